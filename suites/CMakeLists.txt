@@ -25,10 +25,7 @@ endif()
 include(Catch)
 catch_discover_tests(samebits_tests TEST_PREFIX "unit: " ${unit_selection})
 
-add_executable(samebits_benchmarks benchmarks/throughput.cpp benchmarks/fleet.cpp)
-target_link_libraries(samebits_benchmarks PRIVATE
-  samebits_library samebits_embedded benchmark::benchmark)
-set_target_properties(samebits_benchmarks PROPERTIES INSTALL_RPATH $ORIGIN)
+add_subdirectory(benchmarks)
 
 # `ci/fuzz` builds this with Clang. It is declared here so that clang-tidy sees it.
 add_library(fuzz_target OBJECT EXCLUDE_FROM_ALL fuzz/target.cpp)

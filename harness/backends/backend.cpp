@@ -13,6 +13,7 @@ namespace {
 class ReferenceBackend final : public Backend {
  public:
   [[nodiscard]] std::string_view name() const override { return "reference"; }
+  [[nodiscard]] bool is_reference() const override { return true; }
 
   [[nodiscard]] std::uint64_t increment(const Plan& plan) const override {
     return plan.reference_increment();

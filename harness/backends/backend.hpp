@@ -18,7 +18,10 @@ class Backend {
 
   [[nodiscard]] virtual std::string_view name() const = 0;
 
-  /// Null if no kernels run.
+  /// Every other backend is a second opinion, which the gate holds to the reference.
+  [[nodiscard]] virtual bool is_reference() const { return false; }
+
+  /// Null if no CUDA kernels run.
   [[nodiscard]] virtual Device* device() const { return nullptr; }
 
   [[nodiscard]] virtual std::uint64_t increment(const Plan& plan) const = 0;

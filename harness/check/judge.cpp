@@ -11,7 +11,7 @@ namespace {
 
 using Finding = std::optional<Failure>;
 
-bool runs_kernels(const Backend& backend) { return backend.device() != nullptr; }
+bool runs_kernels(const Backend& backend) { return !backend.is_reference(); }
 
 Failure mismatch_failure(OddOneOut odd_one_out, std::string_view lead, std::string_view got_from,
                          std::string_view wanted_from, Mismatch mismatch) {
