@@ -10,6 +10,7 @@ from pathlib import Path
 STAGES = [
     "core",
     "emulator",
+    "lint",
     "devices",
     "ops",
     "backends",
@@ -17,6 +18,8 @@ STAGES = [
     "containers",
     "checkpoints",
     "cases",
+    "ports",
+    "custom",
     "golden",
     "compare",
     "check",
@@ -30,7 +33,7 @@ STAGES = [
     "report",
     "cli",
 ]
-TOP_LEVEL = ("reference", "kernels", "harness", "suites")
+TOP_LEVEL = ("reference", "kernels", "harness", "include", "suites")
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 
 

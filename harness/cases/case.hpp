@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,6 +40,8 @@ struct Recording {
   std::optional<std::uint64_t> offset_after;
 };
 
+struct Trial;
+
 struct Case {
   /// Stable, and needs no shell quoting.
   std::string name;
@@ -60,8 +63,11 @@ struct Case {
   /// In place of a golden: what hardware gave.
   std::optional<Recording> recording;
 
+  /// In place of our kernel: a user's.
+  std::shared_ptr<const Trial> trial;
+
   [[nodiscard]] bool has_only_the_reference() const {
-    return golden_key.empty() && refusal.empty() && !recording;
+    return golden_key.empty() && refusal.empty() && !recording && !trial;
   }
 };
 

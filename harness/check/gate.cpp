@@ -4,10 +4,10 @@
 #include <map>
 #include <utility>
 
-#include "harness/check/judge.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/machine.hpp"
+#include "harness/core/text.hpp"
 
 namespace samebits {
 namespace {
@@ -23,17 +23,29 @@ std::map<std::string_view, const Waiver*> waivers_by_case(std::span<const Waiver
   return covered;
 }
 
-Verdict judge_repeatedly(const Case& test, const Backend& backend, const GoldenSet& goldens,
-                         std::uint64_t repeats) {
+Failure inexact_failure(const Leniencies& needed) {
+  const std::string rules = join(needed, "; ", [](Leniency rule) {
+    return formatted("{} ({})", name_of(rule), meaning_of(rule));
+  });
+  return {.odd_one_out = OddOneOut::kernel, .problem = "it is not exact: " + rules};
+}
+
+Verdict judge_repeatedly(const Case& test, const Candidate& candidate, const GoldenSet& goldens,
+                         const GateOptions& options) {
+  const std::uint64_t repeats = options.repeats;
+  Leniencies needed;
   const Stopwatch stopwatch;
   Verdict verdict;
   for (std::uint64_t run = 1; run <= repeats && verdict.status == Status::passed; ++run) {
     throw_if_interrupted();
-    verdict = judge(test, backend, goldens);
+    verdict = candidate.judge(test, goldens);
+    needed.merge(verdict.leniencies);
+    if (options.exact && !needed.empty()) verdict = failed(test, inexact_failure(needed));
     if (verdict.failure && run > 1) {
       verdict.failure->problem += formatted(" (intermittent: run {} of {})", run, repeats);
     }
   }
+  verdict.leniencies = needed;
   verdict.seconds = stopwatch.seconds();
   return verdict;
 }
@@ -46,13 +58,13 @@ Gate::Gate(Selection selection)
       cases_(selected_cases(selection_, all_)),
       goldens_(goldens_for(selection_, cases_)) {}
 
-void Gate::run(const Backend& backend, const GateOptions& options) {
+void Gate::run(const Candidate& candidate, const GateOptions& options) {
   const Stopwatch stopwatch;
   const auto waivers = waivers_by_case(options.waivers, all_);
   verdicts_.assign(cases_.size(), {});
   const auto run_one = [&](std::uint64_t index, unsigned) {
     Verdict& verdict = verdicts_[index];
-    verdict = judge_repeatedly(cases_[index], backend, goldens_, options.repeats);
+    verdict = judge_repeatedly(cases_[index], candidate, goldens_, options);
     if (const auto waiver = waivers.find(cases_[index].name); waiver != waivers.end()) {
       apply_waiver(verdict, *waiver->second);
     }
@@ -61,7 +73,11 @@ void Gate::run(const Backend& backend, const GateOptions& options) {
     }
   };
   try {
-    parallel_for(cases_.size(), run_one, options.on_progress);
+    if (!candidate.is_port()) parallel_for(cases_.size(), run_one, options.on_progress);
+    for (std::size_t index = 0; candidate.is_port() && index < cases_.size(); ++index) {
+      run_one(index, 0);
+      if (options.on_progress) options.on_progress(index + 1, cases_.size());
+    }
   } catch (const CannotRun& error) {
     why_incomplete_ = error.what();
   }

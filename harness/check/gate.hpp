@@ -1,4 +1,4 @@
-// Runs many cases on all cores.
+// Runs many cases: on all cores, or in turn for a port.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/backends/backend.hpp"
+#include "harness/check/candidate.hpp"
 #include "harness/check/selection.hpp"
 #include "harness/check/verdict.hpp"
 #include "harness/check/waivers.hpp"
@@ -18,6 +18,7 @@ namespace samebits {
 struct GateOptions {
   std::uint64_t repeats = 1;
   bool fail_fast = false;
+  bool exact = false;  ///< a case that needs a named rule fails
   std::vector<Waiver> waivers;
   OnProgress on_progress;
 };
@@ -28,7 +29,7 @@ class Gate {
   explicit Gate(Selection selection);
 
   /// Ctrl-C, a failure under `fail_fast` and a backend that breaks down all end it early.
-  void run(const Backend& backend, const GateOptions& options = {});
+  void run(const Candidate& candidate, const GateOptions& options = {});
 
   [[nodiscard]] const Selection& selection() const { return selection_; }
   [[nodiscard]] const std::vector<Case>& cases() const { return cases_; }

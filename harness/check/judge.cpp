@@ -13,15 +13,6 @@ using Finding = std::optional<Failure>;
 
 bool runs_kernels(const Backend& backend) { return !backend.is_reference(); }
 
-Failure mismatch_failure(OddOneOut odd_one_out, std::string_view lead, std::string_view got_from,
-                         std::string_view wanted_from, Mismatch mismatch) {
-  return {.odd_one_out = odd_one_out,
-          .problem = formatted("{}: {}", lead, mismatch.summary),
-          .got_from = got_from,
-          .wanted_from = wanted_from,
-          .mismatch = std::move(mismatch)};
-}
-
 Finding judge_refusal(const Case& test, const Backend& backend) {
   try {
     run_case(test, backend);
@@ -59,12 +50,8 @@ Finding judge_recording(const Case& test, const Recording& recording, const Back
 
 /// The golden is the tie-breaker between the kernel and the reference.
 Finding judge_answer(const Case& test, const Backend& backend, const Expectation& expected) {
-  const auto against_golden = [&](const Outcome& outcome) {
-    if (expected.golden != nullptr) return compare(outcome, *expected.golden);
-    return expected.answer != nullptr ? compare(outcome, *expected.answer) : std::nullopt;
-  };
   const Outcome reference = run_case(test, reference_backend());
-  const std::optional<Mismatch> reference_off = against_golden(reference);
+  const std::optional<Mismatch> reference_off = compare(reference, expected);
   if (!runs_kernels(backend)) {
     if (!reference_off) return {};
     return mismatch_failure(OddOneOut::unknown,
@@ -91,7 +78,7 @@ Finding judge_answer(const Case& test, const Backend& backend, const Expectation
     return blame(OddOneOut::kernel,
                  "the kernel is the odd one out; the reference and the golden agree");
   }
-  if (!against_golden(kernel)) {
+  if (!compare(kernel, expected)) {
     return blame(OddOneOut::reference,
                  "the reference is the odd one out; the kernel and the golden agree");
   }
@@ -104,17 +91,29 @@ Finding find_failure(const Case& test, const Backend& backend, const GoldenSet& 
   if (test.golden_key.empty()) return judge_answer(test, backend, {});
 
   const Expectation expected = goldens.expect(test.golden_key);
-  if (expected.answer != nullptr && expected.damage.empty()) {
-    return judge_answer(test, backend, expected);
-  }
+  if (Finding failure = unusable_golden(expected)) return failure;
+  return judge_answer(test, backend, expected);
+}
+
+}  // namespace
+
+Failure mismatch_failure(OddOneOut odd_one_out, std::string_view lead, std::string_view got_from,
+                         std::string_view wanted_from, Mismatch mismatch) {
+  return {.odd_one_out = odd_one_out,
+          .problem = formatted("{}: {}", lead, mismatch.summary),
+          .got_from = got_from,
+          .wanted_from = wanted_from,
+          .mismatch = std::move(mismatch)};
+}
+
+std::optional<Failure> unusable_golden(const Expectation& expected) {
+  if (expected.answer != nullptr && expected.damage.empty()) return {};
   return Failure{.odd_one_out = OddOneOut::golden,
                  .problem = expected.answer == nullptr
                                 ? "the golden is missing: `samebits golden update` writes it"
                                 : "the golden is damaged: " + expected.damage,
                  .is_waivable = false};
 }
-
-}  // namespace
 
 Verdict judge(const Case& test, const Backend& backend, const GoldenSet& goldens) {
   Verdict verdict{.test = &test};

@@ -10,4 +10,10 @@ namespace samebits {
 /// its refusal. Throws CannotRun if the backend itself breaks down.
 Verdict judge(const Case& test, const Backend& backend, const GoldenSet& goldens);
 
+Failure mismatch_failure(OddOneOut odd_one_out, std::string_view lead, std::string_view got_from,
+                         std::string_view wanted_from, Mismatch mismatch);
+
+/// Nothing if the golden is there and sound.
+std::optional<Failure> unusable_golden(const Expectation& expected);
+
 }  // namespace samebits

@@ -6,6 +6,7 @@
 
 #include "harness/cases/recordings.hpp"
 #include "harness/cases/suite.hpp"
+#include "harness/ports/exported.hpp"
 
 namespace samebits {
 namespace {
@@ -34,6 +35,7 @@ void drop_unwritten_keys(std::vector<Case>& cases, std::span<const Suite> suites
 }  // namespace
 
 std::vector<Case> all_cases(const Selection& selection) {
+  if (selection.exported) return exported_cases(*selection.exported);
   const std::vector<Suite> suites = load_suites(selection.suites);
   std::vector<Case> cases = expand_suites(suites, selection.caps);
   if (!selection.caps.empty()) drop_unwritten_keys(cases, suites);
@@ -46,6 +48,7 @@ std::vector<Case> selected_cases(const Selection& selection, std::span<const Cas
 }
 
 GoldenSet goldens_for(const Selection& selection, std::span<const Case> cases) {
+  if (selection.exported) return {};
   const std::optional<Path> folder = folder_of(selection);
   if (!folder) return GoldenSet::built_in();
   std::set<Family> families;

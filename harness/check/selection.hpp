@@ -19,6 +19,7 @@ struct Selection {
   std::vector<std::string> filters;
   std::vector<std::int64_t> caps;  ///< in place of each sweep's own
   Shard shard;
+  std::optional<Path> exported;  ///< a folder of exported cases, in place of suites and goldens
 };
 
 /// The cases of both tiers, before any filter.

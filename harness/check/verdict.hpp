@@ -5,8 +5,10 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "harness/cases/case.hpp"
+#include "harness/compare/leniency.hpp"
 #include "harness/compare/mismatch.hpp"
 
 namespace samebits {
@@ -42,11 +44,18 @@ struct Verdict {
   /// Why the case was skipped, or the reason of the waiver that covers it.
   std::string reason;
 
+  /// The named rules that a pass needed. None means that it is exact.
+  Leniencies leniencies;
+
   double seconds = 0;
 
   [[nodiscard]] bool passed_despite_waiver() const {
     return status == Status::passed && !reason.empty();
   }
 };
+
+inline Verdict failed(const Case& test, Failure failure) {
+  return {.test = &test, .status = Status::failed, .failure = std::move(failure)};
+}
 
 }  // namespace samebits

@@ -8,23 +8,29 @@ namespace {
 
 constexpr int waiver_format_version = 1;
 
-bool concerns(const JsonNode& waiver, const Backend& backend) {
+std::string parse_candidate_name(std::string_view name) {
+  const std::string word = lowercase(trimmed(name));
+  return word == "plugin" || word == "results" || word == "adapter" ? word
+                                                                    : parse_backend_name(name);
+}
+
+bool concerns(const JsonNode& waiver, const Candidate& candidate) {
   const std::optional<JsonNode> name = waiver.find("backend");
   const std::optional<JsonNode> device = waiver.find("device");
   if (!name && !device) waiver.fail("a waiver needs a 'backend' or a 'device'");
-  if (name && name->parsed(parse_backend_name) != backend.name()) return false;
+  if (name && name->parsed(parse_candidate_name) != candidate.name()) return false;
   if (!device) return true;
 
   const std::string pattern = lowercase(trimmed(device->text()));
   if (pattern.empty()) device->fail("give part of the device's name, or its UUID");
-  if (backend.device() == nullptr) return false;
-  const DeviceInfo& info = backend.device()->info();
+  if (candidate.device() == nullptr) return false;
+  const DeviceInfo& info = candidate.device()->info();
   return matches_glob("*" + pattern + "*", lowercase(info.name)) || pattern == lowercase(info.uuid);
 }
 
 }  // namespace
 
-std::vector<Waiver> read_waivers(const Path& path, const Backend& backend) {
+std::vector<Waiver> read_waivers(const Path& path, const Candidate& candidate) {
   const JsonNode file = JsonNode::read(path);
   file.check_version("waiver", waiver_format_version);
   file.allow_only({"version", "waivers"});
@@ -36,7 +42,7 @@ std::vector<Waiver> read_waivers(const Path& path, const Backend& backend) {
         .cases = node.at("cases").parsed([](const std::string& text) { return Filter(text); }),
         .reason = std::string(trimmed(node.at("reason").text()))};
     if (waiver.reason.empty()) node.at("reason").fail("a waiver needs a reason");
-    if (concerns(node, backend)) waivers.push_back(waiver);
+    if (concerns(node, candidate)) waivers.push_back(waiver);
   }
   return waivers;
 }

@@ -5,9 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/backends/backend.hpp"
 #include "harness/cases/filter.hpp"
-#include "harness/check/verdict.hpp"
+#include "harness/check/candidate.hpp"
 #include "harness/core/files.hpp"
 
 namespace samebits {
@@ -18,7 +17,7 @@ struct Waiver {
 };
 
 /// The waivers of a file that concern this backend and its device. Throws BadInput.
-std::vector<Waiver> read_waivers(const Path& path, const Backend& backend);
+std::vector<Waiver> read_waivers(const Path& path, const Candidate& candidate);
 
 /// Turns a failure into a waived one. A pass keeps its status and gains the reason, so that the
 /// report can say that the waiver is no longer needed.

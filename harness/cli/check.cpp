@@ -1,12 +1,15 @@
-// check, and list, which shows the same cases.
+// check, and the commands that show or export the same cases.
 #include <optional>
 
 #include "harness/check/gate.hpp"
 #include "harness/cli/commands.hpp"
 #include "harness/cli/console.hpp"
 #include "harness/core/error.hpp"
+#include "harness/core/quantities.hpp"
 #include "harness/core/text.hpp"
 #include "harness/ops/registry.hpp"
+#include "harness/ports/exported.hpp"
+#include "harness/ports/plugin.hpp"
 #include "harness/report/gate_report.hpp"
 #include "harness/report/listings.hpp"
 
@@ -36,22 +39,34 @@ std::unique_ptr<Backend> choose_backend(const CheckOptions& options) {
   return backend;
 }
 
+std::unique_ptr<Port> choose_port(const CheckOptions& options) {
+  if (options.results) return open_results(*options.results);
+  if (!options.plugin) return nullptr;
+  return open_plugin(*options.plugin, parse_duration("--timeout", options.timeout));
+}
+
 }  // namespace
 
 Result check(const CheckOptions& options) {
   GateOptions gate_options{.repeats = parse_unsigned("--repeat", options.repeat),
-                           .fail_fast = options.fail_fast};
+                           .fail_fast = options.fail_fast,
+                           .exact = options.exact};
   if (gate_options.repeats == 0) throw BadInput("--repeat must be at least 1");
-  Gate gate(parse_selection(options.selection));
-  const std::unique_ptr<Backend> backend = choose_backend(options);
-  if (options.waivers) gate_options.waivers = read_waivers(*options.waivers, *backend);
+  Selection selection = parse_selection(options.selection);
+  selection.exported = options.results;
+  Gate gate(std::move(selection));
+  const std::unique_ptr<Port> port = choose_port(options);
+  const std::unique_ptr<Backend> backend = port ? nullptr : choose_backend(options);
+  const Candidate candidate = port ? Candidate(*port) : Candidate(*backend);
+  if (options.waivers) gate_options.waivers = read_waivers(*options.waivers, candidate);
   if (options.junit) AtomicFile::require_writable(*options.junit);
 
   ProgressBar progress("cases");
   gate_options.on_progress = progress.callback();
-  gate.run(*backend, gate_options);
+  gate.run(candidate, gate_options);
 
-  const GateRun run{.gate = gate, .backend = *backend, .program = options.program};
+  const GateRun run{
+      .gate = gate, .candidate = candidate, .program = options.program, .exact = options.exact};
   if (options.junit) write_file(*options.junit, junit_xml(gate_junit(run)));
   Result result{.report = gate_report(run, Palette::for_standard_output())};
   if (gate.count(Status::failed) > 0) {
@@ -61,6 +76,12 @@ Result check(const CheckOptions& options) {
     result.error = gate.is_complete() ? "every case was skipped" : gate.why_incomplete();
   }
   return result;
+}
+
+Result cases_export(const ExportOptions& options) {
+  const Selection selection = parse_selection(options.selection);
+  return {
+      export_report(export_cases(selected_cases(selection, all_cases(selection)), options.folder))};
 }
 
 Result list(const ListOptions& options) {

@@ -42,7 +42,14 @@ class Command {
         ->take_all();
   }
 
-  void flag(const char* name, bool& target, const char* help) { app_.add_flag(name, target, help); }
+  CLI::Option* flag(const char* name, bool& target, const char* help) {
+    return app_.add_flag(name, target, help);
+  }
+
+  /// The first option cannot go with any of the others.
+  void excludes(const char* name, std::initializer_list<const char*> others) {
+    for (const char* other : others) app_.get_option(name)->excludes(app_.get_option(other));
+  }
 
   template <class Options>
   void runs(Result (*command)(const Options&), const Options& options, Invocation& invocation) {
@@ -79,11 +86,30 @@ void declare_check(CLI::App& app, CheckOptions& options, Invocation& invocation)
                  "cuda, emulator or reference (default: cuda if there is a GPU)");
   command.flag("--require-gpu", options.require_gpu,
                "Exit with 3 unless a real GPU runs the kernels");
+  CLI::Option* const plugin =
+      command.option("--plugin", "FILE", options.plugin, "Check this shared library instead");
+  command.option("--timeout", "TIME", options.timeout, "For each call of a plug-in (default: 60s)")
+      ->needs(plugin);
+  command.option("--results", "DIR", options.results,
+                 "Check the files that came back for `cases export DIR` instead");
+  command.excludes("--plugin", {"--backend", "--require-gpu", "--results"});
+  command.excludes("--results", {"--backend", "--require-gpu", "--suite", "--golden", "--caps"});
+  command.flag("--exact", options.exact, "Fail a case that needs a named rule, such as any-nan");
   command.option("--repeat", "N", options.repeat, "Run each case N times");
   command.flag("--fail-fast", options.fail_fast, "Stop at the first failure");
   command.option("--waivers", "FILE", options.waivers, "Known failures, each with its reason");
   command.option("--junit", "FILE", options.junit, "Also write a JUnit XML report");
   command.runs(check, options, invocation);
+}
+
+void declare_cases(CLI::App& app, ExportOptions& options, Invocation& invocation) {
+  CLI::App& cases = *app.add_subcommand("cases", "Take the cases to another machine");
+  Command command(cases, "export", "Write calls and inputs as JSON and .npy",
+                  "cases export board uniform/f32 max");
+  command.option("DIR", "", options.folder, "`check --results DIR` judges what comes back")
+      ->required();
+  declare_selection(command, options.selection);
+  command.runs(cases_export, options, invocation);
 }
 
 void declare_list(CLI::App& app, ListOptions& options, Invocation& invocation) {
@@ -326,6 +352,7 @@ Invocation parse_command_line(std::span<const char* const> arguments) {
 
   Invocation invocation;
   CheckOptions check{.program = arguments[0]};
+  ExportOptions cases;
   ListOptions list;
   GenOptions gen;
   ReplayOptions replay;
@@ -337,6 +364,7 @@ Invocation parse_command_line(std::span<const char* const> arguments) {
   AuditOptions audit{.program = arguments[0]};
   FleetOptions fleet;
   declare_check(app, check, invocation);
+  declare_cases(app, cases, invocation);
   declare_list(app, list, invocation);
   declare_gen(app, gen, invocation);
   declare_replay(app, replay, invocation);

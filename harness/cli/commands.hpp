@@ -32,12 +32,26 @@ struct SelectionOptions {
 struct CheckOptions {
   SelectionOptions selection;
   Word backend;
+  Word plugin;
+  Word results;
+  std::string timeout = "60s";
   Word junit;
   Word waivers;
   std::string repeat = "1";
   bool require_gpu = false;
   bool fail_fast = false;
+  bool exact = false;
   std::string program;
+};
+
+struct ExportOptions {
+  std::string folder;
+  SelectionOptions selection;
+};
+
+struct LintOptions {
+  std::string file;
+  Words flags;
 };
 
 struct ListOptions {
@@ -157,6 +171,8 @@ struct FleetOptions {
 };
 
 Result check(const CheckOptions& options);
+Result cases_export(const ExportOptions& options);
+Result lint(const LintOptions& options);
 Result list(const ListOptions& options);
 Result gen(const GenOptions& options);
 Result replay(const ReplayOptions& options);

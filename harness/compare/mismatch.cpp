@@ -113,6 +113,11 @@ std::optional<Mismatch> compare(const Outcome& got, const Golden& wanted) {
   return comparison.result();
 }
 
+std::optional<Mismatch> compare(const Outcome& got, const Expectation& wanted) {
+  if (wanted.golden != nullptr) return compare(got, *wanted.golden);
+  return wanted.answer != nullptr ? compare(got, *wanted.answer) : std::nullopt;
+}
+
 std::optional<std::uint64_t> ulp_distance(std::uint64_t a, std::uint64_t b, DType dtype) {
   if (is_floating(dtype) && std::isunordered(real_value(a, dtype), real_value(b, dtype))) {
     return std::nullopt;

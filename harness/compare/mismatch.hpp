@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "harness/cases/execution.hpp"
-#include "harness/golden/golden.hpp"
+#include "harness/golden/golden_set.hpp"
 
 namespace samebits {
 
@@ -36,6 +36,9 @@ struct Mismatch {
 std::optional<Mismatch> compare(const Outcome& got, const Outcome& wanted);
 std::optional<Mismatch> compare(const Outcome& got, const Answer& wanted);
 std::optional<Mismatch> compare(const Outcome& got, const Golden& wanted);
+
+/// With the golden, or else with its digest. Nothing if there is neither.
+std::optional<Mismatch> compare(const Outcome& got, const Expectation& wanted);
 
 /// The steps between two elements of that many bits, with the two zeros as one value.
 constexpr std::uint64_t steps_between(std::uint64_t a, std::uint64_t b, std::size_t width,

@@ -28,15 +28,11 @@ namespace {
 // A message is a letter for its kind, its text, and a NUL.
 constexpr char last_message = '$';
 
-[[noreturn]] void work_as_child(pid_t parent_id, int pipe,
-                                const std::function<void(Parent&)>& work) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent_id) _exit(1);
-  // Ctrl-C reaches the whole process group, and it is for the parent to answer.
-  std::signal(SIGINT, SIG_IGN);
-  std::signal(SIGTERM, SIG_IGN);
-  dup2(STDERR_FILENO, STDOUT_FILENO);  // a driver's chatter must not spoil the parent's output
+[[noreturn]] void fail_to_start() {
+  throw CannotRun("cannot start a process: {}", std::strerror(errno));
+}
 
+[[noreturn]] void work_as_child(int pipe, const std::function<void(Parent&)>& work) {
   Parent parent(pipe);
   try {
     work(parent);
@@ -53,13 +49,11 @@ class Child {
  public:
   Child(std::size_t index, const std::function<void(Parent&)>& work) : index_(index) {
     std::array<int, 2> ends{-1, -1};
-    const bool has_pipe = pipe2(ends.data(), O_CLOEXEC) == 0;
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_start();
     pipe_ = Descriptor(ends[0]);
     const Descriptor writing_end(ends[1]);
-    const pid_t parent_id = getpid();
-    if (has_pipe) id_ = fork();
-    if (id_ < 0) throw CannotRun("cannot start a process: {}", std::strerror(errno));
-    if (id_ == 0) work_as_child(parent_id, writing_end.get(), work);
+    id_ = fork_worker();
+    if (id_ == 0) work_as_child(writing_end.get(), work);
     fcntl(pipe_.get(), F_SETFL, O_NONBLOCK);
   }
   Child(const Child&) = delete;
@@ -102,23 +96,7 @@ class Child {
     return std::nullopt;
   }
 
-  static std::string cause_of_death(int status) {
-    if (WIFSIGNALED(status)) return formatted("crashed: {}", strsignal(WTERMSIG(status)));
-    return formatted("ended early, with status {}", WEXITSTATUS(status));
-  }
-
-  /// Returns the wait status. A process that is stuck inside a driver may outlive even SIGKILL, so
-  /// after a while it is left behind.
-  int stop() {
-    constexpr double longest_wait = 2;
-    int status = 0;
-    if (id_ <= 0) return status;
-    kill(id_, SIGKILL);
-    const Stopwatch wait;
-    while (waitpid(id_, &status, WNOHANG) == 0 && wait.seconds() < longest_wait) usleep(1000);
-    id_ = -1;
-    return status;
-  }
+  int stop() { return stop_worker(std::exchange(id_, -1)); }
 
   std::size_t index_;
   pid_t id_ = -1;
@@ -129,6 +107,35 @@ class Child {
 };
 
 }  // namespace
+
+int fork_worker() {
+  const pid_t parent_id = getpid();
+  const pid_t id = fork();
+  if (id < 0) fail_to_start();
+  if (id > 0) return id;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent_id) _exit(1);
+  // Ctrl-C reaches the whole process group, and it is for the parent to answer.
+  std::signal(SIGINT, SIG_IGN);
+  std::signal(SIGTERM, SIG_IGN);
+  dup2(STDERR_FILENO, STDOUT_FILENO);  // a driver's chatter must not spoil the parent's output
+  return 0;
+}
+
+int stop_worker(int id) {
+  constexpr double longest_wait = 2;
+  int status = 0;
+  if (id <= 0) return status;
+  kill(id, SIGKILL);
+  const Stopwatch wait;
+  while (waitpid(id, &status, WNOHANG) == 0 && wait.seconds() < longest_wait) usleep(1000);
+  return status;
+}
+
+std::string cause_of_death(int status) {
+  if (WIFSIGNALED(status)) return formatted("crashed: {}", strsignal(WTERMSIG(status)));
+  return formatted("ended early, with status {}", WEXITSTATUS(status));
+}
 
 void Parent::send(char kind, std::string_view text) {
   const std::string message = kind + std::string(text) + '\0';

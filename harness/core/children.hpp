@@ -9,6 +9,16 @@
 
 namespace samebits {
 
+/// As fork(). The child dies with its parent, leaves Ctrl-C to it, and prints to standard error.
+int fork_worker();
+
+/// Kills a child, and returns its wait status. A process that is stuck inside a driver may outlive
+/// even SIGKILL, so after a while it is left behind.
+int stop_worker(int id);
+
+/// From a wait status: "crashed: Segmentation fault".
+std::string cause_of_death(int status);
+
 /// A child's line to its parent. Threads may share it.
 class Parent {
  public:

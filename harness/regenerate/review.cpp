@@ -16,9 +16,7 @@ std::optional<Change> change_of(const std::string& key, const Outcome& fresh,
                                 const Expectation& stored) {
   using enum Change::Kind;
   if (stored.answer == nullptr) return Change{added, key};
-  const std::optional<Mismatch> mismatch =
-      stored.golden != nullptr ? compare(fresh, *stored.golden) : compare(fresh, *stored.answer);
-  if (mismatch) return Change{changed, key, *mismatch};
+  if (const auto mismatch = compare(fresh, stored)) return Change{changed, key, *mismatch};
   if (!stored.damage.empty()) return Change{damaged, key, {.summary = stored.damage}};
   return std::nullopt;
 }

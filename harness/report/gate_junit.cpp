@@ -26,12 +26,16 @@ JunitCase junit_case(const GateRun& run, const Verdict& verdict) {
 JunitSuite gate_junit(const GateRun& run) {
   const Gate& gate = run.gate;
   JunitSuite suite{.seconds = gate.seconds(),
-                   .properties = {{"backend", run.backend.description()},
-                                  {"hardware", formatted("{}", run.backend.is_hardware())},
+                   .properties = {{"backend", run.candidate.description()},
+                                  {"hardware", formatted("{}", run.candidate.is_hardware())},
                                   {"tier", std::string(name_of(gate.selection().tier))},
                                   {"complete", formatted("{}", gate.is_complete())}}};
   for (const Verdict& verdict : gate.verdicts()) {
     suite.cases.push_back(junit_case(run, verdict));
+    for (const Leniency rule : verdict.leniencies) {
+      if (verdict.status != Status::passed) break;
+      suite.remarks += formatted("within the rule {}: {}\n", name_of(rule), verdict.test->name);
+    }
     if (verdict.passed_despite_waiver())
       suite.remarks += "passed despite a waiver: " + verdict.test->name + '\n';
   }

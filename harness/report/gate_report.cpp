@@ -6,6 +6,7 @@
 
 #include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
+#include "harness/report/conformance.hpp"
 #include "harness/report/mismatch_report.hpp"
 
 namespace samebits {
@@ -16,8 +17,10 @@ constexpr std::size_t most_shown = 10;
 
 std::string rerun_command(const GateRun& run, const Case& test) {
   const Selection& selection = run.gate.selection();
-  std::vector<std::string> words{run.program, "check", test.name, "--backend",
-                                 std::string(run.backend.name())};
+  std::vector<std::string> words = run.candidate.flags();
+  if (words.empty()) return "";
+  words.insert(words.begin(), {run.program, "check", test.name});
+  if (run.exact) words.emplace_back("--exact");
   const auto add = [&](const char* flag, const std::string& value) {
     words.insert(words.end(), {flag, value});
   };
@@ -47,6 +50,7 @@ std::vector<const Verdict*> needlessly_waived(const Gate& gate) {
 }
 
 std::size_t passed_without_golden(const Gate& gate) {
+  if (gate.selection().exported) return 0;
   return std::ranges::count_if(gate.verdicts(), [](const Verdict& verdict) {
     return verdict.status == Status::passed && verdict.test->has_only_the_reference();
   });
@@ -79,12 +83,42 @@ std::string counts_by_op(const Gate& gate) {
   return table(rows);
 }
 
-std::string conclusion(const Gate& gate, Palette palette) {
+/// Only then can a named rule apply.
+bool judges_foreign_code(const GateRun& run) {
+  return run.candidate.is_port() || std::ranges::any_of(run.gate.cases(), [](const Case& test) {
+           return test.trial != nullptr;
+         });
+}
+
+std::map<std::string_view, std::uint64_t> skip_reasons(const Gate& gate) {
+  std::map<std::string_view, std::uint64_t> counts;
+  for (const Verdict* verdict : with_status(gate, Status::skipped)) ++counts[verdict->reason];
+  return counts;
+}
+
+std::string skips_text(const Gate& gate) {
+  std::string text;
+  std::size_t shown = 0;
+  for (const auto& [reason, count] : skip_reasons(gate)) {
+    if (++shown > most_shown) return text + "Skipped for other reasons too; --json lists them\n";
+    text += formatted("Skipped because {}: {}\n", printable(reason), counted(count, "case"));
+  }
+  return text;
+}
+
+std::string conclusion(const GateRun& run, Palette palette) {
+  const Gate& gate = run.gate;
+  const std::size_t inexact = count_within_a_rule(gate.verdicts());
+  const std::string how =
+      judges_foreign_code(run)
+          ? formatted(" ({} exact, {} within a named rule)",
+                      grouped(gate.count(Status::passed) - inexact), grouped(inexact))
+          : "";
   std::string verdict = palette.caution(gate.is_complete() ? "NOTHING CHECKED" : "INCOMPLETE");
   if (gate.count(Status::failed) > 0) verdict = palette.bad("FAILED");
   if (gate.passed()) verdict = palette.good("PASSED");
   std::string text = formatted(
-      "{}: {} passed, {} failed, {} skipped", verdict, grouped(gate.count(Status::passed)),
+      "{}: {} passed{}, {} failed, {} skipped", verdict, grouped(gate.count(Status::passed)), how,
       grouped(gate.count(Status::failed)), grouped(gate.count(Status::skipped)));
   if (const std::size_t waived = gate.count(Status::waived))
     text += ", " + grouped(waived) + " waived";
@@ -92,6 +126,25 @@ std::string conclusion(const Gate& gate, Palette palette) {
   if (gate.is_complete()) return text;
   return text + formatted("The run is incomplete ({}): {} did not run\n", gate.why_incomplete(),
                           counted(gate.cases().size() - gate.verdicts().size(), "case"));
+}
+
+std::vector<Row> setup_rows(const GateRun& run) {
+  const Gate& gate = run.gate;
+  const Selection& selection = gate.selection();
+  std::vector<Row> rows{{"backend", run.candidate.description()}};
+  if (std::ranges::any_of(gate.cases(),
+                          [](const Case& test) { return !test.golden_key.empty(); })) {
+    const std::optional<Path>& folder = gate.goldens().folder();
+    rows.push_back(
+        {"goldens", folder ? printable(folder->native()) : "the digests in this executable"});
+  }
+  const Shard shard = selection.shard;
+  rows.push_back(
+      {"cases",
+       formatted("{} of the {}{}", grouped(gate.cases().size()),
+                 selection.exported ? "export" : formatted("{} tier", name_of(selection.tier)),
+                 shard.count == 1 ? "" : formatted(", shard {}/{}", shard.number, shard.count))});
+  return rows;
 }
 
 std::string gate_text(const GateRun& run, Palette palette) {
@@ -104,25 +157,13 @@ std::string gate_text(const GateRun& run, Palette palette) {
   text += listed(with_status(gate, Status::waived), palette.caution("WAIVED"), reason);
   text += listed(needlessly_waived(gate), palette.caution("PASSED DESPITE A WAIVER"), reason);
 
-  const std::optional<Path>& folder = gate.goldens().folder();
-  const Shard shard = gate.selection().shard;
-  text += table(
-      {{"backend", run.backend.description()},
-       {"goldens", folder ? printable(folder->native()) : "the digests in this executable"},
-       {"cases",
-        formatted("{} of the {} tier{}", grouped(gate.cases().size()),
-                  name_of(gate.selection().tier),
-                  shard.count == 1 ? "" : formatted(", shard {}/{}", shard.number, shard.count))}});
-  text += counts_by_op(gate);
+  text += table(setup_rows(run));
+  text += judges_foreign_code(run) ? conformance_table(gate.verdicts()) : counts_by_op(gate);
   if (const std::size_t count = passed_without_golden(gate)) {
     text += formatted("Held to the reference alone, for lack of a golden at these caps: {}\n",
                       counted(count, "case"));
   }
-  if (const auto skipped = with_status(gate, Status::skipped); !skipped.empty()) {
-    text +=
-        formatted("Skipped because {}: {}\n", skipped[0]->reason, counted(skipped.size(), "case"));
-  }
-  return text + conclusion(gate, palette);
+  return text + skips_text(gate) + conclusion(run, palette);
 }
 
 Json verdict_json(const GateRun& run, const Verdict& verdict) {
@@ -133,7 +174,7 @@ Json verdict_json(const GateRun& run, const Verdict& verdict) {
   json.set("odd_one_out", name_of(failure.odd_one_out));
   json.set("problem", failure.problem);
   add_mismatch(json, failure.mismatch, failure.got_from, failure.wanted_from);
-  json.set("rerun", rerun_command(run, *verdict.test));
+  json.set("rerun", Json::unless_empty(rerun_command(run, *verdict.test)));
   return json;
 }
 
@@ -144,7 +185,9 @@ Json gate_json(const GateRun& run) {
                       [&](const Verdict* verdict) { return verdict_json(run, *verdict); });
   };
   const std::optional<Path>& folder = gate.goldens().folder();
-  return Json::object({
+  Json skips = Json::object();
+  for (const auto& [reason, count] : skip_reasons(gate)) skips.set(reason, count);
+  Json json = Json::object({
       {"passed", gate.count(Status::passed)},
       {"failed", gate.count(Status::failed)},
       {"skipped", gate.count(Status::skipped)},
@@ -153,16 +196,19 @@ Json gate_json(const GateRun& run) {
       {"without_golden", passed_without_golden(gate)},
       {"complete", gate.is_complete()},
       {"stopped_by", gate.is_complete() ? Json() : Json(gate.why_incomplete())},
-      {"backend", run.backend.name()},
-      {"hardware", run.backend.is_hardware()},
-      {"device", device_json(run.backend)},
+      {"backend", run.candidate.name()},
+      {"hardware", run.candidate.is_hardware()},
+      {"device", device_json(run.candidate.device())},
       {"tier", name_of(gate.selection().tier)},
       {"golden_folder", folder ? Json(folder->native()) : Json()},
       {"seconds", std::round(gate.seconds() * 1000) / 1000},
       {"failures", list(with_status(gate, Status::failed))},
       {"waived_failures", list(with_status(gate, Status::waived))},
       {"passed_despite_waiver", list(needlessly_waived(gate))},
+      {"skip_reasons", skips},
   });
+  add_conformance(json, gate.verdicts());
+  return json;
 }
 
 }  // namespace
@@ -176,12 +222,13 @@ std::string failure_details(const GateRun& run, const Case& test, const Failure&
   for (const WrongElement& element : failure.mismatch.first) {
     text += describe(element, failure.mismatch.dtype, failure.got_from, failure.wanted_from) + '\n';
   }
-  return text + "rerun: " + rerun_command(run, test);
+  const std::string command = rerun_command(run, test);
+  return command.empty() ? std::string(trimmed(text)) : text + "rerun: " + command;
 }
 
-Json device_json(const Backend& backend) {
-  if (backend.device() == nullptr) return {};
-  const DeviceInfo& info = backend.device()->info();
+Json device_json(const Device* device) {
+  if (device == nullptr) return {};
+  const DeviceInfo& info = device->info();
   if (!info.cap) return Json::object({{"name", info.name}});
   return Json::object({{"name", info.name},
                        {"uuid", info.uuid},

@@ -12,8 +12,9 @@ namespace samebits {
 /// A gate that has run.
 struct GateRun {
   const Gate& gate;
-  const Backend& backend;
+  Candidate candidate;
   std::string program = "samebits";  ///< as the user called it
+  bool exact = false;
 };
 
 Report gate_report(const GateRun& run, Palette palette = {});
@@ -24,6 +25,7 @@ JunitSuite gate_junit(const GateRun& run);
 /// The problem, the first wrong elements and the command that reruns the case, a line each.
 std::string failure_details(const GateRun& run, const Case& test, const Failure& failure);
 
-Json device_json(const Backend& backend);
+/// Null for no device.
+Json device_json(const Device* device);
 
 }  // namespace samebits

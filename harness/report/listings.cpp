@@ -219,4 +219,17 @@ Report list_rules(std::span<const Rules* const> chosen) {
   return report;
 }
 
+Report export_report(const Export& done) {
+  std::string text = formatted("Wrote {} and {} to {}\n", counted(done.cases, "case"),
+                               counted(done.inputs, "input"), printable(done.folder.native()));
+  if (done.left_out > 0) {
+    text += formatted("Left out, since only samebits' own backends can run them: {}\n",
+                      counted(done.left_out, "case"));
+  }
+  return {text, Json::object({{"folder", done.folder.native()},
+                              {"cases", done.cases},
+                              {"inputs", done.inputs},
+                              {"left_out", done.left_out}})};
+}
+
 }  // namespace samebits

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "harness/cases/case.hpp"
+#include "harness/ports/exported.hpp"
 #include "harness/report/report.hpp"
 
 namespace samebits {
@@ -18,5 +19,7 @@ Report list_gpus(std::span<const std::string> names);
 /// With none, the newest of each framework and what each release changed. With several, only what
 /// differs between them.
 Report list_rules(std::span<const Rules* const> chosen);
+
+Report export_report(const Export& done);
 
 }  // namespace samebits

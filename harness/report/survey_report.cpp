@@ -43,7 +43,7 @@ Report survey_report(std::span<const InstructionSurvey> surveys, std::uint32_t s
   }
   return {.text = formatted("backend {}\n{}", backend.description(), table(rows)),
           .json = Json::object({{"hardware", backend.is_hardware()},
-                                {"device", device_json(backend)},
+                                {"device", device_json(backend.device())},
                                 {"stride", stride},
                                 {"instructions", Json::list(surveys, survey_json)}})};
 }

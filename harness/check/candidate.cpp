@@ -1,0 +1,28 @@
+#include "harness/check/candidate.hpp"
+
+#include "harness/check/judge.hpp"
+#include "harness/check/port_judge.hpp"
+#include "harness/core/format.hpp"
+
+namespace samebits {
+
+std::string_view Candidate::name() const {
+  return is_port() ? std::string_view(port_->info().kind) : backend_->name();
+}
+
+std::string Candidate::description() const {
+  return is_port() ? formatted("{} ({})", name(), port_->info().description)
+                   : backend_->description();
+}
+
+std::vector<std::string> Candidate::flags() const {
+  if (is_port()) return port_->info().flags;
+  return {"--backend", std::string(name())};
+}
+
+Verdict Candidate::judge(const Case& test, const GoldenSet& goldens) const {
+  return is_port() ? samebits::judge(test, *port_, goldens)
+                   : samebits::judge(test, *backend_, goldens);
+}
+
+}  // namespace samebits

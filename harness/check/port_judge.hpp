@@ -1,0 +1,12 @@
+#pragma once
+
+#include "harness/check/verdict.hpp"
+#include "harness/golden/golden_set.hpp"
+#include "harness/ports/port.hpp"
+
+namespace samebits {
+
+/// Holds a port to the reference, within the named rules, and the reference to any golden.
+Verdict judge(const Case& test, Port& port, const GoldenSet& goldens);
+
+}  // namespace samebits
