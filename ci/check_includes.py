@@ -10,7 +10,6 @@ from pathlib import Path
 STAGES = [
     "core",
     "emulator",
-    "lint",
     "devices",
     "ops",
     "backends",
@@ -27,7 +26,7 @@ STAGES = [
     "predict",
     "replay",
     "diagnose",
-    "sfu",
+    "probes",
     "audit",
     "fleet",
     "report",

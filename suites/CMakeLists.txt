@@ -55,7 +55,7 @@ add_test(NAME "gate: full tier" COMMAND samebits check --tier full)
 add_test(NAME "gate: goldens are in order" COMMAND samebits golden verify)
 set_tests_properties("gate: full tier" PROPERTIES PROCESSORS 2)
 
-samebits_add_pytest("kernels: ptxas fuses nothing" ${CMAKE_CURRENT_SOURCE_DIR}/kernels/test_fusion.py)
+samebits_add_pytest("kernels: what ptxas makes of them" ${CMAKE_CURRENT_SOURCE_DIR}/kernels)
 samebits_add_pytest("scripts: the GPU rehearsal and the include check" ${CMAKE_CURRENT_SOURCE_DIR}/scripts)
 samebits_add_pytest("mutants" ${CMAKE_CURRENT_SOURCE_DIR}/mutants/test_mutants.py)
 add_subdirectory(mutants)

@@ -1,7 +1,7 @@
 #include "harness/cases/call_reader.hpp"
 
+#include "harness/cases/expression.hpp"
 #include "harness/cases/inputs.hpp"
-#include "harness/cases/size_expression.hpp"
 #include "harness/core/text.hpp"
 #include "harness/ops/registry.hpp"
 

@@ -40,7 +40,7 @@ struct Recording {
   std::optional<std::uint64_t> offset_after;
 };
 
-struct Trial;
+struct KernelTrial;
 
 struct Case {
   /// Stable, and needs no shell quoting.
@@ -64,7 +64,7 @@ struct Case {
   std::optional<Recording> recording;
 
   /// In place of our kernel: a user's.
-  std::shared_ptr<const Trial> trial;
+  std::shared_ptr<const KernelTrial> trial;
 
   [[nodiscard]] bool has_only_the_reference() const {
     return golden_key.empty() && refusal.empty() && !recording && !trial;

@@ -153,6 +153,11 @@ double probability(std::uint64_t /*index*/, std::uint64_t noise) {
                        : static_cast<double>(noise >> 11) * 0x1p-53;
 }
 
+/// From -1 to 1, with bits in every place, so that the order of a sum shows.
+double signed_noise(std::uint64_t /*index*/, std::uint64_t noise) {
+  return static_cast<double>(static_cast<std::int64_t>(noise)) * 0x1p-63;
+}
+
 /// Small whole numbers, and no two zeros in a row.
 double weight(std::uint64_t index, std::uint64_t noise) {
   return static_cast<double>((noise % 5) + (index % 2));
@@ -162,6 +167,7 @@ constexpr auto value_patterns = std::to_array<ValuePattern>({
     {"ones", fill_each<one>},
     {"ramp", fill_each<ramp>},
     {"probabilities", fill_each<probability>},
+    {"noise", fill_each<signed_noise>},
     {"weights", fill_each<weight>},
     {"numpy-rand", fill_as_numpy},
 });

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "harness/cases/call_reader.hpp"
+#include "harness/cases/expression.hpp"
 #include "harness/cases/inputs.hpp"
-#include "harness/cases/size_expression.hpp"
 #include "harness/core/embedded.hpp"
 #include "harness/core/text.hpp"
 #include "harness/ops/registry.hpp"
@@ -183,18 +183,14 @@ class Sweep {
   std::string refusal_;
 };
 
-std::vector<Sweep> read_sweeps(std::span<const Suite> suites, std::span<const std::int64_t> caps) {
+std::vector<Sweep> read_sweeps(const std::vector<JsonNode>& nodes,
+                               std::span<const std::int64_t> caps) {
   std::vector<Sweep> sweeps;
   std::size_t total = 0;
-  for (const Suite& suite : suites) {
-    suite.json.check_version("suite", suite_format_version);
-    suite.json.allow_only({"$schema", "version", "about", "sweeps"});
-    for (const JsonNode& node : suite.json.at("sweeps").items()) {
-      total += sweeps.emplace_back(node, caps).size();
-      if (total > most_cases) {
-        node.fail(formatted("too many cases: the limit is {}", grouped(most_cases)));
-      }
-    }
+  for (const JsonNode& node : nodes) {
+    total += sweeps.emplace_back(node, caps).size();
+    if (total > most_cases)
+      node.fail(formatted("too many cases: the limit is {}", grouped(most_cases)));
   }
   return sweeps;
 }
@@ -203,7 +199,8 @@ std::vector<Sweep> read_sweeps(std::span<const Suite> suites, std::span<const st
 
 std::vector<Suite> load_suites(std::span<const Path> paths) {
   std::vector<Suite> suites;
-  for (const Path& path : paths) suites.push_back({path.stem(), JsonNode::read(path)});
+  for (const Path& path : paths)
+    suites.push_back({path.stem(), JsonNode::read(path), path.parent_path()});
   if (!paths.empty()) return suites;
   for (const auto& [path, contents] : embedded_under("suites/")) {
     suites.push_back({Path(path).stem(), JsonNode::parse(contents, std::string(path))});
@@ -212,9 +209,30 @@ std::vector<Suite> load_suites(std::span<const Path> paths) {
 }
 
 std::vector<Case> expand_suites(std::span<const Suite> suites, std::span<const std::int64_t> caps) {
+  const std::vector<JsonNode> sweeps = sweeps_of(suites);
+  for (const Suite& suite : suites) {
+    if (const auto kernels = suite.json.find("kernels"))
+      kernels->fail("only `check` and `golden` run kernels of your own");
+  }
+  return expand_sweeps(sweeps, caps);
+}
+
+std::vector<JsonNode> sweeps_of(std::span<const Suite> suites) {
+  std::vector<JsonNode> sweeps;
+  for (const auto& [name, json, folder] : suites) {
+    json.check_version("suite", suite_format_version);
+    json.allow_only({"$schema", "version", "about", "sweeps", "kernels"});
+    if (json.find("kernels") && !json.find("sweeps")) continue;
+    for (const JsonNode& node : json.at("sweeps").items()) sweeps.push_back(node);
+  }
+  return sweeps;
+}
+
+std::vector<Case> expand_sweeps(const std::vector<JsonNode>& sweeps,
+                                std::span<const std::int64_t> caps) {
   std::vector<Case> cases;
   std::unordered_map<std::string, std::size_t> positions;
-  for (const Sweep& sweep : read_sweeps(suites, caps)) {
+  for (const Sweep& sweep : read_sweeps(sweeps, caps)) {
     for (std::size_t index = 0; index < sweep.size(); ++index) {
       Case test = sweep.at(index);
       const auto [known, is_new] = positions.try_emplace(test.name, cases.size());

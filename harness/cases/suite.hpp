@@ -21,6 +21,7 @@ inline constexpr std::size_t most_cases = 100'000;
 struct Suite {
   std::string name;  ///< the file's stem
   JsonNode json;
+  Path folder;  ///< which the paths in it start from
 };
 
 /// The built-in suites if there are no paths.
@@ -30,5 +31,10 @@ std::vector<Suite> load_suites(std::span<const Path> paths);
 /// that has answers. Throws BadInput, naming the file and the place of a mistake.
 std::vector<Case> expand_suites(std::span<const Suite> suites,
                                 std::span<const std::int64_t> caps = {});
+
+/// The two steps of that, which let a suite have kernels of its own too.
+std::vector<JsonNode> sweeps_of(std::span<const Suite> suites);
+std::vector<Case> expand_sweeps(const std::vector<JsonNode>& sweeps,
+                                std::span<const std::int64_t> caps);
 
 }  // namespace samebits

@@ -2,6 +2,7 @@
 
 #include "harness/check/judge.hpp"
 #include "harness/check/port_judge.hpp"
+#include "harness/check/trial_judge.hpp"
 #include "harness/core/format.hpp"
 
 namespace samebits {
@@ -21,8 +22,9 @@ std::vector<std::string> Candidate::flags() const {
 }
 
 Verdict Candidate::judge(const Case& test, const GoldenSet& goldens) const {
-  return is_port() ? samebits::judge(test, *port_, goldens)
-                   : samebits::judge(test, *backend_, goldens);
+  if (is_port()) return samebits::judge(test, *port_, goldens);
+  return test.trial ? judge_trial(test, *backend_, goldens)
+                    : samebits::judge(test, *backend_, goldens);
 }
 
 }  // namespace samebits

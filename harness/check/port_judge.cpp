@@ -6,10 +6,6 @@
 namespace samebits {
 namespace {
 
-Verdict skipped_verdict(const Case& test, std::string_view reason) {
-  return {.test = &test, .status = Status::skipped, .reason = std::string(reason)};
-}
-
 void require_layout(const Tensor& output, const Request& request) {
   const Shape wanted = request.is_slice() ? Shape{request.window.count} : request.shape;
   if (output.dtype != request.dtype || output.shape != wanted) {
@@ -19,6 +15,8 @@ void require_layout(const Tensor& output, const Request& request) {
   if (output.bytes.size() != request.window.count * size_of(request.dtype))
     throw KernelFault("the output has {} bytes, which does not fit its shape", output.bytes.size());
 }
+
+}  // namespace
 
 Verdict judge_reply(const Case& test, const Request& request, const Reply& reply,
                     const PortInfo& port, const GoldenSet& goldens) {
@@ -33,8 +31,8 @@ Verdict judge_reply(const Case& test, const Request& request, const Reply& reply
   }
 
   Outcome got = wanted;
-  const std::size_t skipped = (wanted.window.first - request.window.first) * size_of(request.dtype);
-  std::ranges::copy(std::span(reply.output.bytes).subspan(skipped, got.bytes.size()),
+  const std::size_t before = (wanted.window.first - request.window.first) * size_of(request.dtype);
+  std::ranges::copy(std::span(reply.output.bytes).subspan(before, got.bytes.size()),
                     got.bytes.begin());
   got.after.offset = reply.offset_after.value_or(wanted.after.offset);
   const Leniencies needed = forgive(got, wanted, test, port.has_nvidia_special_functions);
@@ -44,19 +42,18 @@ Verdict judge_reply(const Case& test, const Request& request, const Reply& reply
                                        "reference", *mismatch));
 }
 
-}  // namespace
-
 Verdict judge(const Case& test, Port& port, const GoldenSet& goldens) {
-  if (const auto reason = why_not_for_ports(test)) return skipped_verdict(test, *reason);
+  if (test.trial) return skipped(test, "they bring a kernel of their own");
+  if (const auto reason = why_not_for_ports(test)) return skipped(test, *reason);
   const Op& op = *test.call.op;
   if (op.uses_special_functions && !port.info().has_nvidia_special_functions &&
       !has_sfu_bound(op)) {
-    return skipped_verdict(test, "they need NVIDIA's special functions, and have no bound");
+    return skipped(test, "they need NVIDIA's special functions, and have no bound");
   }
   try {
     const Request request = request_for(test);
     const Reply reply = port.compute(request);
-    if (!reply.declined.empty()) return skipped_verdict(test, reply.declined);
+    if (!reply.declined.empty()) return skipped(test, reply.declined);
     return judge_reply(test, request, reply, port.info(), goldens);
   } catch (const KernelFault& fault) {
     return failed(test, {.odd_one_out = OddOneOut::kernel, .problem = fault.what()});

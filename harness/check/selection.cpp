@@ -5,7 +5,7 @@
 #include <set>
 
 #include "harness/cases/recordings.hpp"
-#include "harness/cases/suite.hpp"
+#include "harness/custom/expansion.hpp"
 #include "harness/ports/exported.hpp"
 
 namespace samebits {
@@ -26,7 +26,7 @@ std::vector<Case> recordings_for(const Selection& selection) {
 /// A case that only --caps brings about cannot have a golden, so it is held to the reference.
 void drop_unwritten_keys(std::vector<Case>& cases, std::span<const Suite> suites) {
   std::set<std::string> written;
-  for (const Case& test : expand_suites(suites)) written.insert(test.golden_key);
+  for (const Case& test : expand_with_kernels(suites)) written.insert(test.golden_key);
   for (Case& test : cases) {
     if (!written.contains(test.golden_key)) test.golden_key.clear();
   }
@@ -37,7 +37,7 @@ void drop_unwritten_keys(std::vector<Case>& cases, std::span<const Suite> suites
 std::vector<Case> all_cases(const Selection& selection) {
   if (selection.exported) return exported_cases(*selection.exported);
   const std::vector<Suite> suites = load_suites(selection.suites);
-  std::vector<Case> cases = expand_suites(suites, selection.caps);
+  std::vector<Case> cases = expand_with_kernels(suites, selection.caps);
   if (!selection.caps.empty()) drop_unwritten_keys(cases, suites);
   std::ranges::move(recordings_for(selection), std::back_inserter(cases));
   return cases;

@@ -54,6 +54,10 @@ struct Verdict {
   }
 };
 
+inline Verdict skipped(const Case& test, std::string_view reason) {
+  return {.test = &test, .status = Status::skipped, .reason = std::string(reason)};
+}
+
 inline Verdict failed(const Case& test, Failure failure) {
   return {.test = &test, .status = Status::failed, .failure = std::move(failure)};
 }

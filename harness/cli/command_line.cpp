@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "harness/cli/completion.hpp"
 #include "harness/cli/console.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
@@ -64,6 +65,11 @@ class Command {
   CLI::App& app_;
 };
 
+/// A command that only holds others.
+CLI::App& declare_group(CLI::App& app, const char* name, const char* summary, const char* example) {
+  return *app.add_subcommand(name, summary)->footer(formatted("Example: samebits {}", example));
+}
+
 constexpr const char* filter_help =
     "Terms such as uniform/f16/cap=10*; any filter may select a case";
 constexpr const char* suite_help = "Use this suite instead of the built-in ones; may be repeated";
@@ -103,7 +109,8 @@ void declare_check(CLI::App& app, CheckOptions& options, Invocation& invocation)
 }
 
 void declare_cases(CLI::App& app, ExportOptions& options, Invocation& invocation) {
-  CLI::App& cases = *app.add_subcommand("cases", "Take the cases to another machine");
+  CLI::App& cases =
+      declare_group(app, "cases", "Take the cases to another machine", "cases export board");
   Command command(cases, "export", "Write calls and inputs as JSON and .npy",
                   "cases export board uniform/f32 max");
   command.option("DIR", "", options.folder, "`check --results DIR` judges what comes back")
@@ -167,7 +174,8 @@ void declare_replay(CLI::App& app, ReplayOptions& options, Invocation& invocatio
 }
 
 void declare_golden(CLI::App& app, GoldenOptions& options, Invocation& invocation) {
-  CLI::App& golden = *app.add_subcommand("golden", "Verify, compare or rewrite the goldens");
+  CLI::App& golden =
+      declare_group(app, "golden", "Verify, compare or rewrite the goldens", "golden diff uniform");
   Command verify(golden, "verify",
                  "Check the files, the manifest and the suites against each other",
                  "golden verify");
@@ -187,7 +195,8 @@ void declare_golden(CLI::App& app, GoldenOptions& options, Invocation& invocatio
 }
 
 void declare_state(CLI::App& app, StateOptions& options, Invocation& invocation) {
-  CLI::App& state = *app.add_subcommand("state", "Show, convert or compare saved generator states");
+  CLI::App& state = declare_group(app, "state", "Show, convert or compare saved generator states",
+                                  "state show rng_state.pth");
   Command show(state, "show", "Print the format, seed and offset", "state show state.bin");
   show.rest("FILE", options.files, "Checkpoints, raw PyTorch states, or Paddle's as JSON")
       ->required();
@@ -260,6 +269,23 @@ void declare_sfu(CLI::App& app, SfuOptions& options, Invocation& invocation) {
   command.runs(sfu, options, invocation);
 }
 
+void declare_isa(CLI::App& app, IsaOptions& options, Invocation& invocation) {
+  Command command(app, "isa", "Compare each instruction of the emulator with a GPU",
+                  "isa 'cvt.*' 'fma.*'");
+  command.rest("OPCODE", options.opcodes, "Only those that match one of these patterns");
+  command.option("--write-ptx", "FILE", options.write_ptx, "Only save the probes, as one kernel");
+  command.runs(isa, options, invocation);
+}
+
+void declare_lint(CLI::App& app, LintOptions& options, Invocation& invocation) {
+  Command command(app, "lint",
+                  "Find what makes a kernel's bits depend on the compiler or the device",
+                  "lint softmax.cu -- -Iinclude -arch=compute_80");
+  command.option("FILE", "", options.file, "A .cu or a .ptx file")->required();
+  command.rest("FLAG", options.flags, "For nvcc, after --");
+  command.runs(lint, options, invocation);
+}
+
 void declare_audit(CLI::App& app, AuditOptions& options, Invocation& invocation) {
   Command command(app, "audit", "Check every GPU of this machine, and write a record for each",
                   "audit --out /shared/audit --duration 5m");
@@ -308,6 +334,27 @@ void declare_fleet(CLI::App& app, FleetOptions& options, Invocation& invocation)
   command.runs(fleet, options, invocation);
 }
 
+void declare_completion(CLI::App& app, std::string& shell, Invocation& invocation) {
+  Command command(app, "completion", "Print the script for tab completion",
+                  "completion bash >> ~/.bashrc");
+  command.option("SHELL", "", shell, "bash or zsh")->required();
+  const auto script = +[](const std::string& name) {
+    const std::string text = completion_script(name);
+    return Result{{text, Json::object({{"script", text}})}};
+  };
+  command.runs(script, shell, invocation);
+}
+
+CommandNames names_in(const CLI::App& app) {
+  CommandNames names{.name = app.get_name()};
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) names.options.push_back("--" + name);
+  }
+  for (const CLI::App* subcommand : app.get_subcommands({}))
+    names.subcommands.push_back(names_in(*subcommand));
+  return names;
+}
+
 /// The innermost command that the words got as far as.
 const CLI::App& reached(const CLI::App& app) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
@@ -326,13 +373,7 @@ Words subcommand_names(const CLI::App& app) {
 }
 
 [[noreturn]] void refuse_extra_word(const CLI::App& app, const std::string& word) {
-  Words choices = subcommand_names(app);
-  if (word.starts_with('-')) {
-    choices.clear();
-    for (const CLI::Option* option : app.get_options()) {
-      for (const std::string& name : option->get_lnames()) choices.push_back("--" + name);
-    }
-  }
+  const Words choices = word.starts_with('-') ? names_in(app).options : subcommand_names(app);
   if (choices.empty()) throw BadInput("`{}` did not expect {}", full_name(app), quote(word));
   unknown_word(word.starts_with('-') ? "option" : "command", word,
                {choices.begin(), choices.end()});
@@ -347,7 +388,9 @@ Invocation printing(const std::string& text) {
 Invocation parse_command_line(std::span<const char* const> arguments) {
   CLI::App app("The one right answer of seeded GPU kernels, bit for bit.", "samebits");
   app.set_version_flag("--version", "samebits " SAMEBITS_VERSION, "Print the version and exit");
-  app.footer("Exit status: 0 agrees or done, 1 differs, 2 bad usage or input, 3 could not run.");
+  app.footer(
+      "Example: samebits gen randn --shape 4 --seed 42\nExit status: 0 agrees or done, 1 differs, "
+      "2 bad usage or input, 3 could not run.");
   app.require_subcommand(0, 1);
 
   Invocation invocation;
@@ -361,6 +404,9 @@ Invocation parse_command_line(std::span<const char* const> arguments) {
   DiffOptions diff;
   IdentifyOptions identify;
   SfuOptions sfu;
+  IsaOptions isa;
+  LintOptions lint;
+  std::string shell;
   AuditOptions audit{.program = arguments[0]};
   FleetOptions fleet;
   declare_check(app, check, invocation);
@@ -374,7 +420,15 @@ Invocation parse_command_line(std::span<const char* const> arguments) {
   declare_identify(app, identify, invocation);
   declare_audit(app, audit, invocation);
   declare_fleet(app, fleet, invocation);
+  declare_lint(app, lint, invocation);
   declare_sfu(app, sfu, invocation);
+  declare_isa(app, isa, invocation);
+  declare_completion(app, shell, invocation);
+
+  if (arguments.size() > 1 && std::string_view(arguments[1]) == "--complete") {
+    const Words found = completions(names_in(app), {arguments.begin() + 2, arguments.end()});
+    return printing(join(found, "", [](const std::string& word) { return word + '\n'; }));
+  }
 
   try {
     app.parse(static_cast<int>(arguments.size()), arguments.data());

@@ -141,6 +141,11 @@ struct SfuOptions {
   std::string stride = "1";
 };
 
+struct IsaOptions {
+  Words opcodes;
+  Word write_ptx;
+};
+
 struct AuditOptions {
   Words filters;
   std::string out;
@@ -185,6 +190,7 @@ Result state_compare(const StateOptions& options);
 Result diff(const DiffOptions& options);
 Result identify(const IdentifyOptions& options);
 Result sfu(const SfuOptions& options);
+Result isa(const IsaOptions& options);
 Result audit(const AuditOptions& options);
 Result fleet(const FleetOptions& options);
 

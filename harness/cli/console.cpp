@@ -26,7 +26,12 @@ void require_no_terminal() {
 void warn(std::string_view message) { complain(formatted("warning: {}", message)); }
 
 void complain(std::string_view message) {
-  std::fputs(formatted("samebits: {}\n", printable(message)).c_str(), stderr);
+  // Only an indented line, such as a compiler's, continues a message.
+  std::string text = "samebits: ";
+  for (std::size_t end = 0; (end = message.find("\n  ")) != std::string_view::npos;
+       message.remove_prefix(end + 1))
+    text += printable(message.substr(0, end)) + '\n';
+  std::fputs((text + printable(message) + '\n').c_str(), stderr);
 }
 
 const Rules& rules_with_warning(std::string_view name) {

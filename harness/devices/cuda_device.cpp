@@ -10,6 +10,7 @@
 #include "harness/core/text.hpp"
 #include "harness/devices/cuda_driver.hpp"
 #include "harness/devices/device.hpp"
+#include "harness/emulator/emulator.hpp"
 
 namespace samebits {
 namespace {
@@ -128,26 +129,57 @@ class CudaDevice final : public Device {
   void launch_bytes(const KernelName& kernel, std::uint32_t blocks,
                     std::span<const std::byte> argument) override {
     const auto turn = take_turn();
-    CUfunction function = nullptr;
-    driver_.check(
-        driver_.cuModuleGetFunction(&function, module(kernel.module), kernel.entry.c_str()),
-        "cannot find the kernel " + kernel.entry);
+    std::vector<Bytes> arguments{Bytes(argument.begin(), argument.end())};
+    run(module(kernel.module), kernel.entry, {.grid = {blocks}, .block = {kernels::block_threads}},
+        arguments);
+  }
 
-    Bytes copy(argument.begin(), argument.end());  // the driver wants a pointer that is not const
-    std::array<void*, 1> parameters{copy.data()};
-    const CUresult result =
-        awaited(driver_.cuLaunchKernel(function, blocks, 1, 1, kernels::block_threads, 1, 1, 0,
-                                       stream_, parameters.data(), nullptr));
-    if (result == CUDA_SUCCESS) return;
+  void launch_ptx(const emulator::Module& ptx, const std::string& entry,
+                  const emulator::Launch& launch, std::vector<Bytes> arguments) override {
+    const auto turn = take_turn();
+    CUmodule loaded = nullptr;
+    driver_.check(driver_.cuModuleLoadData(&loaded, ptx.text().c_str()),
+                  formatted("cannot load the PTX on compute capability {}, driver {}",
+                            info_.capability, info_.driver));
+    const std::unique_ptr<CUmod_st, decltype(driver_.cuModuleUnload)> owner(loaded,
+                                                                            driver_.cuModuleUnload);
     try {
-      driver_.check(result, "the launch of " + kernel.entry + " failed");
+      run(loaded, entry, launch, arguments);
+    } catch (const CannotRun& error) {
+      throw KernelFault("{}", error.what());
+    }
+  }
+
+ private:
+  void run(CUmodule module, const std::string& entry, const emulator::Launch& launch,
+           std::vector<Bytes>& arguments) {
+    CUfunction function = nullptr;
+    driver_.check(driver_.cuModuleGetFunction(&function, module, entry.c_str()),
+                  "cannot find the kernel " + entry);
+    constexpr std::uint32_t shared_without_asking = 32
+                                                    << 10;  // 48 KiB, less room for static arrays
+    if (launch.shared_bytes > shared_without_asking) {
+      driver_.check(
+          driver_.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                     static_cast<int>(launch.shared_bytes)),
+          formatted("cannot give {} {} bytes of shared memory", entry, launch.shared_bytes));
+    }
+
+    std::vector<void*> parameters;
+    parameters.reserve(arguments.size());
+    for (Bytes& argument : arguments) parameters.push_back(argument.data());
+    const auto [grid, block] = std::pair(launch.grid, launch.block);
+    const CUresult result =
+        awaited(driver_.cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                       launch.shared_bytes, stream_, parameters.data(), nullptr));
+    try {
+      driver_.check(result, "the launch of " + entry + " failed");
     } catch (const CannotRun& error) {
       failed_launch_ = error.what();
       throw;
     }
   }
 
- private:
   /// The result of work that was put on the stream, once that work is done.
   [[nodiscard]] CUresult awaited(CUresult queued) const {
     return queued == CUDA_SUCCESS ? driver_.cuStreamSynchronize(stream_) : queued;

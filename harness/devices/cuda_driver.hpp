@@ -23,6 +23,7 @@
   X(cuModuleLoadData)                \
   X(cuModuleUnload)                  \
   X(cuModuleGetFunction)             \
+  X(cuFuncSetAttribute)              \
   X(cuMemAlloc)                      \
   X(cuMemFree)                       \
   X(cuMemGetInfo)                    \

@@ -9,9 +9,13 @@
 #include <string>
 #include <vector>
 
+#include "harness/emulator/launch.hpp"
 #include "kernels/cuda/arguments.hpp"
 
 namespace samebits {
+namespace emulator {
+class Module;
+}
 
 using kernels::Address;
 
@@ -62,6 +66,11 @@ class Device {
 
   virtual void launch_bytes(const KernelName& kernel, std::uint32_t blocks,
                             std::span<const std::byte> argument) = 0;
+
+  /// Launches any kernel, with the bytes of each parameter. The module's variables start afresh.
+  /// Throws KernelFault if the kernel is at fault.
+  virtual void launch_ptx(const emulator::Module& module, const std::string& entry,
+                          const emulator::Launch& launch, std::vector<Bytes> arguments) = 0;
 };
 
 class DeviceBuffer {

@@ -34,8 +34,14 @@ class EmulatedDevice final : public Device {
 
   void launch_bytes(const KernelName& kernel, std::uint32_t blocks,
                     std::span<const std::byte> argument) override {
-    emulator::run(module(kernel.module).kernel(kernel.entry),
-                  {.blocks = blocks, .threads = kernels::block_threads}, {&argument, 1}, memory_);
+    launch_ptx(module(kernel.module), kernel.entry,
+               {.grid = {blocks}, .block = {kernels::block_threads}},
+               {Bytes(argument.begin(), argument.end())});
+  }
+
+  void launch_ptx(const emulator::Module& module, const std::string& entry,
+                  const emulator::Launch& launch, std::vector<Bytes> arguments) override {
+    emulator::run(module.kernel(entry), launch, std::move(arguments), memory_);
   }
 
  private:

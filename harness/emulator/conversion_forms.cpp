@@ -1,5 +1,4 @@
-// cvt, between integers and floats of every width.
-#include <algorithm>
+// The common forms of cvt.
 #include <cmath>
 #include <limits>
 
@@ -9,12 +8,13 @@
 namespace samebits::emulator {
 namespace {
 
-template <class Visitor>
-void for_each_integer_type(Visitor visitor) {
-  [&]<class... T>(T...) {
-    (visitor.template operator()<T>(), ...);
-  }(std::int8_t{}, std::uint8_t{}, std::int16_t{}, std::uint16_t{}, std::int32_t{}, std::uint32_t{},
-    std::int64_t{}, std::uint64_t{});
+template <class To>
+void add_from_integers(Forms& forms) {
+  [&]<class... From>(From...) {
+    (define(forms, "cvt" + suffix<To>() + suffix<From>(),
+            [](From a) { return static_cast<To>(a); }),
+     ...);
+  }(std::uint16_t{}, std::int32_t{}, std::uint32_t{}, std::uint64_t{});
 }
 
 /// Saturates. The PTX ISA sends NaN to 0, or to the top bit if either side has 64 bits.
@@ -36,7 +36,6 @@ void add_between(Forms& forms) {
          [](Integer a) { return static_cast<Real>(a); });
   const std::string types = suffix<Integer>() + suffix<Real>();
   define(forms, "cvt.rzi" + types, [](Real a) { return saturated<Integer>(std::trunc(a)); });
-  define(forms, "cvt.rni" + types, [](Real a) { return saturated<Integer>(std::rint(a)); });
 }
 
 template <class Real>
@@ -45,23 +44,15 @@ void add_real(Forms& forms) {
   add_between<std::uint32_t, Real>(forms);
   add_between<std::int64_t, Real>(forms);
   add_between<std::uint64_t, Real>(forms);
-  const std::string types = suffix<Real>() + suffix<Real>();
-  define(forms, "cvt.rzi" + types, [](Real a) { return std::trunc(a); });
-  define(forms, "cvt.rni" + types, [](Real a) { return std::rint(a); });
-  define(forms, "cvt.rpi" + types, [](Real a) { return std::ceil(a); });
-  define(forms, "cvt.rmi" + types, [](Real a) { return std::floor(a); });
-  define(forms, "cvt.sat" + types, [](Real a) { return a > 0 ? std::min<Real>(a, 1) : 0; });
 }
 
 }  // namespace
 
 void add_conversion_forms(Forms& forms) {
-  for_each_integer_type([&]<class To>() {
-    for_each_integer_type([&]<class From>() {
-      define(forms, "cvt" + suffix<To>() + suffix<From>(),
-             [](From a) { return static_cast<To>(a); });
-    });
-  });
+  add_from_integers<std::uint16_t>(forms);
+  add_from_integers<std::uint32_t>(forms);
+  add_from_integers<std::int64_t>(forms);
+  add_from_integers<std::uint64_t>(forms);
   add_real<float>(forms);
   add_real<double>(forms);
 
@@ -71,6 +62,7 @@ void add_conversion_forms(Forms& forms) {
   define(forms, "cvt.f32.f16", [](std::uint16_t a) { return widen(Half{a}); });
   define(forms, "cvt.rn.f16.f32", [](float a) { return narrow<Half>(a).bits; });
   define(forms, "cvt.rn.bf16.f32", [](float a) { return narrow<BFloat16>(a).bits; });
+  forms.at("cvt.rn.bf16.f32").oldest_gpu = 80;
 }
 
 }  // namespace samebits::emulator

@@ -1,281 +1,298 @@
 // Lowers statements to instructions. One statement becomes several when it has several results,
 // or when a register is wider than the type that the opcode names.
 #include <algorithm>
-#include <map>
+#include <ranges>
 #include <span>
 
-#include "harness/core/error.hpp"
+#include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
-#include "harness/emulator/forms.hpp"
-#include "harness/emulator/program.hpp"
+#include "harness/emulator/emitter.hpp"
 
 namespace samebits::emulator {
 namespace {
 
-const Forms& all_forms() {
-  static const Forms forms = [] {
-    Forms table;
-    add_integer_forms(table);
-    add_float_forms(table);
-    add_conversion_forms(table);
-    add_transfer_forms(table);
-    return table;
-  }();
-  return forms;
+using Modifiers = std::vector<std::string_view>;
+
+bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::count(words, word) > 0;
 }
 
-constexpr std::array<std::string_view, special_register_count> special_names{
-    "%tid.x", "%ntid.x", "%ctaid.x", "%nctaid.x", "%laneid"};
+/// Removes the modifiers that are among `words`, and returns the last of them.
+std::string_view extract(Modifiers& modifiers, std::initializer_list<std::string_view> words) {
+  std::string_view found;
+  std::erase_if(modifiers, [&](std::string_view modifier) {
+    if (is_among(modifier, words)) found = modifier;
+    return is_among(modifier, words);
+  });
+  return found;
+}
 
-constexpr std::uint64_t register_poison = 0x0101010101010101 * static_cast<std::uint64_t>(poison);
+Term integer_term(std::uint64_t value) { return {Term::Kind::integer, value}; }
 
 class Decoder {
  public:
-  explicit Decoder(Program& program) : program_(program), entry_(program.entry) {
-    for (unsigned i = 0; i < special_register_count; ++i) allocate(false, 0);
-    for (const unsigned bits : entry_.register_bits) {
-      slots_.push_back(allocate(bits == 64, register_poison));
-    }
-  }
+  explicit Decoder(Program& program) : program_(program), out_(program) {}
 
   void run() {
+    std::vector<Instruction>& code = program_.code;
     std::vector<std::int64_t> starts;
-    for (; index_ < entry_.statements.size(); ++index_) {
-      starts.push_back(std::ssize(program_.code));
+    for (std::size_t index = 0; index < program_.entry.statements.size(); ++index) {
+      starts.push_back(std::ssize(code));
+      out_.begin(index);
       decode_statement();
     }
-    starts.push_back(std::ssize(program_.code));
-    program_.code.emplace_back().flow = Flow::exit;
-    for (Instruction& instruction : program_.code) {
-      if (instruction.flow != Flow::branch) continue;
-      instruction.offset = starts[static_cast<std::size_t>(instruction.offset)];
+    starts.push_back(std::ssize(code));
+    code.emplace_back().flow = Flow::exit;
+
+    std::uint16_t straight_run = 0;
+    for (Instruction& instruction : std::views::reverse(code)) {
+      if (instruction.flow == Flow::branch)
+        instruction.offset = starts[static_cast<std::size_t>(instruction.offset)];
+      const bool is_plain = instruction.flow <= Flow::effect && !instruction.guarded;
+      // A run that wraps around to 0 only ends early.
+      instruction.straight_run = straight_run =
+          is_plain ? static_cast<std::uint16_t>(straight_run + 1) : 0;
     }
   }
 
  private:
-  [[nodiscard]] const Statement& statement() const { return entry_.statements[index_]; }
+  [[nodiscard]] const Statement& statement() const { return out_.statement(); }
 
-  [[nodiscard]] bool is_access() const {
-    return statement().opcode.starts_with("ld.") || statement().opcode.starts_with("st.");
+  [[nodiscard]] const std::vector<Operand>& operands(std::size_t expected) const {
+    if (statement().operands.size() != expected)
+      out_.refuse("expected " + counted(expected, "operand"));
+    return statement().operands;
   }
 
-  [[noreturn]] void refuse(std::string_view problem) const {
-    throw CannotRun("the emulator cannot run {} (kernel {}, PTX line {}): {}",
-                    quote(statement().opcode), quote(entry_.name), statement().line, problem);
+  /// With the offset of `variable+4` added.
+  Term single(const Operand& operand) {
+    if (operand.kind != Operand::Kind::single) out_.refuse("expected a register or a literal");
+    if (operand.offset == 0) return operand.terms[0];
+    Term sum = out_.temporary(64);
+    compute("add.u64", sum,
+            {operand.terms[0], integer_term(static_cast<std::uint64_t>(operand.offset))});
+    return sum;
   }
 
-  [[nodiscard]] const Form& form(std::string_view opcode) const {
-    const auto found = all_forms().find(opcode);
-    if (found == all_forms().end()) refuse("it has no exact model of this instruction");
-    return found->second;
+  std::vector<Term> singles(std::span<const Operand> operands) {
+    std::vector<Term> terms;
+    for (const Operand& operand : operands) terms.push_back(single(operand));
+    return terms;
   }
 
-  [[nodiscard]] const Operand& operand(std::size_t position, std::size_t expected_count) const {
-    if (statement().operands.size() != expected_count) {
-      refuse("expected " + counted(expected_count, "operand"));
-    }
-    return statement().operands[position];
-  }
-
-  [[nodiscard]] const Term& single(const Operand& operand) const {
-    if (operand.kind != Operand::Kind::single) refuse("expected a register or a literal");
-    return operand.terms[0];
-  }
-
-  Slot allocate(bool wide, std::uint64_t value) {
-    Registers& registers = program_.initial_registers;
-    if (wide) {
-      registers.wide.emplace_back().fill(value);
-      return {static_cast<std::uint32_t>(registers.wide.size() - 1), true};
-    }
-    registers.narrow.emplace_back().fill(static_cast<std::uint32_t>(value));
-    return {static_cast<std::uint32_t>(registers.narrow.size() - 1), false};
-  }
-
-  Slot constant(std::uint64_t value, bool wide) {
-    const auto [found, is_new] = constants_.try_emplace({value, wide});
-    if (is_new) found->second = allocate(wide, value);
-    return found->second;
-  }
-
-  Slot named(const std::string& name, bool wide) {
-    const auto* const special = std::ranges::find(special_names, name);
-    if (special != special_names.end()) {
-      return {static_cast<std::uint32_t>(special - special_names.begin()), false};
-    }
-    for (const Space space : {Space::param, Space::shared}) {
-      const auto& variables = space == Space::param ? entry_.parameters : entry_.shared;
-      for (std::size_t region = 0; region < variables.size(); ++region) {
-        if (variables[region].name == name) return constant(base_address(space, region), wide);
-      }
-    }
-    for (std::size_t table = 0; table < entry_.tables.size() && wide; ++table) {
-      if (entry_.tables[table].name == name)
-        return constant(base_address(Space::global, first_table_region + table), true);
-    }
-    refuse("it does not model the operand " + quote(name));
-  }
-
-  Slot slot_of(const Term& term, unsigned bits) {
-    if (term.kind == Term::Kind::reg) return slots_[term.value];
-    if (term.kind == Term::Kind::local) {
-      if (entry_.locals[term.value].is_argument && !is_access())
-        refuse("it does not model the address of a call's argument");
-      return constant(base_address(Space::local, term.value), bits == 64);
-    }
-    if (term.kind == Term::Kind::name) return named(term.name, bits == 64);
-    if (term.kind != Term::Kind::integer && bits != (term.kind == Term::Kind::f32 ? 32 : 64)) {
-      refuse("the literal " + quote(term.name) + " has another width");
-    }
-    return constant(bits == 1 && term.value != 0 ? 1 : term.value, bits == 64);
-  }
-
-  Instruction& emit(Flow flow, Handler run = nullptr) {
-    Instruction instruction;
-    instruction.run = run;
-    instruction.flow = flow;
-    instruction.statement = static_cast<std::uint32_t>(index_);
-    if (const std::optional<Term>& guard = statement().guard) {
-      if (guard->kind != Term::Kind::reg || entry_.register_bits[guard->value] != 1) {
-        refuse("its guard is not a predicate");
-      }
-      instruction.guarded = true;
-      instruction.guard_negated = statement().guard_negated;
-      instruction.guard = slots_[guard->value].index;
-    }
-    return program_.code.emplace_back(instruction);
-  }
-
-  void emit_move(std::string_view opcode, Slot to, Slot from) {
-    Instruction& move = emit(Flow::compute, form(opcode).run);
-    move.result = to;
-    move.sources[0] = from.index;
-  }
-
-  /// The register to read, after any widening or narrowing that `bits` calls for.
-  std::uint32_t source(const Term& term, unsigned bits) {
-    const Slot slot = slot_of(term, bits);
-    if (slot.wide == (bits == 64)) return slot.index;
-    const Slot adapted = allocate(!slot.wide, register_poison);
-    emit_move(slot.wide ? "cvt.u32.u64" : "cvt.u64.u32", adapted, slot);
-    return adapted.index;
-  }
-
-  /// Directs the latest instruction's result to a register, which may be wider than its type.
-  void set_result(const Term& term, OperandType type) {
-    if (term.kind != Term::Kind::reg || entry_.register_bits[term.value] < type.bits) {
-      refuse(quote(term.name) + " is not a register that can hold the result");
-    }
-    const Slot slot = slots_[term.value];
-    if (slot.wide == (type.bits == 64)) {
-      program_.code.back().result = slot;
-      return;
-    }
-    const Slot narrow = allocate(false, register_poison);
-    program_.code.back().result = narrow;
-    emit_move(type.is_signed ? "cvt.s64.s32" : "cvt.u64.u32", slot, narrow);
-  }
-
-  void emit_form(Flow flow, const Form& form, const Term& result, std::span<const Term> terms) {
-    if (terms.size() + 1 != form.types.size()) refuse("it has the wrong number of operands");
-    std::array<std::uint32_t, 4> sources{};
-    for (std::size_t i = 0; i < terms.size(); ++i) {
-      sources.at(i) = source(terms[i], form.types[i + 1].bits);
-    }
-    emit(flow, form.run).sources = sources;
-    set_result(result, form.types[0]);
+  void compute(const std::string& opcode, const Term& result, const std::vector<Term>& terms) {
+    out_.compute(out_.form(opcode), result, terms);
   }
 
   void decode_statement() {
-    const std::string& opcode = statement().opcode;
-    if (opcode == "ret" || opcode == "exit") {
-      emit(Flow::exit);
-    } else if (opcode == "bra" || opcode == "bra.uni") {
-      const auto label = entry_.labels.find(single(operand(0, 1)).name);
-      if (label == entry_.labels.end()) refuse("its label is not defined");
-      emit(Flow::branch).offset = static_cast<std::int64_t>(label->second);
-    } else if (opcode == "bar.sync" || opcode == "barrier.sync") {
-      const Term& barrier = single(operand(0, 1));
-      if (barrier.kind != Term::Kind::integer || barrier.value != 0) {
-        refuse("it models only barrier 0");
-      }
-      emit(Flow::barrier);
-      program_.has_barrier = true;
-    } else if (is_access()) {
+    const std::string_view name = statement().mnemonic();
+    if (is_among(name, {"ret", "exit"})) {
+      out_.emit(Flow::exit);
+    } else if (name == "bra") {
+      branch(single(operands(1)[0]));
+    } else if (name == "brx") {
+      decode_indexed_branch();
+    } else if (is_among(name, {"bar", "barrier"})) {
+      decode_barrier();
+    } else if (is_among(name, {"ld", "ldu", "st", "atom", "red"})) {
       decode_access();
-    } else {
-      decode_computation();
+    } else if (is_among(name, {"trap", "brkpt"})) {
+      out_.emit(Flow::effect).run = [](Warp& warp, const Instruction&) {
+        throw LaneFault{static_cast<unsigned>(std::countr_zero(warp.active)),
+                        "it trapped, or an assertion failed"};
+      };
+    } else if (!is_among(name, {"membar", "fence", "nanosleep", "prefetch", "prefetchu"})) {
+      decode_computation();  // those five change nothing here: memory has one order and no cache
     }
+  }
+
+  Instruction& branch(const Term& target) {
+    const auto label = program_.entry.labels.find(target.name);
+    if (label == program_.entry.labels.end()) out_.refuse("its label is not defined");
+    Instruction& instruction = out_.emit(Flow::branch);
+    instruction.offset = static_cast<std::int64_t>(label->second);
+    return instruction;
+  }
+
+  void decode_indexed_branch() {
+    if (statement().guard) out_.refuse("it does not model a guard here");
+    const Term index = single(operands(2)[0]);
+    const Term is_chosen = out_.temporary(1);
+    const std::uint32_t guard = out_.source(is_chosen, 1);
+    std::uint64_t position = 0;
+    for (const Term& target : operands(2)[1].terms) {
+      compute("setp.eq.u32", is_chosen, {index, integer_term(position++)});
+      Instruction& instruction = branch(target);
+      instruction.guarded = true;
+      instruction.guard = guard;
+    }
+  }
+
+  void decode_barrier() {
+    Modifiers modifiers = split(statement().opcode, '.');
+    extract(modifiers, {"cta", "aligned"});
+    modifiers[0] = "bar";
+    const std::string opcode = join(modifiers, ".");
+    if (opcode == "bar.warp.sync") {
+      compute(opcode + " wait", out_.temporary(32), singles(operands(1)));
+      return;
+    }
+    const Form* const result = opcode == "bar.sync" ? nullptr : &out_.form(opcode + " result");
+    const std::vector<Term> terms = singles(statement().operands);
+    const std::size_t which = result != nullptr ? 1 : 0;
+    if (terms.size() != (2 * which) + 1 || terms[which].kind != Term::Kind::integer ||
+        terms[which].value != 0)
+      out_.refuse("it models only barrier 0, for a whole block");
+    if (result != nullptr) {
+      const std::uint32_t vote = out_.source(terms[2], 1);
+      out_.emit(out_.form("bar.red vote")).sources[0] = vote;
+    }
+    out_.emit(Flow::barrier);
+    program_.has_barrier = true;
+    if (result != nullptr) out_.compute(*result, terms[0], {});
   }
 
   void decode_computation() {
-    const std::string& opcode = statement().opcode;
-    const Form& whole = form(opcode);
-    const std::vector<Operand>& operands = statement().operands;
-    if (operands.size() < 2) refuse("it has the wrong number of operands");
-    const Operand& result = operands[0];
-    if (operands.size() == 2 && operands[1].kind == Operand::Kind::vector) {
-      emit_form(Flow::compute, form(opcode + " pack"), single(result), operands[1].terms);
+    Modifiers modifiers = split(statement().opcode, '.');
+    const bool is_comparison = modifiers[0] == "setp";
+    const std::string_view combination =
+        is_comparison ? extract(modifiers, {"and", "or", "xor"}) : "";
+    const std::string opcode = join(modifiers, ".");
+    const Form& whole = out_.form(opcode);
+    const std::vector<Operand>& all = statement().operands;
+    if (all.empty()) out_.refuse("it has no operands");
+    const Operand& result = all[0];
+    if (all.size() == 2 && all[1].kind == Operand::Kind::vector) {
+      compute(formatted("{} pack {}", opcode, all[1].terms.size()), single(result), all[1].terms);
       return;
     }
 
-    std::vector<Term> terms;
-    for (const Operand& operand : std::span(operands).subspan(1)) terms.push_back(single(operand));
-    const Flow flow = opcode.starts_with("shfl.") ? Flow::shuffle : Flow::compute;
-    if (result.kind == Operand::Kind::vector && result.terms.size() == 2) {
-      emit_form(flow, form(opcode + " low"), result.terms[0], terms);
-      emit_form(flow, form(opcode + " high"), result.terms[1], terms);
-    } else if (result.kind == Operand::Kind::with_predicate) {
-      emit_form(flow, form(opcode + " in range"), result.terms[1], terms);
-      emit_form(flow, whole, result.terms[0], terms);
+    std::vector<Term> terms = singles(std::span(all).subspan(1));
+    const bool has_two = result.kind == Operand::Kind::with_predicate && result.terms.size() == 2;
+    if (is_comparison && (has_two || !combination.empty())) {
+      decode_comparison(opcode, combination, has_two ? result.terms : std::vector{single(result)},
+                        terms);
+    } else if (result.kind == Operand::Kind::vector) {
+      for (std::size_t i = 0; i < result.terms.size(); ++i)
+        compute(formatted("{} part {} of {}", opcode, i, result.terms.size()), result.terms[i],
+                terms);
+    } else if (has_two) {
+      compute(opcode + " second", result.terms[1], terms);
+      out_.compute(whole, result.terms[0], terms);
     } else {
-      emit_form(flow, whole, single(result), terms);
+      out_.compute(whole, single(result), terms);
     }
+  }
+
+  /// A second result is that of the upper half of a pair, or else the negation of the first.
+  void decode_comparison(const std::string& opcode, std::string_view combination,
+                         const std::vector<Term>& results, std::vector<Term> terms) {
+    if (terms.size() != (combination.empty() ? 2 : 3))
+      out_.refuse("it has the wrong number of operands");
+    const Term other = out_.temporary(1);
+    compute("mov.pred", other, {combination.empty() ? integer_term(1) : terms[2]});
+    terms.resize(2);
+    std::array truths{out_.temporary(1), out_.temporary(1)};
+    compute(opcode, truths[0], terms);
+    if (opcode.ends_with("x2")) {
+      compute(opcode + " second", truths[1], terms);
+    } else {
+      compute("not.pred", truths[1], {truths[0]});
+    }
+    for (std::size_t i = 0; i < results.size(); ++i)
+      compute(formatted("{}.pred", combination.empty() ? "and" : combination), results[i],
+              {truths.at(i), other});
+  }
+
+  /// Leaves the operation and the type among the modifiers.
+  Space take_space(Modifiers& modifiers, const Term& base) {
+    if (!extract(modifiers, {"volatile", "relaxed", "acquire", "release", "acq_rel"}).empty())
+      program_.communicates = true;
+    extract(modifiers,
+            {"weak", "cta", "gpu", "sys", "nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt"});
+    std::erase_if(modifiers, [](std::string_view hint) {
+      return hint.starts_with("L1::") || hint.starts_with("L2::");
+    });
+    const std::string_view space =
+        extract(modifiers, {"global", "const", "shared", "shared::cta", "local", "param",
+                            "param::entry", "param::func"});
+    // A call's arguments live in each thread's local memory.
+    if (space == "local" || base.kind == Term::Kind::local) return Space::local;
+    if (space.starts_with("shared")) return Space::shared;
+    if (space.starts_with("param")) return Space::param;
+    return space.empty() ? Space::generic : Space::global;
   }
 
   void decode_access() {
-    std::vector<std::string_view> modifiers = split(statement().opcode, '.');
-    std::size_t count = 1;
-    if (std::erase(modifiers, "v2") > 0) count = 2;
-    if (std::erase(modifiers, "v4") > 0) count = 4;
-    // There is no cache to bypass.
-    std::erase(modifiers, "nc");
-    std::erase(modifiers, "volatile");
-
-    const bool is_load = modifiers[0] == "ld";
-    const Operand& address = operand(is_load ? 1 : 0, 2);
-    const std::vector<Term>& values = operand(is_load ? 0 : 1, 2).terms;
-    if (address.kind != Operand::Kind::address) refuse("expected an address in brackets");
-    // A call's arguments live in each thread's local memory.
-    if (address.terms[0].kind == Term::Kind::local)
-      std::ranges::replace(modifiers, std::string_view("param"), std::string_view("local"));
-    const Form& access = form(join(modifiers, "."));
-    const OperandType type = access.types[0];
-    if (values.size() != count) refuse("expected " + counted(count, "value"));
-
-    Slot base{source(address.terms[0], 64), true};
-    if (is_load && count > 1) {  // an early element might overwrite the address
-      const Slot copy = allocate(true, register_poison);
-      emit_move("mov.b64", copy, base);
-      base = copy;
+    Modifiers modifiers = split(statement().opcode, '.');
+    const bool has_result = modifiers[0] != "st" && modifiers[0] != "red";
+    const std::vector<Operand>& all = statement().operands;
+    if (all.size() < 2 || all[has_result ? 1 : 0].kind != Operand::Kind::address)
+      out_.refuse("expected an address in brackets");
+    const Operand& address = all[has_result ? 1 : 0];
+    const Space space = take_space(modifiers, address.terms[0]);
+    if (modifiers[0] == "ldu") modifiers[0] = "ld";
+    if (modifiers[0] == "red") modifiers[0] = "atom";
+    if (space == Space::param && modifiers[0] != "ld")
+      out_.refuse("a kernel's parameters are read-only");
+    if (modifiers[0] == "atom") {
+      decode_atomic(out_.form(join(modifiers, ".")), space, has_result);
+      return;
     }
+    const std::string_view vector = extract(modifiers, {"v2", "v4", "v8"});
+    const std::vector<Term>& values = operands(2)[has_result ? 0 : 1].terms;
+    const std::size_t count = vector.empty() ? 1 : static_cast<std::size_t>(vector[1] - '0');
+    if (values.size() != count) out_.refuse("expected " + counted(count, "value"));
+    decode_transfer(out_.form(join(modifiers, ".")), space, address, values);
+  }
+
+  void decode_transfer(const Form& form, Space space, const Operand& address,
+                       const std::vector<Term>& values) {
+    const bool is_load = form.flow == Flow::compute;
+    Term base = address.terms[0];
+    const auto is_base = [&](const Term& value) {
+      return value.kind == base.kind && value.value == base.value;
+    };
+    if (is_load && values.size() > 1 && std::ranges::any_of(values, is_base)) {
+      base = out_.temporary(64);  // an early element would overwrite the address
+      compute("mov.b64", base, address.terms);
+    }
+    const std::uint32_t bases = out_.source(base, 64);
+    const OperandType type = form.types[0];
     const std::size_t size = type.bits / 8;
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::uint32_t stored = is_load ? 0 : source(values[i], type.bits);
-      Instruction& instruction = emit(is_load ? Flow::compute : Flow::store, access.run);
-      instruction.sources = {base.index, stored};
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const std::uint32_t stored = is_load ? 0 : out_.source(values[i], type.bits);
+      Instruction& instruction = out_.emit(form);
+      instruction.space = space;
+      instruction.sources = {bases, stored};
       instruction.offset =
           static_cast<std::int64_t>(static_cast<std::uint64_t>(address.offset) + (i * size));
-      instruction.alignment = static_cast<std::uint8_t>(i == 0 ? count * size : size);
-      if (is_load) set_result(values[i], type);
+      instruction.alignment = static_cast<std::uint8_t>(i == 0 ? values.size() * size : size);
+      if (is_load) out_.set_result(values[i], type);
     }
   }
 
+  void decode_atomic(const Form& form, Space space, bool has_result) {
+    const std::span<const Operand> all = operands(form.types.size() - (has_result ? 0 : 1));
+    const Operand& address = all[has_result ? 1 : 0];
+    const OperandType type = form.types[0];
+    std::array<std::uint32_t, 4> sources{out_.source(address.terms[0], 64)};
+    std::size_t next = 1;
+    for (const Term& term : singles(all.subspan(has_result ? 2 : 1)))
+      sources.at(next++) = out_.source(term, type.bits);
+    const Term result = has_result ? single(all[0]) : out_.temporary(type.bits);
+
+    Instruction& instruction = out_.emit(form);
+    instruction.space = space;
+    instruction.sources = sources;
+    instruction.offset = address.offset;
+    instruction.alignment = static_cast<std::uint8_t>(type.bits / 8);
+    out_.set_result(result, type);
+    program_.communicates = true;
+  }
+
   Program& program_;
-  const Entry& entry_;
-  std::size_t index_ = 0;
-  std::vector<Slot> slots_;
-  std::map<std::pair<std::uint64_t, bool>, Slot> constants_;
+  Emitter out_;
 };
 
 }  // namespace

@@ -1,154 +1,157 @@
 #include "harness/emulator/emulator.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <memory>
 #include <numeric>
+#include <random>
 
 #include "harness/core/error.hpp"
+#include "harness/core/interrupt.hpp"
 #include "harness/core/parallel.hpp"
 #include "harness/core/text.hpp"
-#include "harness/emulator/warp_runner.hpp"
+#include "harness/emulator/block_runner.hpp"
+#include "harness/emulator/lowering.hpp"
 
 namespace samebits::emulator {
 namespace {
 
-constexpr std::uint32_t most_block_threads = 1024;
+constexpr std::uint64_t most_block_threads = 1024;
+constexpr std::uint32_t most_block_depth = 64;
+constexpr std::uint32_t most_grid_height = 65535;
+constexpr std::uint32_t most_shared_bytes = 227 << 10;
 
-AddressSpace space_over(Space space, std::vector<Bytes>& variables) {
-  return AddressSpace(space, {variables.begin(), variables.end()});
-}
+/// Gives the other warps a turn, in case this one waits for them.
+constexpr std::uint64_t steps_in_a_turn = 1 << 10;
 
-std::vector<Bytes> memory_for(const std::vector<Variable>& declared) {
-  std::vector<Bytes> variables;
-  variables.reserve(declared.size());
-  for (const Variable& variable : declared) {
-    variables.push_back(variable.contents.empty() ? Bytes(variable.size) : variable.contents);
-  }
-  return variables;
-}
-
-/// Runs one block after another on a single host thread.
-class BlockRunner {
+class Grid {
  public:
-  BlockRunner(const Program& kernel, const Launch& launch, const AddressSpace& global,
-              const AddressSpace& parameters)
+  Grid(const Program& kernel, const Launch& launch, const AddressSpace& global,
+       const AddressSpace& parameters)
       : kernel_(kernel),
         launch_(launch),
-        warp_count_(static_cast<unsigned>(ceil_div(launch.threads, warp_size))),
-        // Without a barrier a warp ends before the next starts, so they can share registers.
-        registers_(kernel.has_barrier ? warp_count_ : 1, kernel.initial_registers),
-        shared_bytes_(memory_for(kernel.entry.shared)),
-        shared_(space_over(Space::shared, shared_bytes_)),
-        local_bytes_(kernel.entry.locals.empty() ? 0 : warp_count_ * warp_size,
-                     memory_for(kernel.entry.locals)) {
-    for (std::vector<Bytes>& variables : local_bytes_)
-      locals_.push_back(space_over(Space::local, variables));
-    // Without variables, every thread has the same empty space.
-    if (locals_.empty()) locals_.assign(warp_size, AddressSpace(Space::local));
-    for (unsigned index = 0; index < warp_count_; ++index) {
-      Registers& registers = registers_of(index);
-      registers.narrow[ntid].fill(launch.threads);
-      registers.narrow[nctaid].fill(launch.blocks);
-      std::iota(registers.narrow[laneid].begin(), registers.narrow[laneid].end(), 0);
-      const Warp warp{.registers = &registers,
-                      .spaces = {&global, &shared_, &parameters,
-                                 &locals_[std::size_t{index} * warp_size % locals_.size()]},
-                      .active = 0,
-                      .tolerates_unmodelled_inputs = launch.tolerates_unmodelled_inputs};
-      warps_.emplace_back(kernel, warp, launch.step_limit);
-    }
-  }
+        global_(global),
+        parameters_(parameters),
+        blocks_(launch.grid.count()) {}
 
-  void run(std::uint32_t block) {
-    for (Bytes& variable : shared_bytes_) std::ranges::fill(variable, poison);
-    for (std::vector<Bytes>& variables : local_bytes_) {
-      for (Bytes& variable : variables) std::ranges::fill(variable, poison);
-    }
-    for (unsigned index = 0; index < warp_count_; ++index) {
-      const unsigned lanes = std::min(warp_size, launch_.threads - (index * warp_size));
-      warps_[index].reset(all_lanes >> (warp_size - lanes));
-    }
-    while (!std::ranges::all_of(warps_, &WarpRunner::finished)) {
-      // A race between two warps hides in one order and shows in the other, so blocks alternate.
-      for (unsigned turn = 0; turn < warp_count_; ++turn) {
-        run_to_barrier(block, block % 2 == 0 ? turn : warp_count_ - 1 - turn);
-      }
+  void run() const {
+    if (launch_.schedule > Schedule::backwards) {
+      run_shuffled();
+    } else if (launch_.schedule || kernel_.communicates) {
+      run_in_order(launch_.schedule == Schedule::backwards);
+    } else {
+      run_on_all_cores();
     }
   }
 
  private:
-  Registers& registers_of(unsigned warp) { return registers_[warp % registers_.size()]; }
+  [[nodiscard]] std::unique_ptr<BlockRunner> new_runner(bool interleaves) const {
+    return std::make_unique<BlockRunner>(kernel_, launch_, global_, parameters_, interleaves);
+  }
 
-  void run_to_barrier(std::uint32_t block, unsigned warp) {
-    auto& narrow = registers_of(warp).narrow;
-    narrow[ctaid].fill(block);
-    std::iota(narrow[tid].begin(), narrow[tid].end(), warp * warp_size);
-    try {
-      warps_[warp].run();
-    } catch (const LaneFault& fault) {
-      const Statement& statement = warps_[warp].statement();
-      throw KernelFault("{}: block {}, thread {}, PTX line {} ({}): {}", kernel_.entry.name, block,
-                        (warp * warp_size) + fault.lane, statement.line, statement.opcode,
-                        fault.problem);
+  void run_block(BlockRunner& runner, std::uint64_t block, bool backwards) const {
+    const std::uint64_t steps =
+        kernel_.communicates ? steps_in_a_turn : std::numeric_limits<std::uint64_t>::max();
+    const unsigned count = runner.warp_count();
+    runner.start(block);
+    for (unsigned turn = 0; !runner.finished(); turn = (turn + 1) % count) {
+      // Whichever warp opens a barrier, the first in the order is the first to leave it.
+      if (runner.run(backwards ? count - 1 - turn : turn, steps, backwards ? warp_size - 1 : 0))
+        turn = count - 1;
+    }
+  }
+
+  /// A race between two warps hides in one order and shows in the other, so blocks alternate.
+  void run_on_all_cores() const {
+    std::vector<std::unique_ptr<BlockRunner>> runners(worker_count(blocks_));
+    parallel_for(blocks_, [&](std::uint64_t block, unsigned worker) {
+      if (!runners[worker]) runners[worker] = new_runner(false);
+      run_block(*runners[worker], block, block % 2 == 1);
+    });
+  }
+
+  void run_in_order(bool backwards) const {
+    const std::unique_ptr<BlockRunner> runner = new_runner(kernel_.communicates);
+    for (std::uint64_t i = 0; i < blocks_; ++i) {
+      throw_if_interrupted();
+      run_block(*runner, backwards ? blocks_ - 1 - i : i, backwards);
+    }
+  }
+
+  /// A few blocks are under way at once, and their warps take turns of random lengths. The standard
+  /// fixes the engine's numbers but not std::shuffle's use of them, so that is written out.
+  void run_shuffled() const {
+    constexpr std::uint64_t resident_blocks = 3;
+    std::mt19937_64 random(static_cast<std::uint64_t>(launch_.schedule.value_or(Schedule{})));
+    require_memory(blocks_ * sizeof(std::uint64_t), "the order of the blocks");
+    std::vector<std::uint64_t> waiting(blocks_);
+    std::iota(waiting.begin(), waiting.end(), 0);
+    std::vector<std::unique_ptr<BlockRunner>> runners(std::min(blocks_, resident_blocks));
+    for (auto& runner : runners) runner = new_runner(true);
+
+    while (!runners.empty()) {
+      const auto chosen = runners.begin() + static_cast<std::ptrdiff_t>(random() % runners.size());
+      BlockRunner& runner = **chosen;
+      if (!runner.finished()) {
+        const auto warp = static_cast<unsigned>(random() % runner.warp_count());
+        const std::uint64_t longest = 2ULL << (random() % 10);
+        const std::uint64_t steps = 1 + (random() % longest);
+        runner.run(warp, steps, static_cast<unsigned>(random() % warp_size));
+      } else if (waiting.empty()) {
+        runners.erase(chosen);
+      } else {
+        throw_if_interrupted();
+        std::swap(waiting[random() % waiting.size()], waiting.back());
+        runner.start(waiting.back());
+        waiting.pop_back();
+      }
     }
   }
 
   const Program& kernel_;
   const Launch& launch_;
-  unsigned warp_count_;
-  std::vector<Registers> registers_;
-  std::vector<Bytes> shared_bytes_;
-  AddressSpace shared_;
-  std::vector<std::vector<Bytes>> local_bytes_;  ///< by thread
-  std::vector<AddressSpace> locals_;
-  std::vector<WarpRunner> warps_;
+  const AddressSpace& global_;
+  const AddressSpace& parameters_;
+  std::uint64_t blocks_;
 };
 
 }  // namespace
 
-Module::Module(std::string_view ptx) {
-  for (Entry& entry : parse_ptx(ptx)) {
-    const std::string name = entry.name;
-    kernels_.emplace(name, decode(std::move(entry)));
-  }
-}
-
 const Program& Module::kernel(std::string_view name) const {
-  const auto found = kernels_.find(name);
-  if (found == kernels_.end()) throw CannotRun("the PTX has no kernel named {}", quote(name));
-  return found->second;
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = decoded_.find(name); known != decoded_.end()) return known->second;
+  const auto entry = std::ranges::find(ptx_.kernels, name, &Entry::name);
+  if (entry == ptx_.kernels.end()) throw CannotRun("the PTX has no kernel named {}", quote(name));
+  return decoded_.emplace(name, decode(standalone(ptx_, *entry))).first->second;
 }
 
-void run(const Program& kernel, const Launch& launch,
-         std::span<const std::span<const std::byte>> arguments, const GlobalMemory& memory) {
-  const Entry& entry = kernel.entry;
-  if (launch.blocks == 0 || launch.threads == 0 || launch.threads > most_block_threads) {
-    throw KernelFault("{}: cannot launch {} of {}", entry.name, counted(launch.blocks, "block"),
-                      counted(launch.threads, "thread"));
-  }
-  if (!std::ranges::equal(arguments, entry.parameters, {}, std::ranges::size, &Variable::size)) {
-    throw KernelFault("{}: the arguments do not have the sizes of its parameters", entry.name);
-  }
+void check_launch(const Entry& kernel, const Launch& launch, std::span<const Bytes> arguments) {
+  const auto [grid, block] = std::pair(launch.grid, launch.block);
+  const auto text = [](Extent e) { return formatted("{}x{}x{}", e.x, e.y, e.z); };
+  const std::string name = printable(kernel.name);
+  if (grid.x > std::numeric_limits<std::int32_t>::max() ||
+      std::max(grid.y, grid.z) > most_grid_height || grid.count() == 0)
+    throw KernelFault("{}: cannot launch a grid of {}", name, text(grid));
+  const std::uint64_t most_threads = std::min(kernel.most_threads, most_block_threads);
+  if (std::max(block.x, block.y) > most_threads || block.z > most_block_depth ||
+      block.count() > most_threads || block.count() == 0)
+    throw KernelFault("{}: cannot launch blocks of {}; it allows {}", name, text(block),
+                      counted(most_threads, "thread"));
+  if (launch.shared_bytes > most_shared_bytes)
+    throw KernelFault("{}: a block has at most {} bytes of shared memory", name,
+                      grouped(most_shared_bytes));
+  if (!std::ranges::equal(arguments, kernel.parameters, {}, std::ranges::size, &Variable::size))
+    throw KernelFault("{}: the arguments do not have the sizes of its parameters", name);
+}
 
-  std::vector<Bytes> parameter_bytes;
-  for (const auto argument : arguments)
-    parameter_bytes.emplace_back(argument.begin(), argument.end());
-  const AddressSpace parameters = space_over(Space::param, parameter_bytes);
+void run(const Program& kernel, const Launch& launch, std::vector<Bytes> arguments,
+         const GlobalMemory& memory) {
+  check_launch(kernel.entry, launch, arguments);
+  const AddressSpace parameters(Space::param, {arguments.begin(), arguments.end()});
   GlobalMemory::View global = memory.view();
-  std::vector<Bytes> tables = memory_for(entry.tables);
-  for (Bytes& table : tables) global.space.add_table(table);
-
-  std::vector<std::unique_ptr<BlockRunner>> runners(worker_count(launch.blocks));
-  parallel_for(launch.blocks, [&](std::uint64_t block, unsigned worker) {
-    if (!runners[worker]) {
-      runners[worker] = std::make_unique<BlockRunner>(kernel, launch, global.space, parameters);
-    }
-    runners[worker]->run(static_cast<std::uint32_t>(block));
-  });
-  if (!std::ranges::equal(tables, entry.tables, {}, {}, &Variable::contents)) {
-    throw KernelFault("{}: it wrote to a global variable, which the emulator does not model",
-                      entry.name);
-  }
+  std::vector<Bytes> variables = memory_for(kernel.entry.globals);
+  for (Bytes& variable : variables) global.space.add_table(variable);
+  Grid(kernel, launch, global.space, parameters).run();
 }
 
 }  // namespace samebits::emulator

@@ -2,45 +2,45 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "harness/emulator/launch.hpp"
 #include "harness/emulator/memory.hpp"
 #include "harness/emulator/program.hpp"
 
 namespace samebits::emulator {
 
-/// The decoded kernels of one PTX file.
+/// One PTX text. Threads may share it.
 class Module {
  public:
-  /// Throws CannotRun for anything that the emulator does not model exactly.
-  explicit Module(std::string_view ptx);
+  /// Throws CannotRun for text that is not PTX.
+  explicit Module(std::string_view text) : text_(text), ptx_(parse_ptx(text)) {}
 
-  /// Throws CannotRun if there is none of that name.
+  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] const Ptx& ptx() const { return ptx_; }
+
+  /// Decodes it on first use. Throws CannotRun if there is none of that name, or if it has anything
+  /// that the emulator does not model exactly.
   [[nodiscard]] const Program& kernel(std::string_view name) const;
 
  private:
-  std::map<std::string, Program, std::less<>> kernels_;
+  std::string text_;
+  Ptx ptx_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, Program, std::less<>> decoded_;
 };
 
-/// Grids and blocks are one-dimensional.
-struct Launch {
-  std::uint32_t blocks = 1;
-  std::uint32_t threads = 1;
-  std::uint64_t step_limit = std::uint64_t{1} << 28;  ///< instructions per warp
+/// Throws KernelFault if no GPU would launch the kernel so, or with arguments of these sizes.
+void check_launch(const Entry& kernel, const Launch& launch, std::span<const Bytes> arguments);
 
-  /// Gives all ones, rather than a fault, for a division by zero or an approximate instruction
-  /// outside its model.
-  bool tolerates_unmodelled_inputs = false;
-};
-
-/// Runs the blocks on all cores. `arguments` has the bytes of each parameter. Throws KernelFault
-/// for a stray access, a deadlock or a kernel that does not end.
-void run(const Program& kernel, const Launch& launch,
-         std::span<const std::span<const std::byte>> arguments, const GlobalMemory& memory);
+/// `arguments` has the bytes of each parameter. The module's variables start afresh. Throws
+/// KernelFault for a stray access, a deadlock or a kernel that does not end.
+void run(const Program& kernel, const Launch& launch, std::vector<Bytes> arguments,
+         const GlobalMemory& memory);
 
 }  // namespace samebits::emulator

@@ -135,10 +135,10 @@ void add_carrying(Forms& forms) {
 template <class Whole, class Part>
 void add_packing(Forms& forms) {
   const std::string mov = "mov" + suffix<Whole>('b');
-  define(forms, mov + " pack",
-         [](Part low, Part high) { return Whole{high} << width<Part> | low; });
-  define(forms, mov + " low", [](Whole a) { return static_cast<Part>(a); });
-  define(forms, mov + " high", [](Whole a) { return static_cast<Part>(a >> width<Part>); });
+  define(forms, mov + " pack 2",
+         [](Part low, Part high) { return static_cast<Whole>(Whole{high} << width<Part> | low); });
+  define(forms, mov + " part 0 of 2", [](Whole a) { return static_cast<Part>(a); });
+  define(forms, mov + " part 1 of 2", [](Whole a) { return static_cast<Part>(a >> width<Part>); });
 }
 
 template <class T>
@@ -147,6 +147,9 @@ void add_width(Forms& forms) {
   add_sign_aware<T>(forms);
   add_sign_aware<std::make_signed_t<T>>(forms);
   alias(forms, "shr" + suffix<T>('b'), "shr" + suffix<T>());
+  for (const auto& [name, same_as] :
+       {std::pair{"lo", "lt"}, {"ls", "le"}, {"hi", "gt"}, {"hs", "ge"}})
+    alias(forms, "setp." + (name + suffix<T>()), "setp." + (same_as + suffix<T>()));
 }
 
 }  // namespace
@@ -159,22 +162,20 @@ void add_integer_forms(Forms& forms) {
   add_bit_fields<uint64_t>(forms);
   add_carrying<uint32_t>(forms);
   add_carrying<uint64_t>(forms);
+  add_packing<uint16_t, std::uint8_t>(forms);
   add_packing<uint32_t, uint16_t>(forms);
   add_packing<uint64_t, uint32_t>(forms);
 
   define(forms, "mov.pred", [](bool a) { return a; });
   define(forms, "not.pred", [](bool a) { return !a; });
-  define(forms, "and.pred", [](bool a, bool b) { return a && b; });
-  define(forms, "or.pred", [](bool a, bool b) { return a || b; });
+  define(forms, "and.pred", [](bool a, bool b) { return static_cast<bool>(a & b); });
+  define(forms, "or.pred", [](bool a, bool b) { return static_cast<bool>(a | b); });
   define(forms, "xor.pred", [](bool a, bool b) { return a != b; });
 
   for (const char* name : {"mov", "selp"}) {
     alias(forms, name + suffix<float>(), name + suffix<float>('b'));
     alias(forms, name + suffix<double>(), name + suffix<double>('b'));
   }
-  // Generic and global addresses are the same here.
-  alias(forms, "cvta.global.u64", "mov.b64");
-  alias(forms, "cvta.to.global.u64", "mov.b64");
 }
 
 }  // namespace samebits::emulator

@@ -29,9 +29,9 @@ std::string suffix(char kind = std::floating_point<T> ? 'f' : (std::is_signed_v<
 template <class T>
 Storage<T>* lanes_of(Warp& warp, std::uint32_t index) {
   if constexpr (sizeof(T) == 8) {
-    return warp.registers->wide[index].data();
+    return warp.wide[index].data();
   } else {
-    return warp.registers->narrow[index].data();
+    return warp.narrow[index].data();
   }
 }
 
@@ -53,9 +53,25 @@ Storage<T> pack(T value) {
   }
 }
 
-template <class Body>
-void for_each_lane(LaneMask lanes, Body body) {
-  for (; lanes != 0; lanes &= lanes - 1) body(static_cast<unsigned>(std::countr_zero(lanes)));
+/// `Loop::run`, compiled for the widest vectors that this CPU has.
+template <class Loop>
+Handler fastest() {
+#ifdef SAMEBITS_EMULATOR_AVX2
+  struct Clones {
+    [[gnu::flatten, gnu::target("avx2,fma")]] static void avx2(Warp& warp,
+                                                               const Instruction& instruction) {
+      Loop::run(warp, instruction);
+    }
+    [[gnu::flatten, gnu::target("avx512f,avx512dq,avx512bw,avx512vl,fma,prefer-vector-width=512")]]
+    static void avx512(Warp& warp, const Instruction& instruction) {
+      Loop::run(warp, instruction);
+    }
+  };
+  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"))
+    return Clones::avx512;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return Clones::avx2;
+#endif
+  return Loop::run;
 }
 
 namespace detail {
@@ -76,7 +92,7 @@ struct Lanewise<Function, Result (Function::*)(Sources...) const> {
     }(std::index_sequence_for<Sources...>{});
   }
 
-  [[gnu::flatten]] static void portable(Warp& warp, const Instruction& instruction) {
+  static void run(Warp& warp, const Instruction& instruction) {
     with_lanes(warp, instruction, [](Storage<Result>* result, const Storage<Sources>*... sources) {
     // The result may be one of the sources, but a lane only ever reads its own index.
 #ifndef __clang__
@@ -88,30 +104,14 @@ struct Lanewise<Function, Result (Function::*)(Sources...) const> {
     });
   }
 
-#ifdef SAMEBITS_EMULATOR_AVX2
-  [[gnu::flatten, gnu::target("avx2,fma")]] static void avx2(Warp& warp,
-                                                             const Instruction& instruction) {
-    portable(warp, instruction);
-  }
-#endif
-
-  static Handler fastest() {
-#ifdef SAMEBITS_EMULATOR_AVX2
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return avx2;
-#endif
-    return portable;
-  }
-
   template <class Domain>
   static void partial(Warp& warp, const Instruction& instruction) {
     with_lanes(warp, instruction, [&](Storage<Result>* result, const Storage<Sources>*... sources) {
       for_each_lane(warp.active, [&](unsigned lane) {
         if (Domain{}(unpack<Sources>(sources[lane])...)) {
           result[lane] = pack(Function{}(unpack<Sources>(sources[lane])...));
-        } else if (warp.tolerates_unmodelled_inputs) {
-          result[lane] = ~Storage<Result>{0};
         } else {
-          throw LaneFault{lane, "the result for these operands is unspecified or not modelled"};
+          result[lane] = static_cast<Storage<Result>>(unmodelled_result(warp, lane));
         }
       });
     });
@@ -125,7 +125,7 @@ struct Lanewise<Function, Result (Function::*)(Sources...) const> {
 template <class Function>
 void define(Forms& forms, const std::string& opcode, Function /*unused*/) {
   using Lanewise = detail::Lanewise<Function>;
-  forms.emplace(opcode, Form{Lanewise::fastest(), Lanewise::types()});
+  forms.emplace(opcode, Form{fastest<Lanewise>(), Lanewise::types()});
 }
 
 /// An instruction that faults when an active lane's operands are outside `Domain`.
@@ -133,7 +133,9 @@ template <class Domain, class Function>
 void define_partial(Forms& forms, const std::string& opcode, Domain /*unused*/,
                     Function /*unused*/) {
   using Lanewise = detail::Lanewise<Function>;
-  forms.emplace(opcode, Form{Lanewise::template partial<Domain>, Lanewise::types()});
+  forms.emplace(opcode, Form{.run = Lanewise::template partial<Domain>,
+                             .types = Lanewise::types(),
+                             .is_partial = true});
 }
 
 inline void alias(Forms& forms, const std::string& opcode, const std::string& same_as) {

@@ -14,6 +14,21 @@ bool is_word_character(char c) {
          c == '.';
 }
 
+/// A word goes on through "::", and a decimal number through the sign of its exponent.
+std::size_t word_length(std::string_view text) {
+  const bool is_decimal =
+      text.size() > 1 && text[0] >= '0' && text[0] <= '9' && (text[0] != '0' || text[1] == '.');
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (is_word_character(text[at])) continue;
+    if (at > 0 && text.substr(at, 2) == "::") {
+      ++at;
+    } else if (!is_decimal || (text[at - 1] | ' ') != 'e' || (text[at] != '-' && text[at] != '+')) {
+      return at;
+    }
+  }
+  return text.size();
+}
+
 /// The length up to and including `closer`, or the whole text if it never closes.
 std::size_t length_through(std::string_view text, std::string_view closer, std::size_t from) {
   const std::size_t at = text.find(closer, from);
@@ -64,8 +79,7 @@ void Lexer::advance() {
       break;
     }
   }
-  auto length =
-      static_cast<std::size_t>(std::ranges::find_if_not(rest_, is_word_character) - rest_.begin());
+  std::size_t length = word_length(rest_);
   if (rest_.starts_with('"')) length = length_through(rest_, "\"", 1);
   token_ = rest_.substr(0, std::max<std::size_t>(length, 1));
   skip(token_.size());

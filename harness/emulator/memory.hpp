@@ -8,13 +8,29 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "harness/core/tensor.hpp"
 
 namespace samebits::emulator {
 
-enum class Space { global, shared, param, local };
+enum class Space : std::uint8_t { global, shared, param, local, generic };
+
+/// A generic address is a global one, or any other moved into its space's window below those.
+inline constexpr unsigned window_bits = 38;
+
+constexpr std::uint64_t generic_window(Space space) {
+  return static_cast<std::uint64_t>(space) << window_bits;
+}
+
+/// The space that an address really lies in, and its address there.
+constexpr std::pair<Space, std::uint64_t> resolve(Space space, std::uint64_t address) {
+  if (space != Space::generic) return {space, address};
+  if (address >= generic_window(Space::generic)) return {Space::global, address};
+  space = static_cast<Space>(address >> window_bits);
+  return {space, address - generic_window(space)};
+}
 
 /// Each allocation sits in the middle of its own 2^n addresses. Addresses that are not global
 /// must fit in 32 bits.
@@ -24,7 +40,7 @@ constexpr std::uint64_t base_address(Space space, std::size_t region) {
   return ((2 * std::uint64_t{region}) + 3) << (region_bits(space) - 1);
 }
 
-/// A kernel's tables take the global regions from here on, above any allocation.
+/// A module's variables take the global regions from here on, above any allocation.
 inline constexpr std::size_t first_table_region = 1 << 20;
 
 class AddressSpace {

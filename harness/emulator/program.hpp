@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -33,14 +34,35 @@ struct Registers {
   std::vector<Lanes<std::uint64_t>> wide;
 };
 
-/// The narrow registers that hold a thread's place in the grid.
-enum SpecialRegister : std::uint32_t { tid, ntid, ctaid, nctaid, laneid, special_register_count };
+/// The special registers that depend on the launch, each with an x, a y and a z.
+enum class Special : std::uint8_t { tid, ntid, ctaid, nctaid, dynamic_smem_size };
+
+struct SpecialRegister {
+  Special which;
+  unsigned axis;
+  std::uint32_t index;  ///< among the narrow registers
+};
+
+/// The predicates that a block's threads have brought to a barrier.
+struct Votes {
+  std::uint32_t threads = 0;
+  std::uint32_t true_ones = 0;
+};
+
+struct BarrierVotes {
+  Votes arriving;
+  Votes latest;  ///< of the barrier that opened last
+};
 
 /// What an instruction can see and change.
 struct Warp {
-  Registers* registers;
+  Lanes<std::uint32_t>* narrow;
+  Lanes<std::uint64_t>* wide;
   std::array<const AddressSpace*, 4> spaces;  ///< by Space; the local one is an array, by lane
+  BarrierVotes* votes;
   LaneMask active;
+  std::uint32_t garbage;  ///< for a result that PTX leaves undefined
+  unsigned lane_order;    ///< lanes write in the order of their numbers xor this
   bool tolerates_unmodelled_inputs;
 };
 
@@ -51,14 +73,15 @@ struct LaneFault {
 };
 
 struct Instruction;
+struct Form;
 
 /// May write inactive lanes of its result: the executor puts them back.
 using Handler = void (*)(Warp&, const Instruction&);
 
 enum class Flow : std::uint8_t {
   compute,
-  store,
-  shuffle,  ///< computes, once the lanes in its member mask have all arrived
+  effect,      ///< has no result
+  collective,  ///< computes, once the lanes in its member mask have all arrived
   branch,
   barrier,
   exit,
@@ -66,22 +89,29 @@ enum class Flow : std::uint8_t {
 
 struct Instruction {
   Handler run = nullptr;
+  std::array<std::uint32_t, 4> sources{};  ///< of a collective, the last is the member mask
+  Slot result;
   Flow flow = Flow::compute;
+  Space space = Space::global;  ///< of a memory access
+  std::uint8_t alignment = 0;
   bool guarded = false;
   bool guard_negated = false;
-  std::uint8_t alignment = 0;  ///< of a memory access
+  std::uint16_t straight_run = 0;  ///< how many from here on only compute, and have no guard
   std::uint32_t guard = 0;
-  Slot result;
-  std::array<std::uint32_t, 4> sources{};
-  std::int64_t offset = 0;  ///< added to an address, or the instruction that a branch goes to
   std::uint32_t statement = 0;
+  std::int64_t offset = 0;  ///< added to an address, or the instruction that a branch goes to
+  const Form* form = nullptr;
 };
 
 struct Program {
   Entry entry;
   std::vector<Instruction> code;  ///< ends with an exit
   Registers initial_registers;
+  std::vector<SpecialRegister> specials;
   bool has_barrier = false;
+
+  /// It has atomics or volatile accesses, so one thread may wait for another without a barrier.
+  bool communicates = false;
 };
 
 /// Throws CannotRun, naming the instruction and its line, for anything not modelled exactly.

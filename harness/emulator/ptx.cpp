@@ -1,319 +1,295 @@
 #include "harness/emulator/ptx.hpp"
 
-#include <cctype>
-#include <charconv>
+#include <algorithm>
 #include <ranges>
 #include <unordered_map>
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/emulator/lexer.hpp"
-#include "harness/emulator/lowering.hpp"
+#include "harness/emulator/declarations.hpp"
+#include "harness/emulator/source_map.hpp"
 
 namespace samebits::emulator {
 namespace {
 
-constexpr std::size_t most_registers = 1 << 16;
-constexpr std::size_t most_variable_bytes = 1 << 18;
+constexpr std::size_t deepest_scope = 64;
+
+/// Inline assembly and calls open scopes that reuse names.
+struct Scope {
+  std::size_t first_statement = 0;
+  std::unordered_map<std::string, Term> names;
+
+  /// `.reg .b32 %r<9>` declares %r0 to %r8: by prefix, the first number and the count.
+  std::unordered_map<std::string, std::pair<std::uint64_t, std::uint64_t>> register_runs;
+
+  std::map<std::string, std::size_t> labels;
+
+  [[nodiscard]] std::optional<Term> find(const std::string& word) const {
+    if (const auto found = names.find(word); found != names.end()) return found->second;
+    const std::size_t digits = word.find_last_not_of("0123456789") + 1;
+    // A prefix may itself end in a digit. No number has more than five.
+    for (std::size_t cut = word.size(); cut-- > digits && word.size() - cut <= 5;) {
+      const auto run = register_runs.find(word.substr(0, cut));
+      if (run == register_runs.end()) continue;
+      const std::uint64_t number = std::stoul(word.substr(cut));
+      if (number < run->second.second)
+        return Term{Term::Kind::reg, run->second.first + number, word};
+    }
+    return std::nullopt;
+  }
+};
 
 class Parser {
  public:
-  explicit Parser(std::string_view text) : in_(text) {}
+  explicit Parser(std::string_view text) : in_(text), sources_(text) {}
 
-  std::vector<Entry> module() {
-    std::vector<Entry> entries;
-    std::vector<Entry> functions;
-    std::vector<Variable> shared;
-    std::vector<Variable> tables;
+  Ptx module() {
+    Ptx ptx;
     while (!in_.peek().empty()) {
       const std::string_view word = in_.peek();
       if (word == ".version" || word == ".target" || word == ".file") {
         in_.skip_line();
       } else if (in_.take_if(".address_size")) {
         in_.expect("64");
-      } else if (word == ".visible" || word == ".weak") {
+      } else if (word == ".visible" || word == ".weak" || word == ".common") {
         in_.take();
-      } else if (in_.take_if(".entry")) {
-        entries.push_back(entry(shared));
-      } else if (in_.take_if(".func")) {
-        if (std::optional<Entry> defined = function()) functions.push_back(*std::move(defined));
-      } else if (in_.take_if(".global")) {
-        if (std::optional<Variable> initialised = table())
-          tables.push_back(*std::move(initialised));
-      } else if (in_.take_if(".shared")) {
-        shared.push_back(variable());
-        in_.expect(";");
       } else if (word.starts_with('.')) {
-        skip_declaration();  // A kernel that uses it is refused when it is decoded.
+        declaration(ptx);
       } else {
         in_.fail("expected a directive, found " + quote(word));
       }
     }
-    for (Entry& kernel : entries) {
-      kernel.tables = tables;
-      inline_calls(kernel, functions);
-      expose_carry(kernel);
-    }
-    return entries;
+    return ptx;
   }
 
  private:
-  void skip_declaration() {
-    for (int depth = 0;;) {
-      const std::string_view token = in_.take();
-      if (token == "{") ++depth;
-      if (token == "}") --depth;
-      if (depth == 0 && (token == ";" || (token == "}" && in_.peek() != ";"))) return;
+  void declaration(Ptx& ptx) {
+    const bool is_external = in_.take_if(".extern");
+    if (in_.take_if(".shared")) {
+      ptx.shared.push_back(read_variable(in_));
+      ptx.shared.back().is_dynamic = is_external;
+      in_.expect(";");
+    } else if (!is_external && in_.take_if(".entry")) {
+      if (std::optional<Entry> defined = kernel()) ptx.kernels.push_back(*std::move(defined));
+    } else if (!is_external && in_.take_if(".func")) {
+      if (std::optional<Entry> defined = function()) ptx.functions.push_back(*std::move(defined));
+    } else if (!is_external && (in_.take_if(".global") || in_.take_if(".const"))) {
+      if (std::optional<Variable> global = read_global(in_))
+        ptx.globals.push_back(*std::move(global));
+    } else {
+      skip_declaration(in_);  // A kernel that uses it is refused when it is decoded.
     }
   }
 
-  std::uint64_t digits(std::string_view text, int base) {
-    std::uint64_t value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
-    if (error != std::errc{} || end != text.end())
-      in_.fail("cannot read the number " + quote(text));
-    return value;
-  }
-
-  std::uint64_t integer() {
-    const bool negative = in_.take_if("-");
-    std::string_view text = in_.take();
-    if (text.ends_with('U')) text.remove_suffix(1);
-    const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
-    const std::uint64_t magnitude =
-        hexadecimal ? digits(text.substr(2), 16) : digits(text, text.starts_with('0') ? 8 : 10);
-    return negative ? 0 - magnitude : magnitude;
-  }
-
-  unsigned type_bits() {
-    const std::string_view type = in_.take();
-    if (type == ".pred") return 1;
-    for (const unsigned bits : {8U, 16U, 32U, 64U}) {
-      for (const char kind : {'b', 'u', 's', 'f'}) {
-        if (type == formatted(".{}{}", kind, bits)) return bits;
-      }
+  /// Calls `read` for each item of a list in parentheses, if one follows.
+  void parenthesised(const auto& read) {
+    if (!in_.take_if("(")) return;
+    for (bool first = true; !in_.take_if(")"); first = false) {
+      if (!first) in_.expect(",");
+      read();
     }
-    in_.fail("the emulator does not model the type " + quote(type));
-  }
-
-  Variable variable() {
-    if (in_.take_if(".align")) integer();
-    Variable variable;
-    variable.size = type_bits() / 8;
-    if (in_.take_if(".ptr")) in_.take_if(".global");
-    if (in_.take_if(".align")) integer();
-    variable.name = in_.take();
-    if (in_.take_if("[")) {
-      const std::uint64_t count = integer();
-      if (count > most_variable_bytes || count * variable.size > most_variable_bytes) {
-        in_.fail(formatted("a variable may hold at most {} bytes", most_variable_bytes));
-      }
-      variable.size *= count;
-      in_.expect("]");
-    }
-    return variable;
-  }
-
-  /// Only an array of bytes with a list of numbers is modelled. A kernel that uses any other global
-  /// variable is refused when it is decoded.
-  std::optional<Variable> table() {
-    if (in_.take_if(".align")) integer();
-    Variable table;
-    if (in_.take_if(".b8")) {
-      table.name = in_.take();
-      if (in_.take_if("[") && in_.peek() != "]") table.size = integer();
-    }
-    if (table.size == 0 || table.size > most_variable_bytes || !in_.take_if("]") ||
-        !in_.take_if("=")) {
-      skip_declaration();
-      return std::nullopt;
-    }
-    in_.expect("{");
-    for (bool more = true; more; more = in_.take_if(","))
-      table.contents.push_back(static_cast<std::byte>(integer()));
-    table.contents.resize(table.size);
-    in_.expect("}");
-    in_.expect(";");
-    return table;
   }
 
   void declare_local(Entry& entry, bool is_argument) {
-    Variable& local = entry.locals.emplace_back(variable());
+    Variable& local = entry.locals.emplace_back(read_variable(in_));
     local.is_argument = is_argument;
-    scopes_.back()[local.name] = {Term::Kind::local, entry.locals.size() - 1};
+    scopes_.back().names[local.name] = {Term::Kind::local, entry.locals.size() - 1, local.name};
+  }
+
+  std::optional<Entry> function() {
+    Entry function;
+    scopes_.assign(1, {});
+    const auto formal = [&] {
+      if (in_.take_if(".reg")) {
+        declare_register(function, read_type_bits(in_));
+        return;
+      }
+      in_.expect(".param");
+      declare_local(function, true);
+    };
+    parenthesised(formal);
+    function.name = in_.take();
+    parenthesised(formal);
+    function.formals = function.locals.size();
+    return with_body(std::move(function));
+  }
+
+  std::optional<Entry> kernel() {
+    Entry kernel{.name = std::string(in_.take())};
+    scopes_.assign(1, {});
+    parenthesised([&] {
+      in_.expect(".param");
+      kernel.parameters.push_back(read_variable(in_));
+    });
+    return with_body(std::move(kernel));
   }
 
   /// Nothing if it is only declared.
-  std::optional<Entry> function() {
-    Entry function;
-    scopes_.emplace_back();
-    const auto formals = [&] {
-      if (!in_.take_if("(")) return;
-      for (bool first = true; !in_.take_if(")"); first = false) {
-        if (!first) in_.expect(",");
-        in_.expect(".param");
-        declare_local(function, true);
-      }
-    };
-    formals();
-    function.name = in_.take();
-    formals();
-    function.formals = function.locals.size();
-    in_.take_if(".noreturn");
-    if (in_.take_if(";")) {
-      scopes_.clear();
-      return std::nullopt;
+  std::optional<Entry> with_body(Entry entry) {
+    for (std::string_view word = in_.take(); word != "{"; word = in_.take()) {
+      if (word == ";") return std::nullopt;
+      if (word == ".pragma") skip_declaration(in_);
+      if (word != ".maxntid" && word != ".reqntid") continue;  // the others only advise ptxas
+      entry.most_threads = read_integer(in_);
+      while (in_.take_if(",")) entry.most_threads *= read_integer(in_);
     }
-    in_.expect("{");
-    body(function);
-    return function;
-  }
-
-  Entry entry(const std::vector<Variable>& module_shared) {
-    Entry entry;
-    entry.name = in_.take();
-    entry.shared = module_shared;
-    in_.expect("(");
-    while (!in_.take_if(")")) {
-      if (!entry.parameters.empty()) in_.expect(",");
-      in_.expect(".param");
-      entry.parameters.push_back(variable());
-    }
-    while (!in_.take_if("{")) in_.take();  // .maxntid and the like only advise ptxas
-    scopes_.emplace_back();
-    body(entry);
-    return entry;
-  }
-
-  /// Inline assembly and calls open scopes that reuse names.
-  void body(Entry& entry) {
+    source_ = {};
     while (!scopes_.empty()) {
       if (in_.take_if("{")) {
-        scopes_.emplace_back();
+        if (scopes_.size() == deepest_scope) in_.fail("braces nest too deeply");
+        scopes_.push_back({.first_statement = entry.statements.size()});
       } else if (in_.take_if("}")) {
-        scopes_.pop_back();
+        close_scope(entry);
       } else if (in_.peek().starts_with('.')) {
         directive(entry);
       } else {
         statement_or_label(entry);
       }
     }
+    return entry;
+  }
+
+  /// The labels of an inner scope get names that no other scope has.
+  void close_scope(Entry& entry) {
+    const Scope& scope = scopes_.back();
+    const std::string suffix = scopes_.size() == 1 ? "" : formatted(" {}", ++closed_scopes_);
+    for (const auto& [label, index] : scope.labels) entry.labels[label + suffix] = index;
+    for (Statement& statement : std::span(entry.statements).subspan(scope.first_statement)) {
+      if (suffix.empty() || scope.labels.empty()) break;
+      for (Operand& operand : statement.operands) {
+        for (Term& term : operand.terms) {
+          if (term.kind == Term::Kind::name && scope.labels.contains(term.name))
+            term.name += suffix;
+        }
+      }
+    }
+    scopes_.pop_back();
   }
 
   void directive(Entry& entry) {
-    if (in_.peek() == ".loc") {
-      in_.skip_line();
+    const std::string_view word = in_.take();
+    if (word == ".loc") {
+      source_ = sources_.read_location(in_);
       return;
     }
-    if (in_.take_if(".reg")) {
-      registers(entry);
-    } else if (in_.take_if(".shared")) {
-      entry.shared.push_back(variable());
-    } else if (in_.peek() == ".local" || in_.peek() == ".param") {
-      declare_local(entry, in_.take() == ".param");
-    } else if (in_.take_if(".pragma")) {
+    if (word.starts_with(".reg")) {
+      // Inline assembly often leaves out the space, as in ".reg.b32".
+      Lexer joined(word.substr(4));
+      const unsigned bits = read_type_bits(word == ".reg" ? in_ : joined);
+      for (bool more = true; more; more = in_.take_if(",")) declare_register(entry, bits);
+    } else if (word == ".shared") {
+      entry.shared.push_back(read_variable(in_));
+    } else if (word == ".local" || word == ".param") {
+      declare_local(entry, word == ".param");
+    } else if (word == ".pragma") {
       in_.take();
     } else {
-      in_.fail("the emulator does not model " + quote(in_.peek()));
+      in_.fail("the emulator does not model " + quote(word));
     }
     in_.expect(";");
   }
 
-  void registers(Entry& entry) {
-    const unsigned bits = type_bits();
-    const auto declare = [&](const std::string& name) {
-      if (entry.register_bits.size() == most_registers) {
-        in_.fail(formatted("a kernel may have at most {} registers", most_registers));
-      }
-      scopes_.back()[name] = {Term::Kind::reg, entry.register_bits.size()};
-      entry.register_bits.push_back(bits);
-    };
-    for (bool more = true; more; more = in_.take_if(",")) {
-      const std::string name(in_.take());
-      if (in_.take_if("<")) {
-        const std::uint64_t count = integer();
-        for (std::uint64_t i = 0; i < count; ++i) declare(name + std::to_string(i));
-        in_.expect(">");
-      } else {
-        declare(name);
-      }
+  void declare_register(Entry& entry, unsigned bits) {
+    const std::string name(in_.take());
+    const std::uint64_t first = entry.register_bits.size();
+    std::uint64_t count = 1;
+    if (in_.take_if("<")) {
+      count = read_integer(in_);
+      scopes_.back().register_runs[name] = {first, count};
+      in_.expect(">");
+    } else {
+      scopes_.back().names[name] = {Term::Kind::reg, first, name};
     }
+    if (count > most_registers - first)
+      in_.fail(formatted("a kernel may have at most {} registers", grouped(most_registers)));
+    entry.register_bits.resize(first + count, bits);
   }
 
   void statement_or_label(Entry& entry) {
-    Statement statement;
-    statement.line = in_.line();
-    if (in_.take_if("@")) {
-      statement.guard_negated = in_.take_if("!");
-      statement.guard = term();
-    }
+    Statement statement{.line = in_.line(), .source = source_};
+    if (in_.take_if("@")) statement.guard = term();
     statement.opcode = in_.take();
     if (in_.take_if(":")) {
-      if (!entry.labels.emplace(statement.opcode, entry.statements.size()).second) {
-        in_.fail("the label " + quote(statement.opcode) + " appears twice");
-      }
+      label(statement.opcode, entry.statements.size());
       return;
     }
     while (!in_.take_if(";")) {
       if (!statement.operands.empty()) in_.expect(",");
       statement.operands.push_back(operand());
     }
+    if (statement.mnemonic() == "brx" && statement.operands.size() == 2) {
+      Operand& targets = statement.operands[1];
+      if (targets.kind == Operand::Kind::single)
+        targets = {Operand::Kind::list, branch_targets_[targets.terms[0].name]};
+    }
     entry.statements.push_back(std::move(statement));
+  }
+
+  void label(const std::string& name, std::size_t next_statement) {
+    if (in_.take_if(".branchtargets")) {
+      branch_targets_[name] = terms();
+      in_.expect(";");
+    } else if (in_.peek() == ".callprototype" || in_.peek() == ".calltargets") {
+      skip_declaration(in_);
+    } else if (!scopes_.back().labels.emplace(name, next_statement).second) {
+      in_.fail("the label " + quote(name) + " appears twice");
+    }
+  }
+
+  std::vector<Term> terms() {
+    std::vector<Term> list;
+    for (bool more = true; more; more = in_.take_if(",")) list.push_back(term());
+    return list;
+  }
+
+  std::int64_t displacement() {
+    return in_.take_if("+") || in_.peek() == "-" ? static_cast<std::int64_t>(read_integer(in_)) : 0;
   }
 
   Operand operand() {
     Operand operand;
     if (in_.take_if("[")) {
-      operand.kind = Operand::Kind::address;
-      operand.terms.push_back(term());
-      if (in_.take_if("+")) operand.offset = static_cast<std::int64_t>(integer());
-      in_.expect("]");
+      operand = {Operand::Kind::address, {term()}, displacement()};
+      while (in_.take() != "]") continue;  // a texture's coordinates; its opcode is refused
     } else if (in_.take_if("{")) {
-      operand.kind = Operand::Kind::vector;
-      for (bool more = true; more; more = in_.take_if(",")) operand.terms.push_back(term());
+      operand = {Operand::Kind::vector, terms()};
       in_.expect("}");
-    } else if (in_.take_if("(")) {
+    } else if (in_.peek() == "(") {
       operand.kind = Operand::Kind::list;
-      while (!in_.take_if(")")) {
-        if (!operand.terms.empty()) in_.expect(",");
-        operand.terms.push_back(term());
-      }
+      parenthesised([&] { operand.terms.push_back(term()); });
     } else {
+      operand = {Operand::Kind::single, {term()}, displacement()};
+    }
+    if (in_.take_if("|")) {
+      operand.kind = Operand::Kind::with_predicate;
       operand.terms.push_back(term());
-      if (in_.take_if("|")) {
-        operand.kind = Operand::Kind::with_predicate;
-        operand.terms.push_back(term());
-      }
     }
     return operand;
   }
 
   Term term() {
-    const std::string word(in_.peek());
-    if (word.starts_with("0f") || word.starts_with("0F")) {
-      return {Term::Kind::f32, digits(in_.take().substr(2), 16), word};
-    }
-    if (word.starts_with("0d") || word.starts_with("0D")) {
-      return {Term::Kind::f64, digits(in_.take().substr(2), 16), word};
-    }
-    if (word == "-" || std::isdigit(static_cast<unsigned char>(word[0])) != 0) {
-      return {Term::Kind::integer, integer(), word};
-    }
-    in_.take();
-    for (const auto& scope : std::views::reverse(scopes_)) {
-      if (const auto found = scope.find(word); found != scope.end()) {
-        return {found->second.kind, found->second.value, word};
+    if (starts_a_literal(in_.peek())) return read_literal(in_);
+    const bool negated = in_.take_if("!");
+    const std::string word(in_.take());
+    for (const Scope& scope : std::views::reverse(scopes_)) {
+      if (std::optional<Term> found = scope.find(word)) {
+        found->negated = negated;
+        return *std::move(found);
       }
     }
-    return {Term::Kind::name, 0, word};
+    return {Term::Kind::name, 0, word, negated};
   }
 
   Lexer in_;
-  std::vector<std::unordered_map<std::string, Term>> scopes_;
+  SourceMap sources_;
+  SourceLine source_;
+  std::vector<Scope> scopes_;
+  std::size_t closed_scopes_ = 0;
+  std::map<std::string, std::vector<Term>> branch_targets_;
 };
 
 }  // namespace
 
-std::vector<Entry> parse_ptx(std::string_view text) { return Parser(text).module(); }
+Ptx parse_ptx(std::string_view text) { return Parser(text).module(); }
 
 }  // namespace samebits::emulator

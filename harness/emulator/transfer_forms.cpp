@@ -1,7 +1,8 @@
-// Instructions that move data: loads, stores and shuffles.
+// Loads and stores, and the conversion of addresses.
 #include <cstring>
 
 #include "harness/core/format.hpp"
+#include "harness/emulator/access.hpp"
 #include "harness/emulator/lanewise.hpp"
 
 namespace samebits::emulator {
@@ -9,133 +10,123 @@ namespace {
 
 using std::uint32_t, std::uint64_t;
 
-[[noreturn]] void bad_access(const AddressSpace& space, unsigned lane, uint64_t address,
-                             std::size_t size, bool aligned) {
-  throw LaneFault{
-      lane, formatted("{} access of {} bytes at {}", aligned ? "out-of-bounds" : "misaligned", size,
-                      space.describe(address))};
+struct EvenlySpaced {
+  std::byte* first = nullptr;
+  uint64_t stride = 0;
+};
+
+/// Most accesses are by lanes that are evenly spaced within one allocation, and then one check
+/// does for all 32. Otherwise `first` is null.
+EvenlySpaced evenly_spaced(const Warp& warp, const Instruction& instruction, std::size_t size) {
+  constexpr uint64_t longest_stride = 1 << 20;
+  const Lanes<uint64_t>& bases = warp.wide[instruction.sources[0]];
+  const uint64_t stride = bases[1] - bases[0];
+  uint64_t unevenness = 0;
+  for (unsigned lane = 0; lane < warp_size; ++lane)
+    unevenness |= (bases[lane] - bases[0]) ^ (lane * stride);
+
+  const auto [space, address] =
+      resolve(instruction.space, bases[0] + static_cast<uint64_t>(instruction.offset));
+  const bool is_aligned = ((address | stride) & (instruction.alignment - 1U)) == 0;
+  if (unevenness != 0 || stride > longest_stride || !is_aligned || space == Space::local) return {};
+  return {warp.spaces[static_cast<std::size_t>(space)]->find(address,
+                                                             (stride * (warp_size - 1)) + size),
+          stride};
 }
 
-/// Calls body(lane, bytes) for each active lane, once its address has been checked.
-template <class T, Space In, class Body>
-void access(Warp& warp, const Instruction& instruction, LaneMask lanes, Body body) {
-  const AddressSpace* const spaces = warp.spaces[static_cast<std::size_t>(In)];
-  const uint64_t* const bases = lanes_of<uint64_t>(warp, instruction.sources[0]);
-  for_each_lane(lanes, [&](unsigned lane) {
-    const AddressSpace& space = spaces[In == Space::local ? lane : 0];
-    const uint64_t address = bases[lane] + static_cast<uint64_t>(instruction.offset);
-    const bool aligned = (address & (instruction.alignment - 1U)) == 0;
-    std::byte* const bytes = space.find(address, sizeof(T));
-    if (bytes == nullptr || !aligned) bad_access(space, lane, address, sizeof(T), aligned);
-    body(lane, bytes);
-  });
-}
-
-bool is_uniform(const uint64_t* lanes) {
-  return std::memcmp(lanes, lanes + 1, (warp_size - 1) * sizeof(uint64_t)) == 0;
-}
-
-template <class T, Space In>
-void load(Warp& warp, const Instruction& instruction) {
-  Storage<T>* const result = lanes_of<T>(warp, instruction.result.index);
-  const auto read = [](const std::byte* bytes) {
-    T value{};
-    std::memcpy(&value, bytes, sizeof value);
-    return pack(value);
-  };
-  // Every lane usually reads the same parameter, and short kernels do little else.
-  if (In == Space::param && is_uniform(lanes_of<uint64_t>(warp, instruction.sources[0]))) {
-    access<T, In>(
-        warp, instruction, warp.active & (0 - warp.active),
-        [&](unsigned, const std::byte* bytes) { std::fill_n(result, warp_size, read(bytes)); });
-    return;
+template <class T>
+struct Load {
+  static void run(Warp& warp, const Instruction& instruction) {
+    Storage<T>* const result = lanes_of<T>(warp, instruction.result.index);
+    const auto read = [](const std::byte* bytes) {
+      T value{};
+      std::memcpy(&value, bytes, sizeof value);
+      return pack(value);
+    };
+    const auto [first, stride] = evenly_spaced(warp, instruction, sizeof(T));
+    if (first != nullptr && stride == 0) {
+      std::fill_n(result, warp_size, read(first));
+    } else if (first != nullptr && warp.active == all_lanes) {
+      for (unsigned lane = 0; lane < warp_size; ++lane)
+        result[lane] = read(first + (lane * stride));
+    } else {
+      for_each_lane(warp.active, [&](unsigned lane) {
+        result[lane] = read(locate(warp, instruction, lane, sizeof(T)));
+      });
+    }
   }
-  access<T, In>(warp, instruction, warp.active,
-                [&](unsigned lane, const std::byte* bytes) { result[lane] = read(bytes); });
-}
+};
 
-template <class T, Space In>
-void store(Warp& warp, const Instruction& instruction) {
-  const Storage<T>* const values = lanes_of<T>(warp, instruction.sources[1]);
-  access<T, In>(warp, instruction, warp.active, [&](unsigned lane, std::byte* bytes) {
-    std::memcpy(bytes, &values[lane], sizeof(T));
-  });
-}
+template <class T>
+struct Store {
+  static void run(Warp& warp, const Instruction& instruction) {
+    const Storage<T>* const values = lanes_of<T>(warp, instruction.sources[1]);
+    const auto [first, stride] = evenly_spaced(warp, instruction, sizeof(T));
+    if (first == nullptr || stride == 0 || warp.active != all_lanes) {
+      for_each_writer(warp, [&](unsigned lane) {
+        std::memcpy(locate(warp, instruction, lane, sizeof(T)), &values[lane], sizeof(T));
+      });
+    } else if (stride == sizeof(Storage<T>) && stride == sizeof(T)) {
+      std::memcpy(first, values, warp_size * sizeof(T));
+    } else {
+      for (unsigned lane = 0; lane < warp_size; ++lane)
+        std::memcpy(first + (lane * stride), &values[lane], sizeof(T));
+    }
+  }
+};
 
-template <class T, Space In>
-void add_accesses(Forms& forms, const std::string& space) {
+template <class T>
+void add_accesses(Forms& forms) {
   using Signed = std::make_signed_t<T>;
-  forms.emplace("ld" + space + suffix<Signed>(), Form{load<Signed, In>, {type_of<Signed>}});
-  for (const char kind : {'b', 'u', 'f'}) {
-    forms.emplace("ld" + space + suffix<T>(kind), Form{load<T, In>, {type_of<T>}});
-  }
-  if constexpr (In != Space::param) {
-    for (const char kind : {'b', 'u', 's', 'f'}) {
-      forms.emplace("st" + space + suffix<T>(kind), Form{store<T, In>, {type_of<T>}});
-    }
+  forms.emplace("ld" + suffix<Signed>(), Form{fastest<Load<Signed>>(), {type_of<Signed>}});
+  for (const char kind : {'b', 'u', 's', 'f'}) {
+    forms.emplace("ld" + suffix<T>(kind), Form{fastest<Load<T>>(), {type_of<T>}});
+    forms.emplace("st" + suffix<T>(kind), Form{fastest<Store<T>>(), {type_of<T>}, Flow::effect});
   }
 }
 
-template <Space In>
-void add_space(Forms& forms, const std::string& space) {
-  add_accesses<std::uint8_t, In>(forms, space);
-  add_accesses<std::uint16_t, In>(forms, space);
-  add_accesses<uint32_t, In>(forms, space);
-  add_accesses<uint64_t, In>(forms, space);
-}
-
-enum class Shuffle { up, down, butterfly, index };
-
-/// The lane to read, or -1 if it is out of range. `control` packs a segment mask over a clamp.
-int shuffle_source(Shuffle mode, unsigned own_lane, uint32_t operand, uint32_t control) {
-  const auto lane = static_cast<int>(own_lane);
-  const auto b = static_cast<int>(operand % warp_size);
-  const auto segment = static_cast<int>((control >> 8) % warp_size);
-  const int bound = (lane & segment) | (static_cast<int>(control % warp_size) & ~segment);
-  if (mode == Shuffle::up) return lane - b >= bound ? lane - b : -1;
-
-  int source = (lane & segment) | (b & ~segment);
-  if (mode == Shuffle::down) source = lane + b;
-  if (mode == Shuffle::butterfly) source = lane ^ b;
-  return source <= bound ? source : -1;
-}
-
-/// Gives the value, or with `InRange` the predicate that says whether the source was in range.
-template <Shuffle Mode, bool InRange>
-void shuffle(Warp& warp, const Instruction& instruction) {
-  auto& narrow = warp.registers->narrow;
-  const Lanes<uint32_t> values = narrow[instruction.sources[0]];
-  for_each_lane(warp.active, [&](unsigned lane) {
-    const int source = shuffle_source(Mode, lane, narrow[instruction.sources[1]][lane],
-                                      narrow[instruction.sources[2]][lane]);
-    const unsigned from = source < 0 ? lane : static_cast<unsigned>(source);
-    if ((warp.active >> from) % 2 == 0) {
-      throw LaneFault{lane, formatted("it reads lane {}, which takes no part", from)};
-    }
-    narrow[instruction.result.index][lane] = InRange ? pack(source >= 0) : values[from];
-  });
-}
-
-template <Shuffle Mode>
-void add_shuffle(Forms& forms, const std::string& mode) {
-  constexpr OperandType word = type_of<uint32_t>;
-  const std::string opcode = "shfl.sync." + mode + ".b32";
-  forms.emplace(opcode, Form{shuffle<Mode, false>, {word, word, word, word, word}});
-  forms.emplace(opcode + " in range",
-                Form{shuffle<Mode, true>, {type_of<bool>, word, word, word, word}});
+void add_address_conversions(Forms& forms, const std::string& name, Space space) {
+  const std::vector<OperandType> addresses{{64}, {64}};
+  const uint64_t window = generic_window(space);
+  define_scalar(forms, "cvta" + name + ".u64", addresses,
+                [=](const Operands& x) { return x[0] + window; });
+  define_scalar(forms, "cvta.to" + name + ".u64", addresses,
+                [=](const Operands& x) { return x[0] - window; });
+  define_scalar(forms, "isspacep" + name, {predicate, {64}},
+                [=](const Operands& x) { return resolve(Space::generic, x[0]).first == space; });
 }
 
 }  // namespace
 
+[[gnu::noinline]] std::byte* locate(const Warp& warp, const Instruction& instruction, unsigned lane,
+                                    std::size_t size) {
+  const auto [which, address] =
+      resolve(instruction.space,
+              warp.wide[instruction.sources[0]][lane] + static_cast<uint64_t>(instruction.offset));
+  const AddressSpace& space =
+      warp.spaces[static_cast<std::size_t>(which)][which == Space::local ? lane : 0];
+  const bool is_aligned = (address & (instruction.alignment - 1U)) == 0;
+  std::byte* const bytes = space.find(address, size);
+  if (bytes != nullptr && is_aligned) return bytes;
+  throw LaneFault{
+      lane, formatted("{} access of {} bytes at {}", is_aligned ? "out-of-bounds" : "misaligned",
+                      is_aligned ? size : instruction.alignment, space.describe(address))};
+}
+
 void add_transfer_forms(Forms& forms) {
-  add_space<Space::global>(forms, ".global");
-  add_space<Space::shared>(forms, ".shared");
-  add_space<Space::param>(forms, ".param");
-  add_space<Space::local>(forms, ".local");
-  add_shuffle<Shuffle::up>(forms, "up");
-  add_shuffle<Shuffle::down>(forms, "down");
-  add_shuffle<Shuffle::butterfly>(forms, "bfly");
-  add_shuffle<Shuffle::index>(forms, "idx");
+  add_accesses<std::uint8_t>(forms);
+  add_accesses<std::uint16_t>(forms);
+  add_accesses<uint32_t>(forms);
+  add_accesses<uint64_t>(forms);
+
+  // Generic, global and constant addresses are the same here.
+  for (const char* opcode :
+       {"cvta.global.u64", "cvta.to.global.u64", "cvta.const.u64", "cvta.to.const.u64"})
+    alias(forms, opcode, "mov.b64");
+  add_address_conversions(forms, ".global", Space::global);
+  add_address_conversions(forms, ".shared", Space::shared);
+  add_address_conversions(forms, ".local", Space::local);
+  add_address_conversions(forms, ".param", Space::param);
 }
 
 }  // namespace samebits::emulator

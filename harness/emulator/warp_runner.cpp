@@ -6,9 +6,13 @@
 
 #include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
+#include "harness/emulator/forms.hpp"
 
 namespace samebits::emulator {
 namespace {
+
+/// Lanes may spin on a lock that others of their warp hold, so those get a turn this often.
+constexpr std::uint64_t steps_between_turns = 1 << 12;
 
 /// A table, because selecting by it vectorises and shifting by the lane number does not.
 constexpr Lanes<LaneMask> lane_bits = [] {
@@ -23,98 +27,128 @@ template <class Storage>
 void run_on_active_lanes(Warp& warp, const Instruction& instruction, Lanes<Storage>& result) {
   const Lanes<Storage> before = result;
   instruction.run(warp, instruction);
-  for (LaneMask idle = ~warp.active; idle != 0; idle &= idle - 1) {
-    result[first_lane(idle)] = before[first_lane(idle)];
-  }
+  for_each_lane(~warp.active, [&](unsigned lane) { result[lane] = before[lane]; });
 }
 
 }  // namespace
 
 void WarpRunner::reset(LaneMask lanes) {
   steps_ = 0;
+  turns_given_ = 0;
   live_ = lanes;
+  state_ = State::ready;
   groups_.assign(1, {.pc = 0, .lanes = lanes, .waiting = false});
 }
 
-const Statement& WarpRunner::statement() const {
-  return program_->entry.statements.at(program_->code[pc_].statement);
+void WarpRunner::leave_barrier() {
+  if (state_ == State::at_barrier) state_ = State::ready;
 }
 
-void WarpRunner::run() {
-  while (!groups_.empty()) {
-    const auto runnable = std::ranges::find_if(groups_, [&](const Group& group) {
-      return !group.waiting || all_arrived(program_->code[group.pc], group.lanes);
-    });
-    if (runnable == groups_.end()) {
-      pc_ = groups_[0].pc;
-      throw LaneFault{first_lane(groups_[0].lanes),
-                      "deadlock: other threads of its warp wait somewhere else"};
-    }
-    const Group group = *runnable;
-    const auto next = groups_.erase(runnable);
-    if (run_group(group,
-                  next == groups_.end() ? std::numeric_limits<std::uint32_t>::max() : next->pc)) {
-      return;
-    }
+const Statement& WarpRunner::statement() const {
+  const std::vector<Statement>& statements = program_->entry.statements;
+  static const Statement none;
+  return statements.empty() ? none : statements[program_->code[pc_].statement];
+}
+
+std::vector<WarpRunner::Group>::iterator WarpRunner::next_group() {
+  const auto can_run = [&](const Group& group) {
+    return !group.waiting || all_arrived(program_->code[group.pc], group.lanes);
+  };
+  if (program_->communicates && steps_ / steps_between_turns > turns_given_) {
+    const auto other =
+        groups_.begin() + static_cast<std::ptrdiff_t>(++turns_given_ % groups_.size());
+    if (can_run(*other)) return other;
+  }
+  const auto first = std::ranges::find_if(groups_, can_run);
+  if (first != groups_.end()) return first;
+  pc_ = groups_[0].pc;
+  throw LaneFault{first_lane(groups_[0].lanes),
+                  "deadlock: other threads of its warp wait somewhere else"};
+}
+
+void WarpRunner::run(std::uint64_t steps) {
+  const std::uint64_t last_step = steps_ + std::min(steps, step_limit_ - steps_);
+  while (state_ == State::ready && steps_ < last_step) {
+    const auto chosen = next_group();
+    const Group group = *chosen;
+    const auto next = groups_.erase(chosen);
+    run_group(group, next == groups_.end() ? std::numeric_limits<std::uint32_t>::max() : next->pc,
+              last_step);
+    if (groups_.empty()) state_ = State::finished;
+  }
+  if (state_ != State::finished && steps_ == step_limit_) {
+    pc_ = groups_[0].pc;
+    throw LaneFault{first_lane(groups_[0].lanes),
+                    formatted("its warp passed the limit of {} steps", grouped(step_limit_))};
   }
 }
 
-bool WarpRunner::run_group(Group group, std::uint32_t next_group_pc) {
-  const LaneMask lanes = group.lanes;
-  for (pc_ = group.pc; pc_ < next_group_pc;) {
-    const Instruction& instruction = program_->code[pc_];
-    if (++steps_ > step_limit_) {
-      throw LaneFault{first_lane(lanes),
-                      formatted("its warp passed the limit of {} steps", grouped(step_limit_))};
-    }
-    const LaneMask active = instruction.guarded ? guarded_lanes(instruction, lanes) : lanes;
-    if (active == 0) {
-      ++pc_;
+void WarpRunner::run_group(Group group, std::uint32_t next_group_pc, std::uint64_t last_step) {
+  const Instruction* const code = program_->code.data();
+  for (pc_ = group.pc; pc_ < next_group_pc && steps_ < last_step;) {
+    const Instruction* instruction = code + pc_;
+    if (instruction->straight_run == 0 || group.lanes != live_) {
+      ++steps_;
+      if (!step(*instruction, group.lanes)) return;
       continue;
     }
-    if (instruction.flow == Flow::shuffle || instruction.flow == Flow::barrier) {
-      if (!all_arrived(instruction, lanes)) {
-        park({.pc = pc_, .lanes = lanes, .waiting = true});
-        return false;
-      }
+    // Nothing reads the registers of a lane that has exited, so none need be put back.
+    const std::uint64_t count =
+        std::min<std::uint64_t>(instruction->straight_run, last_step - steps_);
+    steps_ += count;
+    warp_.active = group.lanes;
+    for (const Instruction* const end = instruction + count; instruction != end; ++instruction) {
+      pc_ = static_cast<std::uint32_t>(instruction - code);
+      instruction->run(warp_, *instruction);
     }
-    switch (instruction.flow) {
-      case Flow::compute:
-      case Flow::store:
-      case Flow::shuffle:
-        compute(instruction, active);
-        ++pc_;
-        break;
-      case Flow::branch:
-        if (active == lanes) {
-          pc_ = static_cast<std::uint32_t>(instruction.offset);
-          break;
-        }
-        park({static_cast<std::uint32_t>(instruction.offset), active, false});
-        park({pc_ + 1, lanes & ~active, false});
-        return false;
-      case Flow::barrier:
-        park({pc_ + 1, lanes, false});
-        return true;
-      case Flow::exit:
-        live_ &= ~active;
-        park({pc_ + 1, lanes & ~active, false});
-        return false;
-    }
+    ++pc_;
   }
-  park({pc_, lanes, false});
-  return false;
+  park({pc_, group.lanes, false});
+}
+
+bool WarpRunner::step(const Instruction& instruction, LaneMask lanes) {
+  const LaneMask active = instruction.guarded ? guarded_lanes(instruction, lanes) : lanes;
+  if (active == 0) {
+    ++pc_;
+    return true;
+  }
+  const bool waits = instruction.flow == Flow::collective || instruction.flow == Flow::barrier;
+  if (waits && !all_arrived(instruction, lanes)) {
+    park({.pc = pc_, .lanes = lanes, .waiting = true});
+    return false;
+  }
+  switch (instruction.flow) {
+    case Flow::branch:
+      if (active == lanes) {
+        pc_ = static_cast<std::uint32_t>(instruction.offset);
+        return true;
+      }
+      park({static_cast<std::uint32_t>(instruction.offset), active, false});
+      park({pc_ + 1, lanes & ~active, false});
+      return false;
+    case Flow::barrier:
+      state_ = State::at_barrier;
+      park({pc_ + 1, lanes, false});
+      return false;
+    case Flow::exit:
+      live_ &= ~active;
+      park({pc_ + 1, lanes & ~active, false});
+      return false;
+    default:
+      compute(instruction, active);
+      ++pc_;
+      return true;
+  }
 }
 
 void WarpRunner::compute(const Instruction& instruction, LaneMask lanes) {
   warp_.active = lanes;
-  // Nothing reads the registers of a lane that has exited.
-  if (lanes == live_ || instruction.flow == Flow::store) {
+  if (lanes == live_ || instruction.flow == Flow::effect) {
     instruction.run(warp_, instruction);
   } else if (instruction.result.wide) {
-    run_on_active_lanes(warp_, instruction, warp_.registers->wide[instruction.result.index]);
+    run_on_active_lanes(warp_, instruction, warp_.wide[instruction.result.index]);
   } else {
-    run_on_active_lanes(warp_, instruction, warp_.registers->narrow[instruction.result.index]);
+    run_on_active_lanes(warp_, instruction, warp_.narrow[instruction.result.index]);
   }
 }
 
@@ -130,18 +164,19 @@ void WarpRunner::park(Group group) {
 }
 
 LaneMask WarpRunner::guarded_lanes(const Instruction& instruction, LaneMask lanes) const {
-  const Lanes<std::uint32_t>& predicate = warp_.registers->narrow[instruction.guard];
+  const Lanes<std::uint32_t>& truths = warp_.narrow[instruction.guard];
   LaneMask set = 0;
   for (unsigned lane = 0; lane < warp_size; ++lane) {
-    set |= lane_bits[lane] & (predicate[lane] != 0 ? all_lanes : 0);
+    set |= lane_bits[lane] & (truths[lane] != 0 ? all_lanes : 0);
   }
   return lanes & (instruction.guard_negated ? ~set : set);
 }
 
 bool WarpRunner::all_arrived(const Instruction& instruction, LaneMask lanes) const {
-  const LaneMask members = instruction.flow == Flow::shuffle
-                               ? warp_.registers->narrow[instruction.sources[3]][first_lane(lanes)]
-                               : all_lanes;
+  if (lanes == live_ || instruction.flow == Flow::barrier) return lanes == live_;
+  LaneMask members = 0;
+  for_each_lane(instruction.guarded ? guarded_lanes(instruction, lanes) : lanes,
+                [&](unsigned lane) { members |= warp_.narrow[instruction.sources[3]][lane]; });
   return (members & live_ & ~lanes) == 0;
 }
 

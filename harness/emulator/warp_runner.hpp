@@ -11,16 +11,23 @@ namespace samebits::emulator {
 /// counter runs first, so they meet again where their paths join.
 class WarpRunner {
  public:
+  enum class State { ready, at_barrier, finished };
+
   WarpRunner(const Program& program, const Warp& warp, std::uint64_t step_limit)
       : program_(&program), warp_(warp), step_limit_(step_limit) {}
 
   /// Starts over from the first instruction.
   void reset(LaneMask lanes);
 
-  /// Runs until every lane has exited or reached a barrier. Throws LaneFault.
-  void run();
+  /// Runs that many instructions, or until every lane has exited or reached a barrier. Throws
+  /// LaneFault.
+  void run(std::uint64_t steps);
 
-  [[nodiscard]] bool finished() const { return live_ == 0; }
+  void leave_barrier();
+
+  [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] bool has_started() const { return steps_ > 0; }
+  [[nodiscard]] Warp& warp() { return warp_; }
 
   /// The statement that was running when run() threw.
   [[nodiscard]] const Statement& statement() const;
@@ -29,11 +36,14 @@ class WarpRunner {
   struct Group {
     std::uint32_t pc;
     LaneMask lanes;
-    bool waiting;  ///< for the other lanes to reach this barrier or shuffle
+    bool waiting;  ///< for the other lanes to reach this barrier or collective
   };
 
-  /// Returns whether the warp has arrived at a barrier.
-  bool run_group(Group group, std::uint32_t next_group_pc);
+  std::vector<Group>::iterator next_group();
+  void run_group(Group group, std::uint32_t next_group_pc, std::uint64_t last_step);
+
+  /// Returns whether the group goes on as one.
+  bool step(const Instruction& instruction, LaneMask lanes);
   void compute(const Instruction& instruction, LaneMask lanes);
   void park(Group group);
   [[nodiscard]] LaneMask guarded_lanes(const Instruction& instruction, LaneMask lanes) const;
@@ -43,8 +53,10 @@ class WarpRunner {
   Warp warp_;
   std::uint64_t step_limit_;
   std::uint64_t steps_ = 0;
+  std::uint64_t turns_given_ = 0;
   std::uint32_t pc_ = 0;
   LaneMask live_ = 0;
+  State state_ = State::finished;
   std::vector<Group> groups_;  ///< by program counter
 };
 

@@ -5,6 +5,7 @@
 
 #include "harness/core/sha256.hpp"
 #include "harness/core/text.hpp"
+#include "harness/custom/kernel.hpp"
 #include "harness/formats/hdf5.hpp"
 
 namespace samebits {
@@ -85,7 +86,9 @@ std::string encode_golden_file(const GoldenFile& file) {
                      {"op", file.family.op},
                      {"rules", file.family.rules},
                      {"revision", Integers{static_cast<std::uint64_t>(file.revision)}},
-                     {"produced_by", "samebits scalar reference"}}};
+                     {"produced_by", file.family.rules == own_kernel_rules
+                                         ? "the kernel, on the samebits PTX emulator"
+                                         : "samebits scalar reference"}}};
   // A slash in a dataset's name would nest a group for each segment of the key.
   for (const auto& [key, golden] : file.goldens) {
     contents.datasets.emplace(replaced(key, '/', ' '), to_dataset(golden));

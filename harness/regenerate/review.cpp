@@ -6,8 +6,10 @@
 #include <optional>
 
 #include "harness/cases/filter.hpp"
+#include "harness/check/trial_judge.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/text.hpp"
+#include "harness/custom/expansion.hpp"
 
 namespace samebits {
 namespace {
@@ -23,7 +25,7 @@ std::optional<Change> change_of(const std::string& key, const Outcome& fresh,
 
 }  // namespace
 
-Questions::Questions(std::span<const Suite> suites) : cases(expand_suites(suites)) {
+Questions::Questions(std::span<const Suite> suites) : cases(expand_with_kernels(suites)) {
   for (const Suite& suite : suites) suite_names.emplace(trimmed(printable(suite.name)));
   std::erase_if(cases, [](const Case& test) { return test.golden_key.empty(); });
 }
@@ -78,7 +80,8 @@ Review review(const Questions& questions, const std::set<std::string>& keys,
   const auto answer = [&](std::uint64_t index, unsigned) {
     throw_if_interrupted();
     const std::string& key = asked[index]->golden_key;
-    const Outcome outcome = run_case(*asked[index], reference_backend());
+    const Case& test = *asked[index];
+    const Outcome outcome = test.trial ? record_trial(test) : run_case(test, reference_backend());
     result.fresh.at(key) = golden_of(outcome);
     changes[index] = change_of(key, outcome, stored.expect(key));
   };

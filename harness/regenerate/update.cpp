@@ -47,11 +47,14 @@ class Updater {
     std::vector<Case> recordings = built_in_recordings();
     std::ranges::move(recordings_in(request_.folder).value_or(std::vector<Case>{}),
                       std::back_inserter(recordings));
-    std::set<std::string> ops;
-    for (const auto& [key, golden] : update_.review.fresh) ops.insert(family_of(key).op);
+    std::map<std::string, const Op*> ops;
+    for (const Case& test : questions_.cases) {
+      if (update_.review.fresh.contains(test.golden_key))
+        ops.emplace(test.call.op->name, test.call.op);
+    }
 
-    for (const std::string& name : ops) {
-      const Op& op = parse_op(name);
+    for (const auto& [name, declared] : ops) {
+      const Op& op = *declared;
       require_recordings_reproduced(op, recordings);
       if (const auto reason = approve_revision(op, manifest_, update_.review, request_.reason)) {
         require_no_change_left_out(op);

@@ -8,6 +8,7 @@
 #include "harness/core/format.hpp"
 #include "harness/core/gpus.hpp"
 #include "harness/core/text.hpp"
+#include "harness/custom/kernel.hpp"
 #include "harness/ops/behaviours.hpp"
 #include "harness/ops/registry.hpp"
 #include "harness/report/fleet_wording.hpp"
@@ -15,7 +16,12 @@
 namespace samebits {
 namespace {
 
+bool has_rules(const Case& test) {
+  return !test.trial || test.trial->kernel->held_to == CustomKernel::HeldTo::op;
+}
+
 std::string_view held_to(const Case& test) {
+  if (!has_rules(test) && test.golden_key.empty()) return "invariance";
   if (test.recording) return "recording";
   if (!test.refusal.empty()) return "refusal";
   return test.golden_key.empty() ? "reference" : "golden";
@@ -115,7 +121,7 @@ Report list_cases(std::span<const Case> cases) {
   const auto describe = [](const Case& test) {
     return Json::object({{"name", test.name},
                          {"op", test.call.op->name},
-                         {"rules", test.setting.rules->name},
+                         {"rules", has_rules(test) ? test.setting.rules->name : own_kernel_rules},
                          {"dtype", name_of(test.call.dtype)},
                          {"cap", test.setting.cap},
                          {"tier", name_of(test.tier)},

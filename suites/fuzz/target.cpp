@@ -10,7 +10,9 @@
 #include "harness/containers/safetensors.hpp"
 #include "harness/containers/torch_file.hpp"
 #include "harness/core/error.hpp"
+#include "harness/custom/data_flow.hpp"
 #include "harness/diagnose/printed.hpp"
+#include "harness/emulator/emulator.hpp"
 
 namespace samebits {
 namespace {
@@ -25,9 +27,38 @@ std::vector<StoredTensor> tensors_of(std::string_view parser, const Region& file
   return TorchFile(members).contents().tensors;
 }
 
+/// Each kernel is decoded, and then runs briefly on buffers of its own.
+void run_ptx(std::string_view text) {
+  const emulator::Module module(text);
+  for (const emulator::Entry& entry : module.ptx().kernels) {
+    const DataFlow flow(entry);
+    const emulator::Program& kernel = module.kernel(entry.name);
+    emulator::GlobalMemory memory;
+    std::vector<Bytes> arguments;
+    for (const emulator::Variable& parameter : entry.parameters) {
+      append_bits(arguments.emplace_back(), DType::u64, memory.allocate(1024));
+      arguments.back().resize(parameter.size);
+    }
+    try {
+      emulator::run(kernel,
+                    {.block = {33},
+                     .shared_bytes = 256,
+                     .schedule = emulator::Schedule{2},
+                     .step_limit = 300},
+                    arguments, memory);
+    } catch (const KernelFault&) {
+      continue;
+    }
+  }
+}
+
 /// Returns whether the parser accepted them.
 bool feed(std::string_view parser, std::string bytes) {
   try {
+    if (parser == "ptx") {
+      run_ptx(bytes);
+      return true;
+    }
     if (parser == "printed") return !parse_printed(bytes, {3, 5, 7}, Anchor::tail).empty();
     for (const StoredTensor& tensor : tensors_of(parser, Region::of_text(std::move(bytes)))) {
       const InputPointer input = tensor.open();

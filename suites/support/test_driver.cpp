@@ -11,7 +11,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <deque>
+#include <list>
 #include <map>
 #include <mutex>
 #include <string_view>
@@ -61,7 +61,7 @@ struct Context {
   const TestGpu* device = nullptr;
   emulator::GlobalMemory memory;
   std::map<CUdeviceptr, std::size_t> sizes;
-  std::deque<emulator::Module> modules;
+  std::list<emulator::Module> modules;
   CUresult sticky_error = CUDA_SUCCESS;
   unsigned launches = 0;
 } gpu;
@@ -96,9 +96,10 @@ CUresult in_context(Action action) noexcept {
 }
 
 /// A fatbin's header ends with the size of what follows, and the PTX is in there as text.
-std::string_view ptx_in(const void* fatbin) {
+std::string_view ptx_in(const void* image) {
   constexpr std::size_t header_bytes = 16;
-  const auto* const bytes = static_cast<const char*>(fatbin);
+  const auto* const bytes = static_cast<const char*>(image);
+  if (!std::string_view(bytes).starts_with("\x50\xED\x55\xBA")) return bytes;
   std::uint64_t size = 0;
   std::memcpy(&size, bytes + header_bytes - sizeof size, sizeof size);
   const std::string_view contents(bytes + header_bytes, size);
@@ -209,7 +210,17 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
       [&] { *module = reinterpret_cast<CUmodule>(&gpu.modules.emplace_back(ptx_in(image))); });
 }
 
-CUresult cuModuleUnload(CUmodule /*module*/) { return CUDA_SUCCESS; }
+CUresult cuModuleUnload(CUmodule module) {
+  return in_context([&] {
+    gpu.modules.remove_if(
+        [&](const auto& loaded) { return &loaded == static_cast<void*>(module); });
+  });
+}
+
+CUresult cuFuncSetAttribute(CUfunction /*function*/, CUfunction_attribute /*which*/,
+                            int /*value*/) {
+  return in_context([] {});
+}
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   return in_context([&] {
@@ -254,22 +265,27 @@ CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t size, CUstrea
   return in_context([&] { std::memcpy(to, gpu.memory.at(from, size).data(), size); });
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned /*grid_y*/,
-                        unsigned /*grid_z*/, unsigned threads, unsigned /*block_y*/,
-                        unsigned /*block_z*/, unsigned /*shared_bytes*/, CUstream /*stream*/,
-                        void** parameters, void** /*extra*/) {
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream /*stream*/, void** parameters, void** /*extra*/) {
   return in_context([&] {
     ++gpu.launches;
     while (has_fault("hang") && gpu.launches == 5) pause();
     if (has_fault("crash") && gpu.launches == 5) std::raise(SIGKILL);
     if (has_fault("unwritten")) return;
     const auto& kernel = *reinterpret_cast<const emulator::Program*>(function);
-    const std::span argument(static_cast<const std::byte*>(parameters[0]),
-                             kernel.entry.parameters.at(0).size);
+    std::vector<samebits::Bytes> arguments;
+    for (const emulator::Variable& parameter : kernel.entry.parameters) {
+      const auto* const bytes = static_cast<const std::byte*>(parameters[arguments.size()]);
+      arguments.emplace_back(bytes, bytes + parameter.size);
+    }
     try {
       emulator::run(kernel,
-                    {.blocks = blocks, .threads = threads, .tolerates_unmodelled_inputs = true},
-                    {&argument, 1}, gpu.memory);
+                    {.grid = {grid_x, grid_y, grid_z},
+                     .block = {block_x, block_y, block_z},
+                     .shared_bytes = shared_bytes,
+                     .tolerates_unmodelled_inputs = true},
+                    arguments, gpu.memory);
       damage_output(parameters[0]);
     } catch (const samebits::KernelFault&) {
       gpu.sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "harness/cases/size_expression.hpp"
+#include "harness/cases/expression.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/generator.hpp"
 #include "harness/core/gpus.hpp"

@@ -5,82 +5,11 @@
 
 #include "harness/core/embedded.hpp"
 #include "harness/core/error.hpp"
+#include "suites/tests/ptx_runner.hpp"
 #include "suites/tests/support.hpp"
 
 namespace samebits::emulator {
 namespace {
-
-using Words = std::vector<std::uint32_t>;
-
-/// Runs one block. The body starts on line 10 with its thread's number in %r0 and the address of
-/// that thread's output word in %rd1.
-Words run_body(std::string_view body, std::uint32_t threads = 1,
-               std::string_view declarations = "") {
-  const Module module(formatted(R"(.version 9.0
-      .target sm_75
-      .address_size 64 {}
-      .visible .entry test(.param .u64 out) {{
-      .reg .pred %p<4>; .reg .b16 %h<4>; .reg .b32 %r<8>; .reg .b64 %rd<8>; .reg .f32 %f<4>;
-      .shared .align 4 .b8 scratch[256];
-      ld.param.u64 %rd0, [out];
-      mov.u32 %r0, %tid.x;
-      mad.wide.u32 %rd1, %r0, 4, %rd0;
-      {}
-      ret; }})",
-                                declarations, body));
-  GlobalMemory memory;
-  const std::uint64_t out = memory.allocate(4 * std::uint64_t{threads});
-  const std::span<const std::byte> argument = std::as_bytes(std::span(&out, 1));
-  run(module.kernel("test"), {.threads = threads, .step_limit = 10'000}, {&argument, 1}, memory);
-  const auto words = elements_as<std::uint32_t>(memory.at(out, 4 * std::size_t{threads}));
-  return {words.begin(), words.end()};
-}
-
-Words results(const std::string& code, std::uint32_t threads) {
-  return run_body(code + " st.global.u32 [%rd1], %r1;", threads);
-}
-
-TEST_CASE("Instructions follow the PTX ISA where C++ would not") {
-  struct Example {
-    const char* code;
-    std::uint32_t result;
-  };
-  const auto examples = std::to_array<Example>({
-      {"shl.b32 %r1, 1, 32;", 0},
-      {"add.cc.u32 %r2, -1, 1; addc.u32 %r1, 5, 0;", 6},
-      {"mov.u32 %r1, -1; add.cc.u32 %r1, %r1, 0; addc.cc.u32 %r1, %r1, 1; addc.u32 %r1, %r1, 0;",
-       1},
-      {"sub.cc.u32 %r2, 0, 1; subc.cc.u32 %r2, 0, 0; subc.u32 %r1, 7, 0;", 6},
-      {"mad.lo.cc.u32 %r2, -1, -1, -1; madc.hi.u32 %r1, -1, -1, 0;", 0xFFFFFFFF},
-      {"clz.b64 %r1, 0;", 64},
-      {"fma.rm.f32 %r1, 0f8D800000, 0f0D800000, 0f3F800000;", 0x3F7FFFFF},
-      {"fma.rm.f32 %r1, 0f3F800000, 0f3F800000, 0fBF800000;", 0x80000000},
-      {"fma.rm.f32 %r1, 0f7F000000, 0f7F000000, 0f00000000;", 0x7F7FFFFF},
-      {"cvt.sat.f32.f32 %r1, 0f7FC00000;", 0},
-      {"cvt.rpi.f32.f32 %r1, 0fBF000000;", 0x80000000},
-      {"shr.u32 %r1, -1, 40;", 0},
-      {"shr.s32 %r1, -8, 40;", 0xFFFFFFFF},
-      {"mul.hi.u32 %r1, -1, -1;", 0xFFFFFFFE},
-      {"mul.hi.s32 %r1, -1, 2;", 0xFFFFFFFF},
-      {"bfe.u32 %r1, 0xABCD, 4, 8;", 0xBC},
-      {"bfi.b32 %r1, 0xFF, 0, 28, 8;", 0xF0000000},
-      {"cvt.rzi.u32.f32 %r1, 0f4F800000;", 0xFFFFFFFF},
-      {"cvt.rzi.u32.f32 %r1, 0fBF800000;", 0},
-      {"cvt.rzi.s32.f32 %r1, 0f7FC00000;", 0},
-      {"cvt.rni.s32.f32 %r1, 0f40200000;", 2},
-      {"add.rn.f32 %f1, 0fFFC00123, 0f3F800000; mov.b32 %r1, %f1;", 0x7FFFFFFF},
-      {"fma.rn.f32 %f1, 0f3F800001, 0f3F7FFFFF, 0fBF800000; mov.b32 %r1, %f1;", 0x337FFFFE},
-      {"setp.neu.f32 %p1, 0f7FC00000, 0f7FC00000; selp.u32 %r1, 1, 0, %p1;", 1},
-      {"setp.ne.f32 %p1, 0f7FC00000, 0f7FC00000; selp.u32 %r1, 1, 0, %p1;", 0},
-      {"mov.b64 %rd2, {1, 2}; mov.b64 {%r2, %r1}, %rd2;", 2},
-      {"mov.u32 %r1, 5; { .reg .b32 %r1; mov.u32 %r1, 6; }", 5},
-  });
-  for (const auto& [code, result] : examples) {
-    const std::string text = code;
-    CAPTURE(text);
-    CHECK(results(text, 1) == Words{result});
-  }
-}
 
 TEST_CASE("Lanes that take different paths keep their own registers and meet again") {
   const std::string count_down = R"(
@@ -97,6 +26,35 @@ TEST_CASE("A barrier orders warps and shared memory starts out poisoned") {
   const std::string read = "ld.shared.u32 %r1, [%r2+252];";
   CHECK(results(write + "bar.sync 0;" + read, 64)[0] == 63);
   CHECK(results(write + read, 64)[0] == 0x7B7B7B7B);
+}
+
+TEST_CASE("A schedule decides the order of atomics and does so alike every time") {
+  const auto tickets = [](Schedule schedule) {
+    return run_body("atom.global.add.u32 %r1, [next], 1; st.global.u32 [%rd1], %r1;", 96,
+                    ".global .u32 next;", schedule);
+  };
+  Words ascending(96);
+  std::iota(ascending.begin(), ascending.end(), 0);
+  CHECK(tickets(Schedule::forwards) == ascending);
+  CHECK(tickets(Schedule::backwards) == Words(ascending.rbegin(), ascending.rend()));
+  std::set<Words> orders;
+  for (std::uint8_t seed = 2; seed < 10; ++seed) {
+    const Words shuffled = tickets(Schedule{seed});
+    CHECK(std::ranges::is_permutation(shuffled, ascending));
+    CHECK(shuffled == tickets(Schedule{seed}));
+    orders.insert(shuffled);
+  }
+  CHECK(orders.size() > 3);
+}
+
+TEST_CASE("Inline assembly may reuse a label and a branch may go through a table") {
+  const std::string add_three =
+      "{ mov.u32 %r2, 3; again: add.u32 %r1, %r1, 1; sub.u32 %r2, %r2, 1;"
+      "setp.ne.u32 %p1, %r2, 0; @%p1 bra again; }";
+  CHECK(results("mov.u32 %r1, 0;" + add_three + add_three, 1) == Words{6});
+  CHECK(results("mov.u32 %r1, 0; cases: .branchtargets one, two; brx.idx %r0, cases;"
+                "one: add.u32 %r1, %r1, 1; two: add.u32 %r1, %r1, 2;",
+                2) == Words{3, 2});
 }
 
 TEST_CASE("Output that no thread writes stays poisoned") {
@@ -124,8 +82,12 @@ TEST_CASE("A kernel that cannot end is stopped") {
 TEST_CASE("What has no exact model is refused by name and line") {
   CHECK_FAILS(CannotRun, run_body("tanh.approx.f32 %f1, %f2;"),
               "'tanh.approx.f32' (kernel 'test', PTX line 10)");
-  CHECK_FAILS(CannotRun, run_body("add.rz.f32 %f1, %f2, %f2;"), "add.rz.f32");
-  CHECK_FAILS(KernelFault, run_body("lg2.approx.f32 %f1, 0f00000000;"), "lg2.approx.f32");
+  CHECK_FAILS(CannotRun, run_body("div.full.f32 %f1, %f2, %f2;"), "it is approximate");
+  CHECK_FAILS(CannotRun, run_body("mma.sync.aligned.m8n8k4.row.col.f64 {%rd2, %rd3}, {%rd2};"),
+              "tensor-core");
+  CHECK_FAILS(CannotRun, run_body("mov.u32 %r1, %smid;"), "'%smid'");
+  CHECK_FAILS(CannotRun, run_body("bar.sync 1, 64;"), "only barrier 0");
+  CHECK_FAILS(KernelFault, run_body("rcp.approx.f32 %f1, 0f00000001;"), "rcp.approx.f32");
   CHECK_FAILS(KernelFault, run_body("div.u32 %r1, 1, %r0;"), "div.u32");
 }
 
@@ -168,9 +130,8 @@ TEST_CASE("A call has its own registers and each thread its own local memory") {
               "offset 16 of a global allocation of 12 bytes");
   CHECK_FAILS(KernelFault, run_body(".local .b8 own[4]; st.local.u32 [own+4], 1;"),
               "offset 4 of a local allocation");
-  CHECK_FAILS(KernelFault, run_body("st.global.u32 [table], 1;", 1, look_up_function),
-              "wrote to a global variable");
-  CHECK_FAILS(CannotRun, run_body(call_of("vprintf")), "does not define 'vprintf'");
+  CHECK(run_body("st.global.u32 [table], 1;" + twice, 1, look_up_function) == Words{1});
+  CHECK_FAILS(CannotRun, run_body(call_of("malloc")), "does not define 'malloc'");
   CHECK_FAILS(CannotRun, run_body("call again;", 1, ".func again() { call again; }"), "recursive");
 }
 

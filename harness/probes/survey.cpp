@@ -1,4 +1,4 @@
-#include "harness/sfu/survey.hpp"
+#include "harness/probes/survey.hpp"
 
 #include <algorithm>
 #include <array>

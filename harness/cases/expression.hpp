@@ -1,0 +1,27 @@
+// Arithmetic in suites: + - * / %, 2^N, parentheses, min(), max() and ceil_div().
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "harness/core/numbers.hpp"
+
+namespace samebits {
+
+/// By names in lower case.
+using Variables = std::map<std::string, Number, std::less<>>;
+
+/// As in C, the result is real if either side is. Throws BadInput if the expression cannot be read,
+/// overflows or divides by zero.
+Number evaluate(std::string_view expression, const Variables& variables);
+
+/// Also throws unless the result is a whole number.
+std::int64_t evaluate_integer(std::string_view expression, const Variables& variables);
+
+/// For a size such as "4*wave+1". `block` is 256, and `wave` is 256 x cap.
+std::int64_t evaluate_size(std::string_view expression, std::int64_t cap);
+
+}  // namespace samebits

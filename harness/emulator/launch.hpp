@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "harness/core/tensor.hpp"
+
+namespace samebits::emulator {
+
+/// Of a grid, or of a block.
+struct Extent {
+  std::uint32_t x = 1;
+  std::uint32_t y = 1;
+  std::uint32_t z = 1;
+
+  [[nodiscard]] std::uint64_t count() const { return std::uint64_t{x} * y * z; }
+};
+
+/// One of the orders in which a GPU might run blocks, warps and the lanes of an atomic. Every
+/// other number is the seed of a shuffle.
+enum class Schedule : std::uint8_t { forwards, backwards };
+
+/// Each schedule has its own, so that a kernel that reads unwritten memory disagrees with itself.
+constexpr std::byte poison_of(Schedule schedule) {
+  return poison ^ static_cast<std::byte>(schedule);
+}
+
+/// A GPU heeds the first three.
+struct Launch {
+  Extent grid;
+  Extent block;
+  std::uint32_t shared_bytes = 0;
+
+  /// Without one, blocks run on all cores, unless the kernel has atomics.
+  std::optional<Schedule> schedule;
+
+  std::uint64_t step_limit = std::uint64_t{1} << 28;  ///< instructions per warp
+
+  /// Gives all ones, rather than a fault, for a division by zero or an approximate instruction
+  /// outside its model.
+  bool tolerates_unmodelled_inputs = false;
+};
+
+}  // namespace samebits::emulator

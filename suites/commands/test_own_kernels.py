@@ -1,0 +1,341 @@
+"""A user's own .cu and .ptx files: in suites, and under `lint`."""
+
+import json
+import math
+import os
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from suites.support.harness import ROOT, on_test_driver, refusal, report, run, sha256
+
+EXAMPLES = ROOT / "examples/kernels"
+FAULTS = ROOT / "suites/fixtures/kernels/faults.cu"
+NVCC = Path(os.environ.get("SAMEBITS_CUDA_BIN", "/usr/local/cuda/bin"), "nvcc")
+DTYPES = {"float16": "f16", "float32": "f32", "float64": "f64", "int32": "i32"}
+DTYPES |= {"int64": "i64", "uint32": "u32"}
+RANDOM = np.random.default_rng(5)
+
+
+def compiled(source, folder, architecture=75):
+    ptx = folder.mktemp("ptx") / f"{source.stem}.ptx"
+    flags = ["-std=c++20", "-lineinfo", f"-arch=compute_{architecture}", "-ptx"]
+    run(*flags, source, "-o", ptx, program=NVCC)
+    return ptx
+
+
+@pytest.fixture(scope="module")
+def faults(tmp_path_factory):
+    return compiled(FAULTS, tmp_path_factory)
+
+
+@pytest.fixture(scope="module", params=[75, pytest.param(90, marks=pytest.mark.slow)])
+def features(request, tmp_path_factory):
+    return compiled(FAULTS.with_name("features.cu"), tmp_path_factory, request.param)
+
+
+def marked_lines(mark):
+    lines = enumerate(FAULTS.read_text().splitlines(), 1)
+    return [number for number, line in lines if line.endswith(f"// {mark.upper()}")]
+
+
+def suite(file, entry, *arguments, **keys):
+    kernel = {"file": str(file), "entry": entry, "arguments": arguments, "grid": 1, "block": 32}
+    Path("suite.json").write_text(json.dumps({"kernels": [{**kernel, "caps": [1], **keys}]}))
+    return ["--suite", "suite.json"]
+
+
+def output(*shape, dtype="f32", **keys):
+    return {"output": dtype, "shape": shape, **keys}
+
+
+def given(array):
+    name = f"{sha256(array.tobytes())[:8]}.npy"
+    np.save(name, array)
+    return {"input": DTYPES[array.dtype.name], "shape": array.shape, "file": name}
+
+
+def recorded(flags):
+    """The one golden that a kernel gives, as its stored elements and its digest."""
+    shutil.rmtree("goldens", ignore_errors=True)
+    run("golden", "update", *flags, "--golden", "goldens")
+    (path,) = Path("goldens").glob("*.h5")
+    with h5py.File(path) as file:
+        (dataset,) = file.values()
+        return dataset[()], dataset.attrs["sha256"].decode()
+
+
+def assert_gives(wanted, file, entry, *arguments, value=None, **keys):
+    out = output(*wanted.shape, dtype=DTYPES[wanted.dtype.name])
+    out |= {} if value is None else {"value": value}
+    flags = suite(file, entry, out, *arguments, held_to="golden", **keys)
+    assert recorded(flags)[1] == sha256(wanted.tobytes())
+
+
+def only_problem(flags):
+    (failure,) = report("check", *flags, status=1)["failures"]
+    return failure["problem"]
+
+
+@pytest.mark.slow
+def test_the_correct_examples_pass_and_each_faulty_one_is_caught():
+    found = report("check", "--suite", EXAMPLES / "correct.json")
+    assert found["passed"] == found["exact"] > 100
+    failures = report("check", "--suite", EXAMPLES / "faulty.json", status=1)["failures"]
+    problems = {failure["case"].split("/")[0]: failure["problem"] for failure in failures}
+    assert "there is a float atomic at sums.cu:" in problems["atomic_sum"]
+    assert "change with the grid, from cap 1 to cap 132" in problems["grid_tree_sum"]
+    assert "missing barrier" in problems["missing_barrier_sum"]
+    assert "differs from the reference" in problems["uniform"]
+
+
+def test_a_refactoring_is_held_to_the_goldens_until_it_is_approved():
+    shutil.copytree(EXAMPLES, "my kernels")
+    flags = ["--suite", "my kernels/golden.json", "--golden", "goldens"]
+    run("golden", "update", *flags)
+    run("golden", "verify", *flags)
+    found = report("check", *flags, "--backend", "cuda", env=on_test_driver())
+    assert (found["exact"], found["hardware"]) == (3, False)
+
+    source = Path("my kernels/sums.cu")
+    source.write_text(
+        source.read_text().replace("sum += values[i]", "sum += values[count - 1 - i]")
+    )
+    failures = report("check", *flags, status=1)["failures"]
+    assert "it differs from its golden" in failures[0]["problem"]
+    assert "a revision of fixed_order_sum above 1" in refusal("golden", "update", *flags)
+    declared = Path("my kernels/golden.json")
+    declared.write_text(declared.read_text().replace('"held_to"', '"revision": 2, "held_to"'))
+    run("golden", "update", *flags, "--reason", "sums run backwards")
+    assert report("check", *flags)["exact"] == 3
+
+
+def test_cub_reduces_and_scans(features):
+    values = RANDOM.integers(-1000, 1000, (3, 128))
+    for name, dtype in (("int", np.int32), ("float", np.float32)):
+        wanted = values[:, :100].sum(1).astype(dtype)
+        arguments = given(values.astype(dtype)), {"i32": 100}
+        assert_gives(wanted, features, f"cub_reduce<{name}>", *arguments, grid=3, block=128)
+    assert_gives(
+        (values[0] << 33).cumsum(), features, "cub_scan", given(values[0] << 33), block=128
+    )
+
+
+def test_generic_and_dynamic_shared_memory(features):
+    values = np.arange(70, dtype=np.int32)
+    arguments = features, "reverse_generically", given(values)
+    assert_gives(values[::-1], *arguments, block=70, shared="4 * threads")
+    with pytest.raises(AssertionError, match="offset 276 of a shared allocation of 276 bytes"):
+        assert_gives(values[::-1], *arguments, block=70, shared="4 * (threads - 1)")
+
+
+def test_three_dimensions(features):
+    block, z, y, x = np.indices((12, 4, 3, 5), np.uint32)
+    wanted = 1000 * block + 100 * z + 10 * y + x
+    assert_gives(wanted, features, "coordinates", grid=[2, 3, 2], block=[5, 3, 4])
+
+
+def test_integer_atomics_and_a_lock_within_a_warp(features):
+    values = RANDOM.integers(0, 2**32, 500, np.uint32)
+    wanted = np.bincount(values % 16).astype(np.uint32)
+    assert_gives(
+        wanted, features, "histogram", given(values), {"u32": 500}, value=0, grid=3, block=64
+    )
+    assert_gives(np.int32([12]), features, "count_under_a_lock", value=0, grid=3, block=4)
+
+
+def test_votes(features):
+    values = RANDOM.integers(0, 2**32, 64, np.uint32)
+
+    def row(thread, value):
+        warp = values[thread // 32 * 32 :][:32]
+        tile = values[thread // 4 * 4 :][:4]
+        masks = [(2 ** np.flatnonzero(lanes)).sum() for lanes in (warp % 2, warp % 4 == value % 4)]
+        bits = value.bit_count() + 32 - value.bit_length() + int(np.uint32(value).byteswap())
+        return [*masks, (values % 2).sum(), (tile % 8 == 0).any(), bits % 2**32]
+
+    wanted = np.uint32([row(thread, int(value)) for thread, value in enumerate(values)])
+    assert_gives(wanted, features, "votes", given(values), block=64)
+
+
+def test_half_and_bfloat16_pairs(features):
+    x, y = RANDOM.uniform(0.01, 30, (2, 64)).astype(np.float16) * np.float16([[1], [-1]])
+    y[::3] *= -1
+    fused = (x.astype(float) * y.astype(float) + x.astype(float)).astype(np.float16)
+    assert_gives(np.maximum(fused, x * (x > y)), features, "halves", given(x), given(y))
+
+    def to_bf16(values):
+        bits = values.view(np.uint32)
+        return ((bits + 0x7FFF + (bits >> 16) % 2) >> 16 << 16).view(np.float32)
+
+    a, b = RANDOM.normal(size=(2, 32)).astype(np.float32)
+    assert_gives(to_bf16(to_bf16(a) * to_bf16(b)), features, "brain_floats", given(a), given(b))
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("float", np.float32), ("double", np.float64)])
+def test_libm_keeps_to_the_errors_that_cuda_documents(features, name, dtype):
+    for values in (
+        [0.3, -0.9, 0.7, 0.9, -2, 2.9, -1e-3, -1],
+        [1e-9, -3.2, 50, 1e-3, 5, 0.2, 9, 1e9],
+    ):
+        given_values = np.array(values, dtype)
+        out = output(12, 8, dtype=DTYPES[given_values.dtype.name])
+        flags = suite(
+            features, f"libm<{name}>", out, given(given_values), block=8, held_to="golden"
+        )
+        x = (given_values * np.float32([1, 30, 1e-3, 1e6] * 2)).astype(np.longdouble)
+        size = np.abs(x)
+        with np.errstate(over="ignore"):
+            exact = [
+                np.exp(x),
+                np.log(size),
+                np.sin(x),
+                np.cos(x),
+                np.tanh(x),
+                list(map(math.erf, x)),
+            ]
+            exact += [
+                np.sqrt(size),
+                size**1.5,
+                np.log1p(size),
+                np.expm1(x),
+                np.arctan(x),
+                np.exp2(x),
+            ]
+            wanted = np.array(exact).astype(dtype)
+        np.testing.assert_array_max_ulp(recorded(flags)[0].reshape(12, 8), wanted, maxulp=4)
+
+
+def test_a_struct_argument_printf_and_assert(features):
+    values = np.arange(32, dtype=np.float32)
+    affine = {"struct": [{"i16": -3}, given(values), {"f32": "1 / 4.0"}]}
+    assert_gives(values * -3 + np.float32(0.25), features, "by_struct", affine)
+    affine["struct"][0] = {"i16": 0}
+    assert "an assertion failed" in only_problem(suite(features, "by_struct", output(32), affine))
+
+
+def test_faults_name_their_source_line(faults):
+    (line,) = marked_lines("overrun")
+    problem = only_problem(suite(faults, "overrun", output(32)))
+    assert f"thread 31, faults.cu:{line}, PTX line" in problem
+    (line,) = marked_lines("endless")
+    problem = only_problem(suite(faults, "endless", output(1), block=64, steps=1000))
+    assert f"faults.cu:{line}," in problem
+    assert "passed the limit of 1,000 steps" in problem
+
+
+def test_what_varies_is_caught_and_named(faults):
+    assert "leaves output unwritten" in only_problem(suite(faults, "unwritten", output(32)))
+    assert "unwritten memory" in only_problem(suite(faults, "unwritten_shared", output(32)))
+    assert "order of blocks" in only_problem(
+        suite(faults, "lost_update", output(1, value=0), grid=50)
+    )
+    rows = output("rows"), {"input": "f32", "shape": ["rows * 64"]}
+    keys = {"grid": "rows", "block": 1, "sizes": [{"rows": 6}]}
+    run("check", *suite(faults, "by_batch", *rows, **keys))
+    assert "alone than in a batch of 6" in only_problem(
+        suite(faults, "by_batch", *rows, **keys, batch="Rows")
+    )
+    flags = suite(faults, "atomic", output(1, value=0), held_to="golden")
+    assert "has no one answer to record" in refusal(
+        "golden", "update", *flags, "--golden", "goldens"
+    )
+
+
+def test_the_emulator_does_not_call_a_fusable_kernel_exact(faults):
+    arguments = output(32), {"input": "f32", "shape": [32]}
+    assert report("check", *suite(faults, "kept_apart", *arguments))["exact"] == 1
+    flags = suite(faults, "fusable", *arguments)
+    found = report("check", *flags)
+    assert (found["exact"], found["rules"]) == (0, {"unfused": 1})
+    run("check", *flags, "--exact", status=1)
+    flags = suite(faults, "fusable", *arguments, held_to="golden")
+    assert "ptxas may fuse" in refusal("golden", "update", *flags, "--golden", "goldens")
+
+
+@pytest.mark.parametrize(
+    ("entry", "others", "mark", "message"),
+    [
+        ("inverse_root", [], "approx", "'rsqrt.approx.f32'"),
+        ("textured", [{"u64": 0}], "texture", "texture and surface instructions"),
+        ("timed", [], "device-id", "'%clock64'"),
+    ],
+)
+def test_what_has_no_model_is_refused_by_name(faults, entry, others, mark, message):
+    error = run("check", *suite(faults, entry, output(32), *others), status=3).stderr
+    assert message in error
+    assert f"faults.cu:{marked_lines(mark)[0]}," in error
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"entry": "overun"}, "has no kernel named 'overun'; it has 'overrun', 'endless'"),
+        ({"file": "absent.cu"}, "kernels[0].file: there is no file 'absent.cu'"),
+        ({"arguments": [output(1), {"i32": 1}]}, "has 1 parameter, but the suite gives 2"),
+        (
+            {"arguments": [{"struct": [output(1), {"u8": 1}]}]},
+            "8 bytes, but the suite's argument has 16",
+        ),
+        ({"arguments": [{"u64": 0}]}, "without an output there is nothing to check"),
+        ({"arguments": [output(1), {"u8": 256}]}, "256, which does not fit in u8"),
+        ({"arguments": [output("2^30")]}, "must be from 0 to 33,554,432"),
+        ({"grid": "min(row, cap)", "sizes": [{"rows": 1}]}, "did you mean 'rows'"),
+        ({"grid": "1 / (cap - 1)"}, "divides by zero"),
+        ({"grid": "(" * 100}, "nests more than 32 deep"),
+        ({"batch": "rows"}, "it must be one of the 'sizes'"),
+        ({"name": "max"}, "give it another 'name'"),
+        ({"held_to": "unifrom"}, "expected invariance, golden or one of"),
+    ],
+)
+def test_a_mistaken_declaration_is_named(faults, changes, message):
+    flags = suite(faults, "overrun", output(32))
+    declared = json.loads(Path("suite.json").read_text())
+    declared["kernels"][0] |= changes
+    Path("suite.json").write_text(json.dumps(declared))
+    assert message in refusal("check", *flags)
+
+
+def test_an_audit_does_not_pass_over_kernels_in_silence(faults):
+    flags = suite(faults, "overrun", output(32))
+    assert "only `check` and `golden`" in refusal(
+        "audit", "--out", "out", "--emulate", "t4", *flags
+    )
+
+
+def test_lint_gives_each_finding_its_line_and_a_fix(faults):
+    found = report("lint", FAULTS, status=1)
+    rules = ("fusable", "float-atomic", "device-id", "approx")
+    wanted = {(rule, line) for rule in rules for line in marked_lines(rule)}
+    assert {(finding["rule"], finding["line"]) for finding in found["findings"]} == wanted
+    assert all(finding["fix"] for finding in found["findings"])
+
+    lines = faults.read_text().splitlines()
+    Path("saved.PTX").write_bytes("\r\n".join(lines).encode("utf-8-sig"))
+    findings = report("lint", "saved.PTX", status=1)["findings"]
+    assert len(findings) == len(wanted)
+    assert all(finding["instruction"] in lines[finding["line"] - 1] for finding in findings)
+
+
+def test_lint_passes_notes_and_names_bad_input():
+    Path("notes.cu").write_text("__global__ void k(float* x) { *x = FUNCTION(*x); }")
+    assert "0 errors, 1 note" in run("lint", "notes.cu", "--", "-DFUNCTION=__sinf").stdout
+    assert 'identifier "FUNCTION" is undefined' in refusal("lint", "notes.cu")
+    assert "needs nvcc" in refusal("lint", "notes.cu", status=3, env={"SAMEBITS_NVCC": "/absent"})
+    Path("$(touch made).cu").write_text("")
+    assert "would let a shell interpret" in refusal("lint", "$(touch made).cu")
+    Path("empty.ptx").write_text(".version 9.0\n")
+    assert "has no kernel" in refusal("lint", "empty.ptx", status=3)
+    Path("prose.ptx").write_text("\nhello")
+    assert "PTX line 2: expected a directive" in refusal("lint", "prose.ptx")
+
+
+def test_isa_compares_instructions_and_notices_a_wrong_bit():
+    found = report("isa", "add.r*.f32", "atom.m*", "shfl*", env=on_test_driver())
+    assert (found["instructions"], found["failed"], found["hardware"]) == (found["exact"], 0, False)
+    broken = report("isa", "popc.b32", env=on_test_driver("bit-flip"), status=1)
+    (first, *_) = broken["unequal"][0]["first_mismatches"]
+    assert int(first["emulator"], 16) == int(first["operands"][0], 16).bit_count()
