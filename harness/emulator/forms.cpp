@@ -12,6 +12,8 @@ std::uint64_t extended(std::uint64_t value, OperandType type) {
                         : value >> spare;
 }
 
+}  // namespace
+
 void run_scalar(Warp& warp, const Instruction& instruction) {
   const Form& form = *instruction.form;
   for_each_lane(warp.active, [&](unsigned lane) {
@@ -24,15 +26,13 @@ void run_scalar(Warp& warp, const Instruction& instruction) {
   });
 }
 
-}  // namespace
-
 const Forms& all_forms() {
   static const Forms forms = [] {
     Forms table;
     for (const auto add :
          {add_integer_forms, add_float_forms, add_conversion_forms, add_transfer_forms,
-          add_bit_instructions, add_real_instructions, add_approximations, add_rounded_conversions,
-          add_atomics, add_collectives}) {
+          add_bit_instructions, add_real_instructions, add_approximations, add_sine_forms,
+          add_rounded_conversions, add_atomics, add_collectives}) {
       add(table);
     }
     return table;

@@ -45,6 +45,12 @@ const Forms& all_forms();
 Form& define_scalar(Forms& forms, const std::string& opcode, std::vector<OperandType> types,
                     Scalar scalar);
 
+/// The handler of such a form.
+void run_scalar(Warp& warp, const Instruction& instruction);
+
+/// Leaves in `warp.active` the lanes in which the guard is set.
+Handler guard_reader();
+
 std::uint64_t read_lane(const Warp& warp, std::uint32_t index, OperandType type, unsigned lane);
 void write_lane(Warp& warp, std::uint32_t index, OperandType type, unsigned lane,
                 std::uint64_t value);
@@ -62,6 +68,7 @@ void add_integer_forms(Forms& forms);
 void add_float_forms(Forms& forms);
 void add_conversion_forms(Forms& forms);
 void add_transfer_forms(Forms& forms);
+void add_sine_forms(Forms& forms);  ///< speeds up two of the approximations
 
 // The others.
 void add_bit_instructions(Forms& forms);

@@ -152,7 +152,18 @@ void add_width(Forms& forms) {
     alias(forms, "setp." + (name + suffix<T>()), "setp." + (same_as + suffix<T>()));
 }
 
+struct GuardLoop {
+  static void run(Warp& warp, const Instruction& instruction) {
+    const Lanes<uint32_t>& truths = warp.narrow[instruction.guard];
+    LaneMask set = 0;
+    for (unsigned lane = 0; lane < warp_size; ++lane) set |= (truths[lane] & 1) << lane;
+    warp.active = set;
+  }
+};
+
 }  // namespace
+
+Handler guard_reader() { return fastest<GuardLoop>(); }
 
 void add_integer_forms(Forms& forms) {
   add_width<uint16_t>(forms);
@@ -166,11 +177,13 @@ void add_integer_forms(Forms& forms) {
   add_packing<uint32_t, uint16_t>(forms);
   add_packing<uint64_t, uint32_t>(forms);
 
-  define(forms, "mov.pred", [](bool a) { return a; });
+  // A predicate is 0 or 1, so the loops of words serve.
   define(forms, "not.pred", [](bool a) { return !a; });
-  define(forms, "and.pred", [](bool a, bool b) { return static_cast<bool>(a & b); });
-  define(forms, "or.pred", [](bool a, bool b) { return static_cast<bool>(a | b); });
-  define(forms, "xor.pred", [](bool a, bool b) { return a != b; });
+  for (const std::string name : {"mov", "and", "or", "xor"}) {
+    const Form& on_words = forms.at(name + ".b32");
+    forms.emplace(name + ".pred",
+                  Form{on_words.run, std::vector(on_words.types.size(), predicate)});
+  }
 
   for (const char* name : {"mov", "selp"}) {
     alias(forms, name + suffix<float>(), name + suffix<float>('b'));

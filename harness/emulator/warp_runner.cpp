@@ -6,20 +6,12 @@
 
 #include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
-#include "harness/emulator/forms.hpp"
 
 namespace samebits::emulator {
 namespace {
 
 /// Lanes may spin on a lock that others of their warp hold, so those get a turn this often.
 constexpr std::uint64_t steps_between_turns = 1 << 12;
-
-/// A table, because selecting by it vectorises and shifting by the lane number does not.
-constexpr Lanes<LaneMask> lane_bits = [] {
-  Lanes<LaneMask> bits{};
-  for (unsigned lane = 0; lane < warp_size; ++lane) bits[lane] = 1U << lane;
-  return bits;
-}();
 
 unsigned first_lane(LaneMask lanes) { return static_cast<unsigned>(std::countr_zero(lanes)); }
 
@@ -163,16 +155,12 @@ void WarpRunner::park(Group group) {
   }
 }
 
-LaneMask WarpRunner::guarded_lanes(const Instruction& instruction, LaneMask lanes) const {
-  const Lanes<std::uint32_t>& truths = warp_.narrow[instruction.guard];
-  LaneMask set = 0;
-  for (unsigned lane = 0; lane < warp_size; ++lane) {
-    set |= lane_bits[lane] & (truths[lane] != 0 ? all_lanes : 0);
-  }
-  return lanes & (instruction.guard_negated ? ~set : set);
+LaneMask WarpRunner::guarded_lanes(const Instruction& instruction, LaneMask lanes) {
+  read_guard_(warp_, instruction);
+  return lanes & (instruction.guard_negated ? ~warp_.active : warp_.active);
 }
 
-bool WarpRunner::all_arrived(const Instruction& instruction, LaneMask lanes) const {
+bool WarpRunner::all_arrived(const Instruction& instruction, LaneMask lanes) {
   if (lanes == live_ || instruction.flow == Flow::barrier) return lanes == live_;
   LaneMask members = 0;
   for_each_lane(instruction.guarded ? guarded_lanes(instruction, lanes) : lanes,

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "harness/emulator/program.hpp"
+#include "harness/emulator/forms.hpp"
 
 namespace samebits::emulator {
 
@@ -46,11 +46,12 @@ class WarpRunner {
   bool step(const Instruction& instruction, LaneMask lanes);
   void compute(const Instruction& instruction, LaneMask lanes);
   void park(Group group);
-  [[nodiscard]] LaneMask guarded_lanes(const Instruction& instruction, LaneMask lanes) const;
-  [[nodiscard]] bool all_arrived(const Instruction& instruction, LaneMask lanes) const;
+  [[nodiscard]] LaneMask guarded_lanes(const Instruction& instruction, LaneMask lanes);
+  [[nodiscard]] bool all_arrived(const Instruction& instruction, LaneMask lanes);
 
   const Program* program_;
   Warp warp_;
+  Handler read_guard_ = guard_reader();
   std::uint64_t step_limit_;
   std::uint64_t steps_ = 0;
   std::uint64_t turns_given_ = 0;

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -37,3 +38,13 @@ header = json.dumps({"a": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 
 place("safetensors", "a").write_bytes(len(header).to_bytes(8, "little") + header + bytes(24))
 torch.set_printoptions(threshold=1, edgeitems=1)
 place("printed", "tensor").write_text(repr(torch.arange(105.0).reshape(3, 5, 7)))
+
+root = Path(__file__).resolve().parents[2]
+for name in ("faults", "features"):
+    command = [sys.argv[2], "-std=c++20", "-lineinfo", "-arch=compute_80", "-ptx", "-o", "-"]
+    ptx = subprocess.check_output(
+        [*command, root / f"suites/fixtures/kernels/{name}.cu"], text=True
+    )
+    header, *kernels = ptx.split(".visible .entry")
+    for index, kernel in enumerate(kernels):
+        place("ptx", f"{name}{index}").write_text(f"{header}.visible .entry{kernel}")

@@ -5,6 +5,7 @@
 
 #include "harness/emulator/reals.hpp"
 #include "reference/floats.hpp"
+#include "reference/sfu.hpp"
 #include "suites/tests/ptx_runner.hpp"
 #include "suites/tests/support.hpp"
 
@@ -173,6 +174,24 @@ TEST_CASE("Votes and reductions see only the members") {
   CHECK(results(by_pairs + "redux.sync.add.u32 %r1, %r0, %r2;", 4) == Words{1, 1, 5, 5});
   CHECK(results(by_pairs + "match.all.sync.b32 %r1|%p2, %r2, %r2;", 4) == Words{3, 3, 12, 12});
   CHECK(results(by_pairs + "bar.red.popc.u32 %r1, 0, !%p1;", 40) == Words(40, 1));
+}
+
+TEST_CASE("The sine of a whole warp equals the model of the reference") {
+  std::mt19937 random(3);
+  for (int round = 0; round < 40; ++round) {
+    // Thread t takes the angle with the bits first + t * step, up to beyond the fast range.
+    const auto first = static_cast<std::uint32_t>((round % 2 == 0 ? 0x0D000000 : 0xBF000000) +
+                                                  (random() % 0x5000000));
+    const auto step = static_cast<std::uint32_t>(random() % 0x8000);
+    const std::string angle = formatted("mad.lo.u32 %r2, %r0, {}, {};", step, first);
+    const Words sines = results(angle + "sin.approx.f32 %r1, %r2;", 512);
+    const Words cosines = results(angle + "cos.approx.ftz.f32 %r1, %r2;", 512);
+    for (std::uint32_t thread = 0; thread < 512; ++thread) {
+      const auto radians = std::bit_cast<float>(first + (thread * step));
+      REQUIRE(sines[thread] == std::bit_cast<std::uint32_t>(reference::sfu::sin(radians)));
+      REQUIRE(cosines[thread] == std::bit_cast<std::uint32_t>(reference::sfu::cos(radians)));
+    }
+  }
 }
 
 TEST_CASE("Rounding agrees with the host and brackets the exact value") {
