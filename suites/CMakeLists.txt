@@ -57,6 +57,7 @@ set_tests_properties("gate: full tier" PROPERTIES PROCESSORS 2)
 
 samebits_add_pytest("kernels: what ptxas makes of them" ${CMAKE_CURRENT_SOURCE_DIR}/kernels)
 samebits_add_pytest("scripts: the GPU rehearsal and the include check" ${CMAKE_CURRENT_SOURCE_DIR}/scripts)
+samebits_add_pytest("manual" ${CMAKE_CURRENT_SOURCE_DIR}/manual)
 samebits_add_pytest("mutants" ${CMAKE_CURRENT_SOURCE_DIR}/mutants/test_mutants.py)
 add_subdirectory(mutants)
 
