@@ -59,7 +59,7 @@ void add_for_number(Forms& forms, OperandType type) {
     const bool if_greater = comparison[1] == 'g' || comparison == ".ne";
     const bool if_equal = comparison == ".eq" || comparison == ".le" || comparison == ".ge";
     for (const char* result : {".u32", ".s32"}) {
-      define_scalar(forms, "set" + comparison + result + name, {b32, type, type},
+      define_scalar(forms, formatted("set{}{}{}", comparison, result, name), {b32, type, type},
                     [=](const Operands& x) {
                       const bool if_unequal = number(x[0]) < number(x[1]) ? if_less : if_greater;
                       return (x[0] == x[1] ? if_equal : if_unequal) ? 0xFFFFFFFF : 0;

@@ -1,6 +1,7 @@
 // Floating-point instructions in every type, rounding mode and treatment of subnormals.
 #include <cmath>
 
+#include "harness/core/format.hpp"
 #include "harness/emulator/reals.hpp"
 
 namespace samebits::emulator {
@@ -25,7 +26,8 @@ class RealVariants {
         if (flushes) result = type.flushed(result);
         return clamp != nullptr ? (type.*clamp)(result) : result;
       };
-      const std::string opcode = head + (flushes ? ".ftz" : "") + tail + std::string(type_.name);
+      const std::string opcode =
+          formatted("{}{}{}{}", head, flushes ? ".ftz" : "", tail, type_.name);
       add(opcode, std::vector(sources + 1, type_.operand()), whole, oldest_gpu);
       if (type_.bits == 16)
         add(opcode + "x2", std::vector(sources + 1, OperandType{32}), on_both_halves(whole),
@@ -153,7 +155,7 @@ void add_comparison(Forms& forms, const RealType& type, unsigned holds, bool flu
   };
   add("setp" + how + name, 1, type.bits, giving(1));
   for (const char* integer : {".u32", ".s32"})
-    add("set" + how + integer + name, 32, type.bits, giving(0xFFFFFFFF));
+    add(formatted("set{}{}{}", how, integer, name), 32, type.bits, giving(0xFFFFFFFF));
   if (type.bits > 16) {
     add("set" + how + ".f32" + name, 32, type.bits, giving(f32.rounded(1.0)));
     return;

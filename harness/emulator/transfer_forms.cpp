@@ -66,7 +66,7 @@ struct Store {
       for_each_writer(warp, [&](unsigned lane) {
         std::memcpy(locate(warp, instruction, lane, sizeof(T)), &values[lane], sizeof(T));
       });
-    } else if (stride == sizeof(Storage<T>) && stride == sizeof(T)) {
+    } else if (stride == sizeof(T) && std::same_as<T, Storage<T>>) {
       std::memcpy(first, values, warp_size * sizeof(T));
     } else {
       for (unsigned lane = 0; lane < warp_size; ++lane)
