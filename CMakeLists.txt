@@ -1,24 +1,44 @@
 cmake_minimum_required(VERSION 3.22)
 project(samebits VERSION 0.1.0 LANGUAGES C CXX)  # FindHDF5 needs C
 
-option(SAMEBITS_TESTS "Define the tests, the mutants and the benchmark" ON)
+include(cmake/Toolkit.cmake)
+
+option(SAMEBITS_TESTS "Define the tests, the mutants and the benchmark" ${samebits_has_cuda})
+option(SAMEBITS_PYTHON_MODULE "Define the Python module; pip sets this" OFF)
 option(SAMEBITS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 set(SAMEBITS_ARCHITECTURES "75;80;90;100;120" CACHE STRING
     "GPUs that get machine code; the driver compiles the PTX for the others")
+set(SAMEBITS_KERNELS_FROM "$ENV{SAMEBITS_KERNELS_FROM}" CACHE PATH
+    "Another build of these very sources, whose compiled kernels are to be embedded")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
 include(cmake/Compiler.cmake)
-include(cmake/Kernels.cmake)
+if(samebits_has_cuda)
+  include(cmake/Kernels.cmake)
+elseif(SAMEBITS_TESTS)
+  message(FATAL_ERROR "The tests need the CUDA toolkit. Install it, or set SAMEBITS_TESTS=OFF.")
+endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 
 file(GLOB library_sources CONFIGURE_DEPENDS reference/*.cpp harness/*/*.cpp)
 file(GLOB cli_sources CONFIGURE_DEPENDS harness/cli/*.cpp)
 file(GLOB emulator_sources harness/emulator/*_forms.cpp)
+file(GLOB driver_sources CONFIGURE_DEPENDS harness/devices/cuda_*.cpp)
 list(REMOVE_ITEM library_sources ${cli_sources})
+
+if(samebits_has_cuda)
+  file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/cuda/*.cu)
+  # Only these see the toolkit, so every other object is the same with and without it.
+  set_source_files_properties(${driver_sources} PROPERTIES
+    COMPILE_OPTIONS "-isystem;${SAMEBITS_CUDA_INCLUDE}")
+else()
+  list(REMOVE_ITEM library_sources ${driver_sources})
+  list(APPEND library_sources harness/devices/link/no_cuda.cpp)
+endif()
 
 add_library(samebits_library STATIC ${library_sources})
 target_include_directories(samebits_library PUBLIC ${PROJECT_SOURCE_DIR})
@@ -36,12 +56,15 @@ foreach(file IN LISTS data_files)
   list(APPEND embedded_data ${file} ${PROJECT_SOURCE_DIR}/${file})
 endforeach()
 
-file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/cuda/*.cu)
 foreach(source IN LISTS kernel_sources)
   get_filename_component(module ${source} NAME_WE)
-  set(image ${PROJECT_BINARY_DIR}/kernels/${module})
-  samebits_compile_ptx(${image}.ptx ${source})
-  samebits_assemble_fatbin(${image}.fatbin ${image}.ptx)
+  if(SAMEBITS_KERNELS_FROM)
+    set(image ${SAMEBITS_KERNELS_FROM}/kernels/${module})
+  else()
+    set(image ${PROJECT_BINARY_DIR}/kernels/${module})
+    samebits_compile_ptx(${image}.ptx ${source})
+    samebits_assemble_fatbin(${image}.fatbin ${image}.ptx)
+  endif()
   list(APPEND embedded_kernels kernels/${module}.ptx ${image}.ptx
                                kernels/${module}.fatbin ${image}.fatbin)
 endforeach()
@@ -59,6 +82,12 @@ samebits_share_headers(samebits_cli)
 add_executable(samebits)
 target_link_libraries(samebits PRIVATE samebits_cli samebits_embedded)
 samebits_link_standalone(samebits)
+
+include(cmake/Install.cmake)
+
+if(SAMEBITS_PYTHON_MODULE)
+  add_subdirectory(python)
+endif()
 
 if(SAMEBITS_TESTS)
   enable_testing()

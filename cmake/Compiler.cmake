@@ -6,14 +6,15 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE -O2)
 
-# The test driver is a shared object made from the same library.
+# The test driver and the Python module are shared objects made from the same library.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 find_program(SAMEBITS_CCACHE ccache)
 if(SAMEBITS_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER  # ccache needs this for precompiled headers
-      env CCACHE_SLOPPINESS=pch_defines,time_macros ${SAMEBITS_CCACHE})
+  # With these, ccache takes precompiled headers, and a copy of the tree shares its objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros,locale
+      CCACHE_PCH_EXTSUM=1 CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${SAMEBITS_CCACHE})
 endif()
 
 # A fusion that the source does not spell out would change the reference's bits.
@@ -31,8 +32,16 @@ endif()
 # sanitizers and clang-tidy, CMAKE_UNITY_BUILD makes each folder one translation unit.
 function(samebits_share_headers target)
   if(NOT CMAKE_UNITY_BUILD)
-    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <filesystem>
-      <functional> <map> <memory> <optional> <set> <span> <variant> <vector> <fmt/core.h>)
+    set(headers <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <optional>
+                <set> <span> <variant> <vector> <fmt/core.h>)
+    target_precompile_headers(${target} PRIVATE ${headers})
+    # GCC never writes the same precompiled header twice, so ccache is given this to know it by.
+    # It knows the compiler already, and the standard headers come with that.
+    set(fmt_header ${SAMEBITS_FMT_INCLUDE}/fmt/core.h)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${fmt_header})
+    file(SHA256 ${fmt_header} fmt_digest)
+    file(CONFIGURE OUTPUT CMakeFiles/${target}.dir/cmake_pch.hxx.gch.sum
+         CONTENT "${headers} ${fmt_digest}")
   endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)

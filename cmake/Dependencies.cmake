@@ -24,6 +24,6 @@ list(APPEND archives samebits_no_curl)
 
 add_library(samebits_dependencies INTERFACE)
 target_include_directories(samebits_dependencies SYSTEM INTERFACE
-  ${HDF5_C_INCLUDE_DIRS} ${OPENSSL_INCLUDE_DIR} ${SAMEBITS_FMT_INCLUDE} ${SAMEBITS_CUDA_INCLUDE})
+  ${HDF5_C_INCLUDE_DIRS} ${OPENSSL_INCLUDE_DIR} ${SAMEBITS_FMT_INCLUDE})
 target_link_libraries(samebits_dependencies INTERFACE
   ${archives} nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})

@@ -6,7 +6,13 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/core/error.hpp"
+
 namespace samebits {
+
+inline constexpr std::string_view built_without_cuda =
+    "this samebits was built without the CUDA toolkit, so it has no kernels for a GPU or for the "
+    "emulator. Build it again with nvcc 13.0 on PATH, or use --backend reference";
 
 struct EmbeddedFile {
   std::string_view path;  ///< as in the repository, or "kernels/uniform.ptx"
@@ -24,8 +30,12 @@ inline std::vector<EmbeddedFile> embedded_under(std::string_view prefix) {
   return files;
 }
 
+/// Throws CannotRun for a kernel, if the build has none.
 inline std::string_view embedded_file(std::string_view path) {
-  return embedded_under(path).at(0).contents;
+  const std::vector<EmbeddedFile> files = embedded_under(path);
+  if (files.empty() && path.starts_with("kernels/") && embedded_under("kernels/").empty())
+    throw CannotRun("{}", built_without_cuda);
+  return files.at(0).contents;
 }
 
 }  // namespace samebits
