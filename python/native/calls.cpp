@@ -1,0 +1,79 @@
+// What the other bindings take: tensors, calls, rules and generator states.
+#include <algorithm>
+
+#include "harness/containers/stored_tensor.hpp"
+#include "harness/core/error.hpp"
+#include "harness/core/text.hpp"
+#include "harness/formats/state_file.hpp"
+#include "harness/ops/registry.hpp"
+#include "python/native/bindings.hpp"
+
+namespace samebits::python {
+namespace {
+
+/// It keeps the array alive, and copies only what is read.
+StoredTensor borrowed_tensor(std::string key, const ByteArray<const std::uint8_t>& array,
+                             const Shape& shape, std::string_view dtype, std::uint64_t parts,
+                             std::string foreign_name) {
+  const Region region(array.size(), [array](std::uint64_t offset, std::span<std::byte> into) {
+    std::ranges::copy(bytes_in(array).subspan(offset, into.size()), into.begin());
+  });
+  return stored_tensor(std::move(key), region, {parse_dtype(dtype), parts, std::move(foreign_name)},
+                       shape);
+}
+
+Call make_call(std::string_view name, const Assignments& params, std::string_view dtype,
+               const std::optional<Shape>& shape, const Shape& strides, const StoredTensor* input) {
+  const Op& op = parse_op(name);
+  Call call{.op = &op,
+            .dtype = parse_dtype(dtype),
+            .shape = shape.value_or(Shape{}),
+            .strides = strides,
+            .arguments = {op.parameters, params}};
+  if (input != nullptr) {
+    if (op.input == Op::InputUse::none) throw BadInput("{} takes no input", op.name);
+    call.input = input->open();
+    if (!shape) call.shape = input->shape;
+  } else if (op.input == Op::InputUse::required) {
+    throw BadInput("{} needs an input", op.name);
+  } else if (op.kind == Op::Kind::sampler && !shape) {
+    throw BadInput("{} needs a shape", op.name);
+  }
+  if (op.kind == Op::Kind::range && shape)
+    throw BadInput("{} takes no shape: its parameters give its size", op.name);
+  return call;
+}
+
+nb::bytes state_bytes(std::string_view rules, std::uint64_t seed, std::uint64_t offset) {
+  const std::string bytes =
+      encode_state({.format = native_state_format(parse_rules(rules)), .state = {seed, offset}});
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+std::pair<std::uint64_t, std::uint64_t> state_in(const nb::bytes& bytes) {
+  const State state = decode_state({bytes.c_str(), bytes.size()}, "set_state").state;
+  return {state.seed, state.offset};
+}
+
+}  // namespace
+
+void bind_calls(nb::module_& module) {
+  const nb::class_<StoredTensor> tensor(module, "Tensor");
+  module.def("borrowed_tensor", borrowed_tensor);
+
+  const nb::class_<Call> call(module, "Call");
+  module.def("make_call", make_call, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+             nb::arg().none());
+
+  module.def("dtype_name", [](std::string_view name) { return name_of(parse_dtype(name)); });
+  module.def("rules_name", [](std::string_view name) { return parse_rules(name).name; });
+  module.def("is_newer_than_known", is_newer_than_known);
+  module.def("check_cap", check_cap);
+  module.def("check_offset", [](std::string_view rules, std::uint64_t offset) {
+    check_state({.offset = offset}, parse_rules(rules));
+  });
+  module.def("encode_state", state_bytes);
+  module.def("decode_state", state_in);
+}
+
+}  // namespace samebits::python

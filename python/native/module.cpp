@@ -1,0 +1,69 @@
+#include <array>
+#include <exception>
+#include <filesystem>
+
+#include "harness/core/error.hpp"
+#include "harness/core/parallel.hpp"
+#include "harness/core/text.hpp"
+#include "python/native/bindings.hpp"
+
+namespace samebits::python {
+namespace {
+
+/// The library's advice names the command's flags. Here they are keyword arguments.
+std::string with_keywords(std::string text) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> keywords{{
+      {" --as", " rules="},
+      {" --cap", " cap="},
+      {" --dtype ", " dtype="},
+      {" --gpu", " gpu="},
+      {" --json describes", " .details describes"},
+      {" --max-offset", " max_offset="},
+      {" --op", " op="},
+      {" --seed", " seed="},
+      {" --tier full", " tier=\"full\""},
+  }};
+  for (const auto& [flag, keyword] : keywords) {
+    for (auto at = text.find(flag); at != std::string::npos; at = text.find(flag, at))
+      text.replace(at, flag.size(), keyword);
+  }
+  return text;
+}
+
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  const auto raise = [](PyObject* type, const std::exception& error) {
+    PyErr_SetString(type, with_keywords(printable(error.what())).c_str());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const BadInput& error) {
+    raise(PyExc_ValueError, error);
+  } catch (const Error& error) {
+    raise(PyExc_RuntimeError, error);
+  } catch (const std::filesystem::filesystem_error& error) {
+    raise(PyExc_OSError, error);
+  }
+}
+
+}  // namespace
+
+ReportTexts texts_of(const Report& report) {
+  return {with_keywords(report.text), with_keywords(report.json.one_line())};
+}
+
+void throw_if_signalled() {
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+}  // namespace samebits::python
+
+NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's signature
+  using namespace samebits::python;  // NOLINT(google-build-using-namespace)
+  nb::register_exception_translator(translate_error);
+  module.attr("version") = SAMEBITS_VERSION;
+  module.def("set_thread_count", samebits::set_thread_count);
+  bind_calls(module);
+  bind_prediction(module);
+  bind_diagnosis(module);
+}

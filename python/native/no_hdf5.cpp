@@ -1,0 +1,30 @@
+// HDF5's archive cannot go into a shared object. These come before the library on the link line,
+// so its own definitions, and HDF5 with them, are left out.
+#include "harness/containers/hdf5_tensors.hpp"
+#include "harness/core/error.hpp"
+#include "harness/formats/hdf5.hpp"
+
+namespace samebits {
+namespace {
+
+[[noreturn]] void refuse_hdf5() {
+  throw BadInput("the Python module has no HDF5: load it with h5py, or use the samebits command");
+}
+
+}  // namespace
+
+std::vector<StoredTensor> read_hdf5_tensors(const Path& /*path*/, const Region& /*file*/) {
+  refuse_hdf5();
+}
+
+std::pair<std::string, std::string> hdf5_wrapping(std::string_view /*key*/, DType /*dtype*/,
+                                                  const Shape& /*shape*/) {
+  refuse_hdf5();
+}
+
+DType hdf5::stored_dtype(DType /*dtype*/) { refuse_hdf5(); }
+std::string hdf5::encode(const File& /*file*/) { refuse_hdf5(); }
+hdf5::File hdf5::decode(std::string_view /*image*/) { refuse_hdf5(); }
+hdf5::Attributes hdf5::decode_attributes(std::string_view /*image*/) { refuse_hdf5(); }
+
+}  // namespace samebits

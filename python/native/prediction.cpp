@@ -1,0 +1,72 @@
+#include "harness/predict/prediction.hpp"
+
+#include <algorithm>
+
+#include "harness/core/error.hpp"
+#include "python/native/bindings.hpp"
+
+namespace samebits::python {
+namespace {
+
+const Backend& predicting_backend() { return reference_backend(); }
+
+/// Runs of `length` elements that start `stride` apart. A slice is one run. A shard has one for
+/// each index of the axes before the one that is split.
+struct Runs {
+  std::uint64_t first;
+  std::uint64_t length;
+  std::uint64_t stride;
+};
+
+/// Computes the elements that stand at `positions` once the runs are joined.
+void fill_positions(const Prediction& prediction, Runs runs, Window positions,
+                    std::span<std::byte> out) {
+  const std::size_t size = size_of(prediction.plan().dtype());
+  const std::uint64_t first_run = positions.first / runs.length;
+  const std::uint64_t run_count = ceil_div(positions.end(), runs.length) - first_run;
+  parallel_for(run_count, [&](std::uint64_t task, unsigned) {
+    const std::uint64_t run = first_run + task;
+    const std::uint64_t from = std::max(positions.first, run * runs.length);
+    const std::uint64_t count = std::min(positions.end(), (run + 1) * runs.length) - from;
+    const Window window{runs.first + (run * runs.stride) + (from % runs.length), count};
+    if (window.end() > prediction.plan().whole().count)
+      throw BadInput("the part reaches outside the tensor");
+    prediction.backend().compute(prediction.plan(), prediction.before(), window,
+                                 out.subspan(from * size, count * size));
+  });
+}
+
+void fill(const Prediction& prediction, const ByteArray<std::uint8_t>& array, std::uint64_t first,
+          std::uint64_t length, std::uint64_t stride) {
+  constexpr std::uint64_t elements_between_signals = 1 << 22;
+  const std::span out = std::as_writable_bytes(std::span(array.data(), array.size()));
+  const std::uint64_t count = length == 0 ? 0 : out.size() / size_of(prediction.plan().dtype());
+  for (std::uint64_t done = 0; done < count; done += elements_between_signals) {
+    if (done > 0) throw_if_signalled();
+    fill_positions(prediction, {first, length, stride},
+                   {done, std::min(elements_between_signals, count - done)}, out);
+  }
+}
+
+Prediction predict(const Call& call, std::string_view rules, const std::optional<std::string>& gpu,
+                   std::optional<std::int64_t> cap, std::uint64_t seed, std::uint64_t offset) {
+  const Target target{.gpu = gpu ? &parse_gpu(*gpu) : nullptr, .cap = cap};
+  // The parts are chosen later, so the size of the whole is no limit.
+  return {call, parse_rules(rules), target, {seed, offset}, "0:0", predicting_backend()};
+}
+
+}  // namespace
+
+void bind_prediction(nb::module_& module) {
+  nb::class_<Prediction>(module, "Prediction")
+      .def_prop_ro("dtype", [](const Prediction& self) { return name_of(self.plan().dtype()); })
+      .def_prop_ro("shape", [](const Prediction& self) { return self.plan().shape(); })
+      .def_prop_ro("offset_after", [](const Prediction& self) { return self.after().offset; })
+      .def("fill", fill, WithoutGil());
+  module.def("predict", predict, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+             nb::arg(), nb::arg(), WithoutGil());
+  module.def("gpu_name", [](std::string_view name) { return parse_gpu(name).name; });
+  module.def("require_memory", require_memory);
+}
+
+}  // namespace samebits::python

@@ -1,0 +1,27 @@
+"""The bits that a seeded GPU kernel gives, computed on the CPU. docs/python.md is the manual."""
+
+from samebits import _native
+from samebits._arrays import to_torch
+from samebits._diagnose import Diff, Identification, assert_same_bits, diff, identify
+from samebits._generator import Generator
+from samebits._parts import Shard
+
+__all__ = [
+    "Diff",
+    "Generator",
+    "Identification",
+    "Shard",
+    "assert_same_bits",
+    "diff",
+    "identify",
+    "set_threads",
+    "to_torch",
+]
+__version__ = _native.version
+
+
+def set_threads(count: int | None) -> None:
+    """Limits the threads of each later call. None means every core that the process may use."""
+    if count is not None and not 1 <= count <= 1024:
+        raise ValueError(f"the number of threads must be from 1 to 1024, not {count}")
+    _native.set_thread_count(count or 0)

@@ -1,0 +1,76 @@
+"""Turns Python's arguments into the library's, and refuses those that C++ could not hold."""
+
+import operator
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from samebits import _native
+from samebits._arrays import DTypeLike, TensorLike, dtype_name, native_tensor, to_numpy
+
+ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+Value: TypeAlias = float | Sequence[int] | None
+
+
+def unsigned(what: str, number: SupportsIndex, bits: int = 64) -> int:
+    value = operator.index(number)
+    if not 0 <= value < 2**bits:
+        raise ValueError(f"{what} must be from 0 to 2^{bits} - 1, not {value}")
+    return value
+
+
+def seed_of(seed: SupportsIndex) -> int:
+    """A negative seed is taken modulo 2^64, as PyTorch takes it."""
+    value = operator.index(seed)
+    return value + 2**64 if -(2**63) <= value < 0 else unsigned("the seed", value)
+
+
+def sizes_of(what: str, sizes: ShapeLike) -> list[int]:
+    listed: Iterable[Any] = sizes if np.iterable(sizes) else [sizes]
+    return [unsigned(what, size) for size in listed]
+
+
+def rules_of(name: str) -> str:
+    """The rule set that a name or a version string stands for."""
+    rules = _native.rules_name(name)
+    if _native.is_newer_than_known(name):
+        message = f"{name} is newer than any release that samebits knows, so it uses {rules}"
+        warnings.warn(message, stacklevel=3)
+    return rules
+
+
+def value_text(value: Any) -> str:
+    """As the command line takes it. A real keeps every bit, and stays a real."""
+    if isinstance(value, bool | np.bool_):
+        return str(bool(value))
+    if isinstance(value, str):
+        return value
+    if np.iterable(value):
+        return ",".join(map(value_text, value))
+    try:
+        return str(operator.index(value))
+    except TypeError:
+        return repr(float(value))
+
+
+def native_call(
+    op: str,
+    params: Mapping[str, Value],
+    dtype: DTypeLike = None,
+    shape: ShapeLike | None = None,
+    strides: ShapeLike = (),
+    input: TensorLike = None,
+) -> _native.Call:
+    """The dtype and the shape are the input's unless they are given. None is an absent value."""
+    array = None if input is None else to_numpy(input)
+    own_dtype = "f32" if array is None else dtype_name(array.dtype)
+    return _native.make_call(
+        op,
+        [(key, value_text(value)) for key, value in params.items() if value is not None],
+        own_dtype if dtype is None else dtype_name(dtype),
+        None if shape is None else sizes_of("a size", shape),
+        sizes_of("a stride", strides),
+        None if array is None else native_tensor(array),
+    )

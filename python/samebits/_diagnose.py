@@ -1,0 +1,163 @@
+"""Whether two tensors have the same bits, why they do not, and which GPU drew one."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from samebits import _native
+from samebits._arrays import DTypeLike, TensorLike, dtype_name, is_tensor, native_tensor, to_numpy
+from samebits._calls import ShapeLike, Value, native_call, rules_of, seed_of, unsigned, value_text
+
+# A tensor; dicts and lists of them, such as a state_dict; or a file's name, as FILE or FILE:KEY.
+Tensors: TypeAlias = Any
+
+# Values as a framework printed them, or as numbers.
+Printed: TypeAlias = str | Sequence[float]
+
+
+@dataclass(frozen=True)
+class Diff:
+    """Prints as `samebits diff` does. `details` is what its `--json` gives."""
+
+    equal: bool
+    cause: str
+    mismatches: int | None  # None if the dtypes or the shapes differ
+    first_index: int | None
+    details: dict[str, Any] = field(repr=False)
+    text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Diff is neither true nor false: use its .equal")
+
+
+@dataclass(frozen=True)
+class Identification:
+    """Prints as `samebits identify` does. `details` is what its `--json` gives."""
+
+    caps: list[int]
+    gpus: list[str]
+    tells_gpus_apart: bool
+    details: dict[str, Any] = field(repr=False)
+    text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def _leaves(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str, TensorLike]]:
+    if is_tensor(value):
+        yield "/".join(path), value
+    elif isinstance(value, Mapping | list | tuple):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _leaves(item, (*path, str(key)))
+
+
+def _side(name: str, value: Tensors, dtype: DTypeLike) -> _native.Tensors:
+    if isinstance(value, str | os.PathLike):
+        raw_dtype = None if dtype is None else dtype_name(dtype)
+        return _native.tensors_in_file(os.fsencode(value), raw_dtype)
+    leaves = list(_leaves(value))
+    if not leaves:
+        raise TypeError(f"{name} holds no array or tensor: it is of type {type(value).__name__}")
+    if len(dict(leaves)) < len(leaves):
+        raise ValueError(f"{name} has two tensors whose keys read the same")
+    tensors = [native_tensor(to_numpy(tensor), key) for key, tensor in leaves]
+    return _native.tensors_in_memory(name, tensors)
+
+
+def _belief(call: _native.Call, rules: str, seed: int, offset: int, last: int) -> _native.Belief:
+    offsets = unsigned("the offset", offset), unsigned("max_offset", last, 36)
+    return _native.make_belief(call, rules, seed_of(seed), *offsets)
+
+
+def diff(
+    left: Tensors,
+    right: Tensors,
+    *,
+    op: str | None = None,
+    seed: int | None = None,
+    offset: int = 0,
+    max_offset: int = 10**6,
+    rules: str = "torch",
+    dtype: DTypeLike = None,
+    **params: Value,
+) -> Diff:
+    """Compares dtypes, shapes and then bits, and names the cause of a difference.
+
+    With `op`, its parameters and `seed`, it tries to regenerate both sides, and can prove that they
+    are right draws that differ in their cap, offset, seed or rules. `dtype` is that of a raw file.
+    """
+    if (op is None) != (seed is None) or (params and op is None):
+        raise TypeError(f"{', '.join(params) or 'an explanation'} needs both op and seed")
+    belief = None
+    if op is not None and seed is not None:
+        call = native_call(op, params, dtype, shape=())
+        belief = _belief(call, rules_of(rules), seed, offset, max_offset)
+    sides = _side("the left", left, dtype), _side("the right", right, dtype)
+    text, document = _native.diff(*sides, belief)
+    found = json.loads(document)
+    if found["unreadable"]:
+        raise ValueError(f"a tensor could not be compared: {found['unreadable'][0]}")
+    headline = {key: found[key] for key in ("equal", "cause", "mismatches", "first_index")}
+    return Diff(**headline, details=found, text=text.rstrip())
+
+
+def assert_same_bits(left: Tensors, right: Tensors, **explanation: Any) -> None:
+    """Raises AssertionError with the report of `diff`, which is given any other arguments.
+
+    -0 is not +0, and a NaN equals only the same NaN.
+    """
+    __tracebackhide__ = True
+    found = diff(left, right, **explanation)
+    if not found.equal:
+        raise AssertionError(f"the bits differ\n{found}")
+    # A file of one tensor may call it anything, so `diff` pairs two lone tensors by position.
+    keys = [[key for key, _ in _leaves(side)] for side in (left, right)]
+    if all(len(side) == 1 for side in keys) and keys[0] != keys[1]:
+        raise AssertionError(f"the keys differ: {keys[0][0]!r} against {keys[1][0]!r}")
+
+
+def identify(
+    op: str,
+    tensor: TensorLike = None,
+    *,
+    seed: int,
+    shape: ShapeLike | None = None,
+    head: Printed = "",
+    tail: Printed = "",
+    dtype: DTypeLike = None,
+    offset: int = 0,
+    max_offset: int = 0,
+    rules: str = "torch",
+    **params: Value,
+) -> Identification:
+    """Finds the GPUs that draw a tensor, or one of that shape with these first or last values.
+
+    With `max_offset`, it searches for the offset too.
+    """
+    ends = value_text(head), value_text(tail)
+    if any(ends) == (tensor is not None) or (shape is None and tensor is None):
+        raise TypeError("give either a tensor, or shape with head or tail")
+    if offset and max_offset:
+        raise TypeError("give either offset, or max_offset to search for it")
+    array = None if tensor is None else to_numpy(tensor)
+    if array is not None:
+        shape = array.shape if shape is None else shape
+        if dtype is None and not params.get("mask"):  # a mask does not show its input's dtype
+            dtype = array.dtype
+    elif dtype is None:
+        dtype = _native.printed_dtype("".join(ends))
+    call = native_call(op, params, dtype, shape)
+    belief = _belief(call, rules_of(rules), seed, offset, max_offset)
+    if array is None:
+        text, document = _native.identify_printed(belief, *ends)
+    else:
+        text, document = _native.identify_tensor(belief, native_tensor(array))
+    found = json.loads(document)
+    headline = {key: found[key] for key in ("caps", "gpus", "tells_gpus_apart")}
+    return Identification(**headline, details=found, text=text.rstrip())

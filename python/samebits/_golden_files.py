@@ -1,0 +1,66 @@
+"""The HDF5 file of one test's goldens. `samebits diff` reads it too."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from samebits._arrays import NUMPY_DTYPES, Array, bytes_of, dtype_name
+
+FORMAT_VERSION = 1
+
+# HDF5 has no bf16 or bool that every reader keeps intact.
+_STORED_AS = {"bf16": "u16", "bool": "u8"}
+
+
+def _h5py() -> Any:
+    try:
+        import h5py
+    except ImportError as error:
+        raise ImportError("the golden fixture needs h5py: pip install h5py") from error
+    return h5py
+
+
+def _digest(array: Array) -> bytes:
+    return hashlib.sha256(bytes_of(array).data).hexdigest().encode()
+
+
+def _read_dataset(dataset: Any) -> Array:
+    array = np.asarray(dataset[()]).view(NUMPY_DTYPES[dataset.attrs["dtype"].decode()])
+    if _digest(array) != dataset.attrs["sha256"]:
+        raise ValueError(f"the SHA-256 of {dataset.name} is not the one that was stored")
+    return array
+
+
+def read_goldens(path: Path) -> dict[str, Array]:
+    """Raises ValueError if the file is damaged."""
+    try:
+        with _h5py().File(path, "r") as file:
+            if (version := file.attrs["samebits_test_goldens"]) != FORMAT_VERSION:
+                raise ValueError(f"its format is {version}, and this samebits has {FORMAT_VERSION}")
+            return {name: _read_dataset(dataset) for name, dataset in file.items()}
+    except (OSError, KeyError, ValueError) as error:
+        raise ValueError(f"cannot read the goldens in {path}: {error}") from error
+
+
+def write_goldens(path: Path, goldens: Mapping[str, Array]) -> None:
+    """Replaces the file in one step. Equal goldens give equal bytes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.stem}.{os.getpid()}.partial")
+    try:
+        with _h5py().File(partial, "w") as file:
+            file.attrs["samebits_test_goldens"] = FORMAT_VERSION
+            for name, array in sorted(goldens.items()):
+                dtype = dtype_name(array.dtype)
+                stored = array.view(NUMPY_DTYPES[_STORED_AS.get(dtype, dtype)])
+                dataset = file.create_dataset(name, data=stored, track_times=False)
+                dataset.attrs["dtype"] = np.bytes_(dtype)
+                dataset.attrs["sha256"] = np.bytes_(_digest(array))
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

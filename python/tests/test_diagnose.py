@@ -1,0 +1,119 @@
+from pathlib import Path
+
+import h5py
+import ml_dtypes
+import numpy as np
+import pytest
+
+from samebits import Generator, assert_same_bits, diff, identify
+
+ONES = np.ones((3, 4), np.float32)
+
+
+def changed(array, index, bits):
+    result = array.copy()
+    result.reshape(-1).view(f"u{array.itemsize}")[index] = bits
+    return result
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "cause"),
+    [
+        (np.float32([0]), np.float32([-0.0]), "signed-zero"),
+        (changed(ONES, 2, 0x7FC00000), changed(ONES, 2, 0x7FC00001), "nan-payload"),
+        (ONES, changed(ONES, 5, 0x3F800001), "rounding"),
+        (ONES, ONES.view(np.int32), "dtype"),
+        (ONES.astype(ml_dtypes.bfloat16), ONES.astype(ml_dtypes.bfloat16).view(np.uint16), "dtype"),
+        (np.zeros(2, ml_dtypes.float8_e5m2), np.zeros(2, ml_dtypes.float8_e4m3fn), "dtype"),
+        (np.complex64([1j]), np.float32([[0, 1]]), "dtype"),
+        (np.complex64([0]), np.complex64([complex(0, -0.0)]), "signed-zero"),
+        (ONES, ONES.reshape(4, 3), "shape"),
+        (np.float32(1), np.float32([1]), "shape"),
+        (np.zeros((0, 2)), np.zeros((2, 0)), "shape"),
+    ],
+)
+def test_what_equal_values_hide(left, right, cause):
+    assert diff(left, right).cause == cause
+    with pytest.raises(AssertionError, match=f"\n{cause}: "):
+        assert_same_bits(left, right)
+
+
+def test_how_an_array_is_stored_does_not_matter():
+    array = changed(
+        np.arange(12, dtype=np.float32).reshape(3, 4), 1, 0x7F800001
+    )  # a signalling NaN
+    swapped = array.byteswap().view(">f4")
+    read_only = np.frombuffer(array.tobytes(), np.float32).reshape(3, 4)
+    for other in (np.asfortranarray(array), np.repeat(array, 2, 1)[:, ::2], swapped, read_only):
+        assert_same_bits(array, other)
+    assert_same_bits(np.zeros((0, 2)), np.zeros((0, 2)))
+
+
+def test_the_report_is_the_commands(command):
+    left, right = (Generator(42, gpu=gpu).normal(300_000, std=2) for gpu in ("a100", "h100-sxm"))
+    np.save("left.npy", left)
+    np.save("right.npy", right)
+    found = diff(left, Path("right.npy"), op="randn", seed=42, std=2)
+    assert (found.equal, found.cause, found.first_index) == (False, "grid-cap", 256 * 864)
+    assert found.details == command(
+        "diff", "left.npy", "right.npy", "--op=randn", "std=2", "--seed=42"
+    )
+    assert "op= and seed= can prove it" in str(diff(left, right))
+
+
+def test_containers_are_compared_key_by_key():
+    left = {"step": 3, "layers": [{"w": ONES}, {"w": ONES}], "extra": ONES}
+    right = {"step": 4, "layers": [{"w": ONES}, {"w": -ONES}]}
+    found = diff(left, right).details
+    assert [tensor["key"] for tensor in found["tensors"]] == ["layers/1/w"]
+    assert (found["compared"], found["only_left"]) == (2, ["extra"])
+    np.savez_compressed("saved.npz", a=ONES, b=-ONES)
+    assert_same_bits("saved.npz", {"b": -ONES, "a": ONES})
+    with pytest.raises(AssertionError, match="the keys differ"):
+        assert_same_bits({"a": ONES}, {"b": ONES})
+
+
+@pytest.mark.parametrize(
+    ("action", "error", "words"),
+    [
+        (lambda: diff([1.0], [1.0]), TypeError, "holds no array"),
+        (lambda: diff({}, {}), TypeError, "holds no array"),
+        (lambda: diff(np.array([None]), ONES), TypeError, "does not hold numbers"),
+        (lambda: diff({1: ONES, "1": ONES}, ONES), ValueError, "read the same"),
+        (lambda: diff(ONES, "absent.npy"), ValueError, "absent.npy"),
+        (lambda: diff(ONES, ONES, op="randn"), TypeError, "both op and seed"),
+        (lambda: assert_same_bits(ONES, ONES, rtol=1e-5), TypeError, "rtol"),
+        (lambda: bool(diff(ONES, ONES)), TypeError, "use its .equal"),
+        (lambda: identify("randn", seed=1), TypeError, "either a tensor"),
+        (lambda: identify("randn", ONES, seed=1, dtype="f16"), ValueError, "that call gives f16"),
+        (
+            lambda: identify("randn", ONES, seed=1, offset=4, max_offset=8),
+            TypeError,
+            "either offset",
+        ),
+    ],
+)
+def test_refusals(action, error, words):
+    with pytest.raises(error, match=words):
+        action()
+
+
+def test_an_hdf5_file_is_refused_with_advice():
+    with h5py.File("saved.h5", "w") as file:
+        file["x"] = ONES
+    with pytest.raises(ValueError, match="load it with h5py"):
+        diff("saved.h5", ONES)
+
+
+@pytest.mark.parametrize("tail", [[-0.697, -0.778, 0.3267], "tensor([-0.6970, -0.7780,  0.3267])"])
+def test_identify_from_what_an_h100_printed(tail):
+    found = identify("randn", seed=1, shape=9483264, tail=tail)
+    assert (found.caps, found.tells_gpus_apart) == ([1056], True)
+    assert "h100-sxm" in found.gpus
+
+
+def test_identify_finds_the_gpu_and_the_offset_of_a_tensor():
+    tensor = Generator(3, gpu="t4", offset=400).uniform(100_000, "bf16", high=5)
+    assert identify("rand", tensor, seed=3, high=5).caps == []
+    found = identify("rand", tensor, seed=3, high=5, max_offset=1000)
+    assert found.details["fits"] == [{"offset": 400, "caps": [160]}]
