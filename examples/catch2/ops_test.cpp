@@ -13,7 +13,8 @@ TEST_CASE("rand draws what an A100 draws") {
 }
 
 TEST_CASE("rand gives a golden") {
-  CHECK_THAT(bits_of(my_rand(513, 0, 1)), MatchesGolden("uniform/torch-2.14/f32/shape=513/seed=0/cap=1"));
+  CHECK_THAT(bits_of(my_rand(513, 0, 1)),
+             MatchesGolden("uniform/torch-2.14/f32/shape=513/seed=0/cap=1"));
 }
 
 TEST_CASE("max of negative numbers gives a golden") {

@@ -155,8 +155,9 @@ Expected Expected::golden(const std::string& name, const std::optional<OwnGolden
   if (!stored.damage.empty())
     throw BadInput("the golden {} is damaged: {}", test.golden_key, stored.damage);
 
+  // `stored` points into the set, which the copy keeps alive.
   const auto against_golden = [goldens, stored](const Outcome& got) {
-    return stored.golden != nullptr ? compare(got, *stored.golden) : compare(got, *stored.answer);
+    return compare(got, stored);
   };
   Truth truth{.name = "the golden " + test.golden_key,
               .input = test.call.input,

@@ -3,12 +3,13 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/map.h>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstdint>
@@ -43,5 +44,6 @@ void throw_if_signalled();
 void bind_calls(nb::module_& module);
 void bind_prediction(nb::module_& module);
 void bind_diagnosis(nb::module_& module);
+void bind_conformance(nb::module_& module);
 
 }  // namespace samebits::python

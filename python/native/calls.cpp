@@ -32,6 +32,8 @@ Call make_call(std::string_view name, const Assignments& params, std::string_vie
             .arguments = {op.parameters, params}};
   if (input != nullptr) {
     if (op.input == Op::InputUse::none) throw BadInput("{} takes no input", op.name);
+    if (!input->foreign_dtype.empty())
+      throw BadInput("an input of {} is not supported", input->foreign_dtype);
     call.input = input->open();
     if (!shape) call.shape = input->shape;
   } else if (op.input == Op::InputUse::required) {
@@ -65,6 +67,7 @@ void bind_calls(nb::module_& module) {
   module.def("make_call", make_call, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
              nb::arg().none());
 
+  module.def("op_name", [](std::string_view name) { return parse_op(name).name; });
   module.def("dtype_name", [](std::string_view name) { return name_of(parse_dtype(name)); });
   module.def("rules_name", [](std::string_view name) { return parse_rules(name).name; });
   module.def("is_newer_than_known", is_newer_than_known);

@@ -20,6 +20,10 @@ Belief make_belief(const Call& call, std::string_view rules, std::uint64_t seed,
   return belief;
 }
 
+TensorFile tensors_in_file(const Path& name, const std::optional<std::string>& dtype) {
+  return open_tensor_file(name, dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt);
+}
+
 ReportTexts diff(const TensorFile& left, const TensorFile& right, const Belief* belief) {
   const DiffRequest request{.belief = belief != nullptr ? std::optional(*belief) : std::nullopt};
   return texts_of(diff_report(diff_files(left, right, request)));
@@ -70,14 +74,7 @@ void bind_diagnosis(nb::module_& module) {
   module.def("tensors_in_memory", [](const std::string& name, std::vector<StoredTensor> all) {
     return TensorFile{.path = name, .tensors = std::move(all)};
   });
-  module.def(
-      "tensors_in_file",
-      [](const nb::bytes& name, const std::optional<std::string>& dtype) {
-        const std::string path(name.c_str(), name.size());
-        const nb::gil_scoped_release others_may_run;
-        return open_tensor_file(path, dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt);
-      },
-      nb::arg(), nb::arg().none());
+  module.def("tensors_in_file", tensors_in_file, nb::arg(), nb::arg().none(), WithoutGil());
 
   const nb::class_<Belief> belief(module, "Belief");
   module.def("make_belief", make_belief);

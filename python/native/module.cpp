@@ -12,12 +12,13 @@ namespace {
 
 /// The library's advice names the command's flags. Here they are keyword arguments.
 std::string with_keywords(std::string text) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 9> keywords{{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 10> keywords{{
       {" --as", " rules="},
       {" --cap", " cap="},
       {" --dtype ", " dtype="},
       {" --gpu", " gpu="},
-      {" --json describes", " .details describes"},
+      {" --json and --junit list", " .details and junit= list"},
+      {" --json", " .details"},
       {" --max-offset", " max_offset="},
       {" --op", " op="},
       {" --seed", " seed="},
@@ -66,4 +67,5 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): na
   bind_calls(module);
   bind_prediction(module);
   bind_diagnosis(module);
+  bind_conformance(module);
 }

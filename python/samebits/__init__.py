@@ -1,17 +1,24 @@
 """The bits that a seeded GPU kernel gives, computed on the CPU. docs/python.md is the manual."""
 
 from samebits import _native
+from samebits._adapter import Adapter, Call, Output
 from samebits._arrays import to_torch
+from samebits._check import CheckReport, check
 from samebits._diagnose import Diff, Identification, assert_same_bits, diff, identify
 from samebits._generator import Generator
 from samebits._parts import Shard
 
 __all__ = [
+    "Adapter",
+    "Call",
+    "CheckReport",
     "Diff",
     "Generator",
     "Identification",
+    "Output",
     "Shard",
     "assert_same_bits",
+    "check",
     "diff",
     "identify",
     "set_threads",

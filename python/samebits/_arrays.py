@@ -19,10 +19,10 @@ DTypeLike: TypeAlias = Any
 
 def _bfloat16() -> np.dtype[Any]:
     try:
-        import ml_dtypes
+        import ml_dtypes  # noqa: F401  (it teaches NumPy the names of its dtypes)
     except ImportError:  # the bundle for GPUs runs in a Python to which it can add nothing
         return np.dtype([("bfloat16", np.uint16)])
-    return np.zeros(0, ml_dtypes.bfloat16).dtype
+    return np.dtype("bfloat16")
 
 
 NUMPY_DTYPES: dict[str, np.dtype[Any]] = {
@@ -72,7 +72,7 @@ def _torch_to_numpy(tensor: Any) -> Array:
         return bits.view(NUMPY_DTYPES["bf16"])
     if name.startswith("float8"):  # ml_dtypes has taught NumPy the same names
         bits = tensor.detach().view(torch.uint8).cpu().numpy()
-        return bits.view(np.dtype(name))
+        return np.asarray(bits.view(name))
     return np.asarray(tensor.detach().cpu().resolve_conj().resolve_neg().numpy())
 
 

@@ -60,7 +60,7 @@ def _leaves(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Te
 def _side(name: str, value: Tensors, dtype: DTypeLike) -> _native.Tensors:
     if isinstance(value, str | os.PathLike):
         raw_dtype = None if dtype is None else dtype_name(dtype)
-        return _native.tensors_in_file(os.fsencode(value), raw_dtype)
+        return _native.tensors_in_file(value, raw_dtype)
     leaves = list(_leaves(value))
     if not leaves:
         raise TypeError(f"{name} holds no array or tensor: it is of type {type(value).__name__}")

@@ -36,7 +36,7 @@ CALLS = {
         ),
     ],
     "random": [
-        (lambda g: g.random((30, 40), "u64"), [*SHAPE, "--dtype=u64"]),
+        (lambda g: g.random((30, 40), "i16"), [*SHAPE, "--dtype=i16"]),
         (lambda g: g.random((30, 40), low=-3, high=9), [*SHAPE, "low=-3", "high=9"]),
     ],
     "randint": [

@@ -5,9 +5,8 @@ import random
 import pytest
 import torch
 
-from ci import compare_with_pytorch as comparison
+from samebits._arrays import NUMPY_DTYPES, long_name
 from suites.frameworks.agreement import (
-    PROGRAM,
     assert_agreement,
     assert_max_agrees,
     ours,
@@ -18,7 +17,7 @@ from suites.frameworks.agreement import (
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-DTYPES = {name: getattr(torch, long) for name, long in comparison.TORCH_DTYPES.items()}
+DTYPES = {name: getattr(torch, long_name(name)) for name in NUMPY_DTYPES}
 
 
 def gen(op, dtype, *flags, **params):
@@ -169,16 +168,3 @@ def test_max_values_shapes_and_errors(rng):
     assert_max_agrees(
         rng, gen, lambda x, axes, keepdim: torch.amax(torch.from_numpy(x), axes, keepdim)
     )
-
-
-def test_the_live_comparison_makes_calls_that_pytorch_takes():
-    """On the CPU the draws differ, so this can hold only their shapes and dtypes to samebits."""
-    calls = [call for call in comparison.calls_for(1) if call.window is None]
-    assert len(calls) > 100
-    for call in calls:
-        cpu = comparison.tensor_of(torch, call, "cpu", lambda offset: None)
-        predicted = comparison.run_gen(PROGRAM, call, 1, torch.__version__)[0]
-        assert (list(cpu.shape), cpu.dtype) == (predicted["shape"], DTYPES[predicted["dtype"]]), (
-            call
-        )
-        assert len(comparison.bytes_of(torch, cpu)) == cpu.numel() * cpu.element_size()

@@ -1,12 +1,10 @@
 """Rehearses ci/gpu-qualify, so that time on a real GPU is not spent on our own mistakes."""
 
-import dataclasses
 import json
 
 import pytest
 
-from ci import compare_with_pytorch as comparison
-from suites.support.harness import BUILD, PROGRAM, report, run
+from suites.support.harness import BUILD, run
 
 
 @pytest.fixture(scope="module")
@@ -45,27 +43,8 @@ def test_without_a_gpu_it_does_not_pass(bundle, tmp_path):
     assert "COULD NOT RUN" in qualify(bundle, tmp_path, status=3)["check"]
 
 
-class StandIn:
-    """Answers with our own predictions, except for one op. It checks the script, not PyTorch."""
-
-    gpu, cap, version = "stand-in", 2, "2.11.0+cu128"
-
-    def __init__(self, wrong_op):
-        self.wrong_op = wrong_op
-
-    def run(self, call):
-        result, _ = comparison.predict(PROGRAM, call, self.cap, self.version)
-        return dataclasses.replace(result, sha256="0" * 64) if call.op == self.wrong_op else result
-
-
-@pytest.mark.parametrize(("wrong_op", "wrong"), [(None, 0), ("range", 3)])
-def test_what_pytorch_gave_becomes_recordings(tmp_path, capsys, wrong_op, wrong):
-    golden = tmp_path / "golden"
-    (golden / "recordings").mkdir(parents=True)
-    (golden / "manifest.txt").write_text("samebits-goldens 1\n")
-    status = comparison.compare(StandIn(wrong_op), PROGRAM, golden / "recordings/stand-in.json")
-    found = json.loads(capsys.readouterr().out)
-    assert (status, len(found["different"]), found["errors"]) == (min(wrong, 1), wrong, [])
-
-    checked = report("check", "recording", "--golden", golden, status=status)
-    assert (checked["selected"], checked["failed"]) == (found["recorded"], wrong)
+def test_a_pytorch_that_cannot_be_checked_is_neither_skipped_nor_blamed(bundle, tmp_path):
+    """This bundle lacks the module, which `ci/bundle` adds."""
+    (tmp_path / "torch.py").touch()
+    steps = qualify(bundle, tmp_path, env={"PYTHONPATH": str(tmp_path)}, status=3)
+    assert "COULD NOT RUN: this python3 cannot load" in steps["pytorch"]
