@@ -73,6 +73,11 @@ samebits_embed(${PROJECT_BINARY_DIR}/embedded.cpp ${embedded_data} ${embedded_ke
 add_library(samebits_embedded OBJECT ${PROJECT_BINARY_DIR}/embedded.cpp)
 target_include_directories(samebits_embedded PRIVATE ${PROJECT_SOURCE_DIR})
 
+# The same without the kernels, for the Python module and for users' tests, which launch none.
+samebits_embed(${PROJECT_BINARY_DIR}/embedded_data.cpp ${embedded_data})
+add_library(samebits_data STATIC ${PROJECT_BINARY_DIR}/embedded_data.cpp)
+target_include_directories(samebits_data PRIVATE ${PROJECT_SOURCE_DIR})
+
 add_library(samebits_cli OBJECT ${cli_sources})
 target_link_libraries(samebits_cli PUBLIC samebits_library PRIVATE CLI11::CLI11)
 target_compile_definitions(samebits_cli PRIVATE SAMEBITS_VERSION="${PROJECT_VERSION}")

@@ -18,14 +18,13 @@ install(FILES completions/samebits.bash RENAME samebits
         DESTINATION ${share}/bash-completion/completions COMPONENT command OPTIONAL)
 install(FILES completions/_samebits
         DESTINATION ${share}/zsh/site-functions COMPONENT command OPTIONAL)
-install(DIRECTORY include/samebits DESTINATION ${headers} COMPONENT command OPTIONAL)
+install(DIRECTORY include/samebits DESTINATION ${headers} COMPONENT command)
 
 # The component `library`. It brings the archives that it was built against, so that a user's tests
 # link wherever the package is unpacked.
 set(archive_folder ${CMAKE_INSTALL_LIBDIR}/samebits)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/samebits)
 
-add_library(samebits_data STATIC $<TARGET_OBJECTS:samebits_embedded>)
 add_dependencies(samebits samebits_data)  # whoever has built the command can install
 
 set(installed_libraries "")

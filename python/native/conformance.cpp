@@ -51,7 +51,14 @@ Reply reply_with(const StoredTensor& output, std::optional<std::uint64_t> offset
           .offset_after = offset_after};
 }
 
-/// `answer` takes the fields of a call, and returns what the package's `_answer` describes.
+/// Whether a case under `asked` is fair to an implementation that follows `own`. A reduction has
+/// one answer under all rules.
+bool is_asked_of(const Rules& own, const Op& op, const Rules& asked) {
+  return op.kind == Op::Kind::reduction ||
+         (asked.framework == own.framework && behaves_alike(op, asked, own));
+}
+
+/// `answer` takes the fields of a call, and returns what the package's `_Answer` describes.
 class CallablePort final : public Port {
  public:
   CallablePort(PortInfo info, const Rules* rules, nb::handle answer)
@@ -60,11 +67,8 @@ class CallablePort final : public Port {
   [[nodiscard]] const PortInfo& info() const override { return info_; }
 
   Reply compute(const Request& request) override {
-    const Rules& asked = *request.setting.rules;
-    if (rules_ != nullptr && (asked.framework != rules_->framework ||
-                              !behaves_alike(*request.call.op, asked, *rules_))) {
+    if (rules_ != nullptr && !is_asked_of(*rules_, *request.call.op, *request.setting.rules))
       return Reply::decline(formatted("their rules differ from {}", rules_->name));
-    }
     const nb::gil_scoped_acquire gil;
     const auto [declined, fault, output, offset_after] =
         nb::cast<std::tuple<std::string, std::string, std::optional<StoredTensor>,

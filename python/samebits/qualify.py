@@ -10,6 +10,7 @@ import json
 import subprocess
 import sys
 import tempfile
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -109,17 +110,24 @@ def record(live: Adapter, gpu: str, path: Path) -> int:
     return 0 if found.ok and not recorder.errors else COULD_NOT_RUN
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m samebits.qualify", description=__doc__)
-    parser.add_argument("recordings", type=Path, help="where to save what PyTorch gave")
-    arguments = parser.parse_args()
+def _record_first_gpu(path: Path) -> int:
     import torch
 
     if not torch.cuda.is_available():
         print("PyTorch sees no GPU", file=sys.stderr)
         return SKIPPED
     live = PyTorch("cuda")
-    return record(live, live.device_name, arguments.recordings)
+    return record(live, live.device_name, path)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m samebits.qualify", description=__doc__)
+    parser.add_argument("recordings", type=Path, help="where to save what PyTorch gave")
+    try:
+        return _record_first_gpu(parser.parse_args().recordings)
+    except Exception:  # noqa: BLE001  (Python would exit with 1, which means that bits differ)
+        traceback.print_exc()
+        return COULD_NOT_RUN
 
 
 if __name__ == "__main__":

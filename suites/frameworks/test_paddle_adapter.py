@@ -35,9 +35,9 @@ def test_the_generator_is_given_the_state_and_then_left_as_it_was(monkeypatch):
 
     seen, uniform, before = set(), paddle.uniform, state()
     monkeypatch.setattr(paddle, "uniform", lambda *given: seen.add(state()[1:3]) or uniform(*given))
-    samebits.check(Paddle("cpu", most_bytes=2**12), "uniform/f32", caps=[1])
+    samebits.check(Paddle("cpu", most_bytes=2**16), "uniform/f32", caps=[1])
     assert 2**64 - 1 in {seed for seed, _ in seen}
-    assert any(offset > 2**32 for _, offset in seen)
+    assert {0, 1, 2, 3} <= {offset for _, offset in seen}
     assert state() == before
 
 

@@ -1,7 +1,7 @@
 // Matchers for Catch2, versions 2 and 3:
 //
 //   REQUIRE_THAT(bits_of(buffer), MatchesReference({.op = "normal", .shape = {9}, .seed = 42}));
-//   REQUIRE_THAT(bits_of(buffer), MatchesGolden("arange/torch-2.14/i64/end=5"));
+//   REQUIRE_THAT(bits_of(buffer), MatchesGolden("uniform/torch-2.14/f32/shape=1/seed=0"));
 #pragma once
 
 // The package's CMake target says which version it found, since both may be installed.
@@ -31,13 +31,15 @@ class Matches : public BitsMatcher {
 
   bool match(const Bits& got) const override {
     mismatch_ = expected_.mismatch(got);
-    m_cachedToString.clear();  // Catch2 would show an earlier buffer's report
     return !mismatch_;
   }
 
   std::string describe() const override {
     return "must have the bits of " + expected_.name() + (mismatch_ ? "\n" + *mismatch_ : "");
   }
+
+  /// Hides Catch2's, which may keep the report of an earlier buffer.
+  std::string toString() const { return describe(); }
 
  private:
   Expected expected_;
