@@ -15,9 +15,8 @@ cmake_path(APPEND prefix ${CMAKE_INSTALL_INCLUDEDIR} OUTPUT_VARIABLE headers)
 install(TARGETS samebits DESTINATION ${programs} COMPONENT command)
 install(FILES LICENSE NOTICE DESTINATION ${share}/doc/samebits COMPONENT command)
 install(FILES completions/samebits.bash RENAME samebits
-        DESTINATION ${share}/bash-completion/completions COMPONENT command OPTIONAL)
-install(FILES completions/_samebits
-        DESTINATION ${share}/zsh/site-functions COMPONENT command OPTIONAL)
+        DESTINATION ${share}/bash-completion/completions COMPONENT command)
+install(FILES completions/_samebits DESTINATION ${share}/zsh/site-functions COMPONENT command)
 install(DIRECTORY include/samebits DESTINATION ${headers} COMPONENT command)
 
 # The component `library`. It brings the archives that it was built against, so that a user's tests

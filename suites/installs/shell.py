@@ -105,5 +105,4 @@ def assert_has_the_commands_files(prefix):
     for header in ROOT.glob("include/samebits/*"):
         copies[header.relative_to(ROOT)] = header.relative_to(ROOT)
     for source, copy in copies.items():
-        if (ROOT / source).exists():
-            assert (prefix / copy).read_bytes() == (ROOT / source).read_bytes()
+        assert (prefix / copy).read_bytes() == (ROOT / source).read_bytes()
