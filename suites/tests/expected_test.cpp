@@ -19,10 +19,11 @@ TEST_CASE("A buffer is held to the reference, bit for bit") {
   CHECK(expected.size() == 3);
   CHECK(!expected.mismatch(bits_of(std::array{-0.5F, 0.0F, 0.5F})));
 
-  const std::string report = mismatch_of(expected, bits_of(std::array{-0.5F, -0.0F, 0.5F}));
-  CHECK_SAYS(report, "1 of 3 elements differs");
-  CHECK_SAYS(report, "element 2: yours 0x80000000 (-0), expected 0x00000000 (0)");
-  CHECK_SAYS(report, "signed-zero");
+  const std::array wrong{-0.5F, -0.0F, 0.5F};
+  CHECK_SAYS(mismatch_of(expected, bits_of(wrong)), "1 of 3 elements differs");
+  CHECK_SAYS(mismatch_of(expected, bits_of(wrong)),
+             "element 2: yours 0x80000000 (-0), expected 0x00000000 (0)");
+  CHECK_SAYS(mismatch_of(expected, bits_of(wrong)), "signed-zero");
 }
 
 TEST_CASE("A buffer must have the size of the answer, and elements that can hold it") {

@@ -42,7 +42,8 @@ std::ostream& operator<<(std::ostream& stream, const Bits& bits);
 class Value {
  public:
   // NOLINTBEGIN(google-explicit-constructor): values are written in place, as in a literal
-  template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): it sees one when a string literal is tried here
+  template <class Integer, class = std::enable_if_t<std::is_integral_v<Integer>>>
   Value(Integer value) : text_(std::to_string(value)) {}
   Value(bool value) : text_(value ? "true" : "false") {}
   Value(double value);
