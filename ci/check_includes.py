@@ -30,6 +30,7 @@ STAGES = [
     "audit",
     "fleet",
     "report",
+    "testing",
     "cli",
 ]
 TOP_LEVEL = ("reference", "kernels", "harness", "include", "suites")

@@ -1,8 +1,5 @@
 # Each .cu file becomes one PTX text. The emulator interprets that text, and the GPU's machine code
 # is assembled from it, so both run the same program.
-find_program(SAMEBITS_NVCC nvcc REQUIRED
-  HINTS ${PROJECT_SOURCE_DIR}/build/tools/cuda/nvidia/cu13/bin
-  PATHS $ENV{CUDA_HOME}/bin /usr/local/cuda/bin)
 file(REAL_PATH ${SAMEBITS_NVCC} nvcc_itself)
 get_filename_component(SAMEBITS_CUDA_BIN ${nvcc_itself} DIRECTORY)
 find_path(SAMEBITS_CUDA_INCLUDE cuda.h REQUIRED HINTS ${SAMEBITS_CUDA_BIN}/../include)

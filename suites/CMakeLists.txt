@@ -6,6 +6,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 # Stands in for libcuda.so.1 and libnvidia-ml.so.1.
 add_library(test_driver MODULE support/test_driver.cpp support/test_nvml.cpp)
 target_link_libraries(test_driver PRIVATE samebits_library)
+target_include_directories(test_driver SYSTEM PRIVATE ${SAMEBITS_CUDA_INCLUDE})
 
 # Preloaded, it kills the process or fills the disk at a chosen system call.
 add_library(disk_faults MODULE support/disk_faults.cpp)
@@ -65,5 +66,5 @@ add_subdirectory(mutants)
 set(in_bundle DESTINATION . COMPONENT bundle EXCLUDE_FROM_ALL)
 install(TARGETS samebits samebits_benchmarks test_driver ${in_bundle})
 install(IMPORTED_RUNTIME_ARTIFACTS benchmark::benchmark LIBRARY ${in_bundle})
-install(PROGRAMS ../ci/gpu-qualify ../ci/compare_with_pytorch.py ${in_bundle})
+install(PROGRAMS ../ci/gpu-qualify ${in_bundle})
 install(DIRECTORY ../golden ${in_bundle})
