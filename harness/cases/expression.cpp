@@ -20,8 +20,9 @@ double as_real(const Number& number) {
 
 class Evaluator {
  public:
-  Evaluator(std::string_view expression, const Variables& variables)
-      : expression_(expression),
+  Evaluator(std::string_view expression, const Variables& variables, bool in_reals)
+      : in_reals_(in_reals),
+        expression_(expression),
         text_(lowercase(expression)),
         rest_(text_),
         variables_(variables) {}
@@ -56,7 +57,7 @@ class Evaluator {
       if (y == 0) fail("divides by zero");
       return operation == '/' ? x / y : remainder(x, y);
     };
-    if (std::holds_alternative<double>(a) || std::holds_alternative<double>(b))
+    if (in_reals_ || std::holds_alternative<double>(a) || std::holds_alternative<double>(b))
       return compute(as_real(a), as_real(b), [](double x, double y) { return std::fmod(x, y); });
     const __int128_t exact =
         compute(__int128_t{std::get<std::int64_t>(a)}, std::get<std::int64_t>(b), std::modulus());
@@ -112,14 +113,16 @@ class Evaluator {
   }
 
   /// 1e6 is an integer, and 1.0 and 1e-6 are reals.
-  [[nodiscard]] static Number literal(std::string_view word) {
-    if (word.find_first_of(".+-") != std::string_view::npos) return parse_real("a size", word);
+  [[nodiscard]] Number literal(std::string_view word) const {
+    if (in_reals_ || word.find_first_of(".+-") != std::string_view::npos)
+      return parse_real("a number", word);
     return parse_integer("a size", word);
   }
 
   [[nodiscard]] Number variable(std::string_view name) const {
     if (const auto found = variables_.find(name); found != variables_.end()) return found->second;
     if (name == "inf" || name == "nan") return parse_real("", name);
+    if (name == "true" || name == "false") return std::int64_t{name == "true"};
     std::vector<std::string_view> names;
     for (const auto& [known, value] : variables_) names.push_back(known);
     unknown_word("size", name, names);
@@ -129,14 +132,17 @@ class Evaluator {
     const Number a = sum(depth);
     expect(",");
     const Number b = sum(depth);
+    if (take_one_of(",") != 0) fail("gives a function more than two arguments");
     expect(")");
     const bool is_below = a.index() == b.index() ? a < b : as_real(a) < as_real(b);
     if (name == "min") return is_below ? a : b;
     if (name == "max") return is_below ? b : a;
     if (name != "ceil_div") unknown_word("function", name, {"min", "max", "ceil_div"});
+    if (in_reals_) return std::ceil(as_real(apply('/', a, b)));
     return apply('/', apply('+', a, apply('-', b, std::int64_t{1})), b);
   }
 
+  bool in_reals_;
   std::string_view expression_;
   std::string text_;
   std::string_view rest_;
@@ -146,7 +152,11 @@ class Evaluator {
 }  // namespace
 
 Number evaluate(std::string_view expression, const Variables& variables) {
-  return Evaluator(expression, variables).whole();
+  return Evaluator(expression, variables, false).whole();
+}
+
+double evaluate_real(std::string_view expression, const Variables& variables) {
+  return as_real(Evaluator(expression, variables, true).whole());
 }
 
 std::int64_t evaluate_integer(std::string_view expression, const Variables& variables) {

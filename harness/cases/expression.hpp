@@ -18,7 +18,10 @@ using Variables = std::map<std::string, Number, std::less<>>;
 /// overflows or divides by zero.
 Number evaluate(std::string_view expression, const Variables& variables);
 
-/// Also throws unless the result is a whole number.
+/// Every step is in reals, so 1 / 4 is 0.25.
+double evaluate_real(std::string_view expression, const Variables& variables);
+
+/// Throws unless the result is a whole number.
 std::int64_t evaluate_integer(std::string_view expression, const Variables& variables);
 
 /// For a size such as "4*wave+1". `block` is 256, and `wave` is 256 x cap.

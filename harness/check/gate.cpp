@@ -93,8 +93,15 @@ std::size_t Gate::count(Status status) const {
   return std::ranges::count(verdicts_, status, &Verdict::status);
 }
 
+std::string Gate::why_inconclusive() const {
+  if (!is_complete()) return why_incomplete_;
+  const auto unrun = std::ranges::find_if(verdicts_, &Verdict::could_not_run);
+  if (unrun != verdicts_.end()) return unrun->reason;
+  return count(Status::skipped) == cases_.size() ? "every case was skipped" : "";
+}
+
 bool Gate::passed() const {
-  return is_complete() && count(Status::failed) == 0 && count(Status::skipped) < cases_.size();
+  return is_complete() && count(Status::failed) == 0 && why_inconclusive().empty();
 }
 
 }  // namespace samebits

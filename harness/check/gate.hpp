@@ -43,7 +43,10 @@ class Gate {
   [[nodiscard]] bool is_complete() const { return verdicts_.size() == cases_.size(); }
   [[nodiscard]] const std::string& why_incomplete() const { return why_incomplete_; }
 
-  /// Only for a complete run that checked something and found no failure.
+  /// Empty if the run is complete, checked something, and left out nothing that it should have run.
+  [[nodiscard]] std::string why_inconclusive() const;
+
+  /// Only for such a run, and one without a failure.
   [[nodiscard]] bool passed() const;
 
  private:

@@ -1,6 +1,7 @@
 #include "harness/check/trial_judge.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -44,6 +45,24 @@ Outcome outcome_of(const Tensor& output) {
   return {.plan = plan, .window = plan->whole(), .bytes = output.bytes};
 }
 
+bool is_all_nan(const Tensor& tensor) {
+  for (std::uint64_t i = 0; i < tensor.bytes.size() / size_of(tensor.dtype); ++i) {
+    if (!is_floating(tensor.dtype) ||
+        !std::isnan(real_value(bits_at(tensor.bytes, tensor.dtype, i), tensor.dtype)))
+      return false;
+  }
+  return true;
+}
+
+/// Says which run it was, if that is not the case's own.
+Tensor output_of(const Job& job, Device& device, const std::string& which) {
+  try {
+    return job.run(device, Schedule::forwards);
+  } catch (const KernelFault& fault) {
+    throw KernelFault("{}: {}", which, fault.what());
+  }
+}
+
 /// One case of a kernel on one device.
 class KernelExamination {
  public:
@@ -61,6 +80,11 @@ class KernelExamination {
   [[nodiscard]] std::optional<Failure> variation() const {
     if (auto failure = with_the_order()) return failure;
     if (kernel_.held_to == CustomKernel::HeldTo::op) return std::nullopt;
+    if (is_all_nan(output_) && test_.trial->pattern == "noise") {
+      return Failure{.problem =
+                         "all of its output is NaN, which shows nothing; give it other 'inputs', "
+                         "such as probabilities"};
+    }
     if (auto failure = with_the_cap()) return failure;
     return with_the_batch();
   }
@@ -104,7 +128,8 @@ class KernelExamination {
   [[nodiscard]] std::optional<Failure> with_the_cap() const {
     const std::int64_t first_cap = test_.trial->first_cap;
     if (kernel_.depends_on_cap || first_cap == test_.setting.cap) return std::nullopt;
-    const Tensor first = Job(test_, {{"cap", first_cap}}).run(device_, Schedule::forwards);
+    const Tensor first =
+        output_of(Job(test_, {{"cap", first_cap}}), device_, formatted("at cap {}", first_cap));
     const auto mismatch = compare(outcome_, outcome_of(first));
     if (!mismatch) return std::nullopt;
     return mismatch_failure(OddOneOut::kernel,
@@ -119,7 +144,7 @@ class KernelExamination {
     for (const std::uint64_t row : std::set{std::uint64_t{0}, rows / 2, rows - 1}) {
       const Job job = job_.row_alone(row);
       if (job.shape() == job_.shape()) break;  // this output is not by row
-      const Tensor alone = job.run(device_, Schedule::forwards);
+      const Tensor alone = output_of(job, device_, formatted("for row {} alone", row));
       Tensor batch = output_;
       std::ranges::copy(alone.bytes, &batch.bytes[row * alone.bytes.size()]);
       if (const auto mismatch = compare(outcome_of(batch), outcome_)) {
@@ -170,6 +195,10 @@ Verdict judge_trial(const Case& test, const Backend& backend, const GoldenSet& g
   } catch (const KernelFault& fault) {
     return failed(test, {.odd_one_out = OddOneOut::kernel,
                          .problem = formatted("the kernel faulted: {}", fault.what())});
+  } catch (const emulator::NotModelled& refusal) {
+    Verdict verdict = skipped(test, refusal.what());
+    verdict.could_not_run = true;
+    return verdict;
   }
 }
 

@@ -8,7 +8,7 @@
 namespace samebits {
 
 /// Holds it to itself in every order, at every cap and alone in a batch, and then to its op or its
-/// golden. Throws BadInput if it does not compile, and CannotRun if the emulator refuses it.
+/// golden. Throws BadInput if it does not compile.
 Verdict judge_trial(const Case& test, const Backend& backend, const GoldenSet& goldens);
 
 /// What the emulator gives, for a golden. Throws BadInput unless that is the kernel's only answer.

@@ -44,6 +44,9 @@ struct Verdict {
   /// Why the case was skipped, or the reason of the waiver that covers it.
   std::string reason;
 
+  /// It was skipped against the will of its author, so the gate cannot pass.
+  bool could_not_run = false;
+
   /// The named rules that a pass needed. None means that it is exact.
   Leniencies leniencies;
 

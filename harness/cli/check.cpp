@@ -73,7 +73,7 @@ Result check(const CheckOptions& options) {
     result.exit = Exit::differs;
   } else if (!gate.passed()) {
     result.exit = Exit::cannot_run;
-    result.error = gate.is_complete() ? "every case was skipped" : gate.why_incomplete();
+    result.error = gate.why_inconclusive();
   }
   return result;
 }

@@ -129,6 +129,8 @@ std::shared_ptr<const KernelSource> read_source(const JsonNode& node, const Path
                                                 KernelSources& sources) {
   const Path file = folder / node.at("file").text();
   const Expressions flags = node.find("flags") ? read_texts(node.at("flags")) : Expressions();
+  if (node.find("flags") && !node.at("flags").is_list())
+    node.at("flags").fail("give a list, with one flag in each item");
   std::vector<std::string> key = flags;
   key.insert(key.end(), {folder, file});
   std::shared_ptr<const KernelSource>& source = sources[key];

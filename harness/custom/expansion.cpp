@@ -48,6 +48,16 @@ Variables read_sizes(const JsonNode& node) {
   return sizes;
 }
 
+void check_batch(const JsonNode& node, const std::string& batch,
+                 const std::vector<Variables>& all_sizes) {
+  bool has_several_rows = false;
+  for (const Variables& sizes : all_sizes) {
+    if (!sizes.contains(batch)) node.fail("it must be one of the 'sizes'");
+    has_several_rows = has_several_rows || evaluate_real(batch, sizes) > 1;
+  }
+  if (!has_several_rows) node.fail("it is never above 1, so no batch would be checked");
+}
+
 class KernelExpander {
  public:
   explicit KernelExpander(std::span<const std::int64_t> caps) : caps_(caps) {}
@@ -124,9 +134,9 @@ class KernelExpander {
     Case test{.tier = parse_tier(node.text_or("tier", "quick")),
               .setting = {.rules = &newest_torch}};
     test.call.op = &kernel->op;
-    for (const Variables& sizes : axis_values<Variables>(node, "sizes", {{}}, read_sizes)) {
-      if (!kernel->batch.empty() && !sizes.contains(kernel->batch))
-        node.at("batch").fail("it must be one of the 'sizes'");
+    const auto all_sizes = axis_values<Variables>(node, "sizes", {{}}, read_sizes);
+    if (!kernel->batch.empty()) check_batch(node.at("batch"), kernel->batch, all_sizes);
+    for (const Variables& sizes : all_sizes) {
       for (const std::string& pattern : patterns) {
         for (const std::uint64_t seed : seeds) {
           for (const std::int64_t cap : caps) {

@@ -55,13 +55,14 @@ emulator::Extent extent_from(const Expressions& sizes, const Variables& variable
 /// An integer may be of either sign, so that a seed fits a u64 and -1 a mask.
 std::uint64_t bits_from(const std::string& expression, DType dtype, const Variables& variables) {
   if (is_floating(dtype)) {
-    const double real = std::visit([](auto value) { return static_cast<double>(value); },
-                                   evaluate(expression, variables));
+    const double real = evaluate_real(expression, variables);
     return visit_floating(dtype, [&]<class T>() {
       const T element = reference::convert<T>(real);
       return bits_at(std::as_bytes(std::span(&element, 1)), dtype, 0);
     });
   }
+  if (dtype == DType::u64 && expression.find_first_not_of("0123456789") == std::string::npos)
+    return parse_unsigned("a u64", expression);
   const std::int64_t value = evaluate_integer(expression, variables);
   const std::size_t width = 8 * size_of(dtype);
   const std::int64_t excess = value >> (width - 1);
@@ -215,9 +216,17 @@ const emulator::Entry& Job::entry() const {
                    counted(given.size(), "argument"));
   }
   for (std::size_t i = 0; i < given.size(); ++i) {
-    if (given[i].size() == entry.parameters[i].size) continue;
-    throw BadInput("parameter {} of {} has {}, but the suite's argument has {}", i + 1, quote(name),
-                   counted(entry.parameters[i].size, "byte"), given[i].size());
+    const emulator::Variable& parameter = entry.parameters[i];
+    if (given[i].size() != parameter.size) {
+      throw BadInput("parameter {} of {} has {}, but the suite's argument has {}", i + 1,
+                     quote(name), counted(parameter.size, "byte"), given[i].size());
+    }
+    // A type of bits says nothing: structs have it, and so does everything on newer architectures.
+    if (parameter.kind != 'b' &&
+        (parameter.kind == 'f') != is_floating(kernel_.parameters[i][0].dtype)) {
+      throw BadInput("parameter {} of {} is {}, but the suite's argument is not", i + 1,
+                     quote(name), parameter.kind == 'f' ? "a real" : "an integer or a pointer");
+    }
   }
   return entry;
 }
@@ -226,11 +235,12 @@ Tensor Job::run(Device& device, emulator::Schedule schedule) const {
   const emulator::Entry& kernel = entry();
   std::deque<DeviceBuffer> memory;
   std::vector<Address> addresses;
+  std::vector<Bytes> before;
   for (const Buffer& buffer : buffers_) {
-    const Bytes contents = buffer.contents ? buffer.contents->read({.count = buffer.count()})
-                                           : Bytes(buffer.count() * size_of(buffer.dtype),
-                                                   emulator::poison_of(schedule));
-    addresses.push_back(memory.emplace_back(device, contents).address());
+    before.push_back(buffer.contents ? buffer.contents->read({.count = buffer.count()})
+                                     : Bytes(buffer.count() * size_of(buffer.dtype),
+                                             emulator::poison_of(schedule)));
+    addresses.push_back(memory.emplace_back(device, before.back()).address());
   }
   emulator::Launch launch = launch_;
   launch.schedule = schedule;
@@ -238,9 +248,14 @@ Tensor Job::run(Device& device, emulator::Schedule schedule) const {
   emulator::check_launch(kernel, launch, given);
   device.launch_ptx(kernel_.source->module(), kernel.name, launch, given);
 
-  for (const DeviceBuffer& buffer : memory) buffer.check_guards();
-  Tensor output{dtype(), shape(), Bytes(buffers_[trial_.output].count() * size_of(dtype()))};
-  memory[trial_.output].download(output.bytes);
+  Tensor output{dtype(), shape()};
+  for (std::size_t i = 0; i < memory.size(); ++i) {
+    Bytes after(before[i].size());
+    memory[i].download(after);
+    if (kernel_.buffers[i].role == Role::input && after != before[i])
+      throw KernelFault("it wrote to an input; declare that as an output with a 'pattern'");
+    if (i == trial_.output) output.bytes = std::move(after);
+  }
   return output;
 }
 

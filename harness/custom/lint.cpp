@@ -33,6 +33,14 @@ bool may_be_fused(const Statement& statement) {
   return is_on_reals(statement) && !has_modifier(statement, {"rn", "rz", "rm", "rp"});
 }
 
+/// ptxas expands an approximate division into a reciprocal and a multiply, and scales a
+/// reciprocal that keeps subnormals.
+bool ends_in_a_free_multiply(const Statement& statement) {
+  if (!may_be_fused(statement) || has_modifier(statement, {"sat"})) return false;
+  return is_a(statement, {"mul", "div"}) ||
+         (is_a(statement, {"rcp"}) && !has_modifier(statement, {"ftz"}));
+}
+
 /// The sums into which ptxas may fuse a product. It does so only if that spares the multiply, so
 /// there are none if anything else needs the product, or if it merges with another value.
 DataFlow::Statements fusing_sums(const Entry& body, const DataFlow& flow, std::size_t multiply) {
@@ -108,9 +116,7 @@ class Linter {
     const DataFlow flow(body);
     DataFlow::Statements fusable;
     for (std::size_t i = 0; i < body.statements.size(); ++i) {
-      const Statement& statement = body.statements[i];
-      if (is_a(statement, {"mul"}) && may_be_fused(statement) && !has_modifier(statement, {"sat"}))
-        fusable.merge(fusing_sums(body, flow, i));
+      if (ends_in_a_free_multiply(body.statements[i])) fusable.merge(fusing_sums(body, flow, i));
     }
 
     const std::string kernel = readable_name(body.name);

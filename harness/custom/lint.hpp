@@ -19,7 +19,7 @@ struct LintRule {
 
 inline constexpr LintRule fusable_rule{
     "fusable", false, "ptxas may fuse this with the multiply before it, and round once for both",
-    "write fmaf() or __hfma() to fuse them, or __fmul_rn(), __dmul_rn() or __hmul_rn() to keep "
+    "write fmaf() or __hfma() to fuse them, or __fmul_rn(), __fadd_rn() and their like to keep "
     "them apart"};
 inline constexpr LintRule float_atomic_rule{
     "float-atomic", false, "the rounding of this sum depends on the order in which threads arrive",

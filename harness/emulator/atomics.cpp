@@ -21,7 +21,7 @@ void run_atomic(Warp& warp, const Instruction& instruction) {
       operands[i - 1] = read_lane(warp, instruction.sources[i - 1], type, lane);
     const std::uint64_t address = warp.wide[instruction.sources[0]][lane];
     operands[3] = static_cast<std::uint64_t>(resolve(instruction.space, address).first);
-    const std::uint64_t updated = form.scalar(operands).value_or(0);
+    const std::uint64_t updated = form.scalar(operands);
     std::memcpy(bytes, &updated, type.bits / 8);
     write_lane(warp, instruction.result.index, type, lane, operands[0]);
   });

@@ -68,7 +68,7 @@ BlockRunner::BlockRunner(const Program& kernel, const Launch& launch, const Addr
         .spaces = {&global, &shared_, &parameters, &locals_[index % resident * warp_size]},
         .votes = &votes_,
         .garbage = 0x01010101 * static_cast<std::uint32_t>(poison_),
-        .tolerates_unmodelled_inputs = launch.tolerates_unmodelled_inputs};
+        .tolerates_unspecified_results = launch.tolerates_unspecified_results};
     warps_.emplace_back(kernel, warp, launch.step_limit);
   }
 }
@@ -89,11 +89,19 @@ void BlockRunner::prepare(unsigned warp) {
   for (unsigned lane = 0; lane < warp_size && !kernel_.entry.locals.empty(); ++lane) {
     for (Bytes& variable : local_bytes_[first_thread + lane]) std::ranges::fill(variable, poison_);
   }
+  const Warp& state = warps_[warp].warp();
+  for (const Slot slot : launch_.schedule ? kernel_.variables : std::span<const Slot>()) {
+    if (slot.wide) {
+      state.wide[slot.index].fill(state.garbage * std::uint64_t{0x100000001});
+    } else {
+      state.narrow[slot.index].fill(state.garbage);
+    }
+  }
   const auto along = [](Extent extent, unsigned axis) {
     return Place{extent.x, extent.y, extent.z}[axis];
   };
   for (const auto& [which, axis, index] : kernel_.specials) {
-    Lanes<std::uint32_t>& lanes = warps_[warp].warp().narrow[index];
+    Lanes<std::uint32_t>& lanes = state.narrow[index];
     if (which == Special::tid) lanes = thread_places_[warp][axis];
     if (which == Special::ntid) lanes.fill(along(launch_.block, axis));
     if (which == Special::ctaid) lanes.fill(place_in(launch_.grid, block_)[axis]);

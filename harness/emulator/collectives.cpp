@@ -60,8 +60,7 @@ void fold_members(Warp& warp, const Instruction& instruction) {
   for_each_lane(warp.active, [&](unsigned lane) {
     results[lane] = Start;
     for_each_lane(warp.active & warp.narrow[instruction.sources[3]][lane], [&](unsigned member) {
-      results[lane] =
-          form.scalar({results[lane], value(member), value(lane), 1ULL << member}).value_or(0);
+      results[lane] = form.scalar({results[lane], value(member), value(lane), 1ULL << member});
     });
   });
   for_each_lane(warp.active, [&](unsigned lane) {

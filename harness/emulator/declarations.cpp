@@ -20,8 +20,8 @@ Number number_in(const Lexer& in, std::string_view text, Base... base) {
   return value;
 }
 
-/// The declaration of one element, and its size in bytes.
-std::size_t read_element(Lexer& in) {
+/// A variable of one element, as yet without a name.
+Variable read_element(Lexer& in) {
   if (in.take_if(".attribute")) {
     while (in.take() != ")") continue;
   }
@@ -29,7 +29,8 @@ std::size_t read_element(Lexer& in) {
   std::size_t count = 1;
   if (in.take_if(".v2")) count = 2;
   if (in.take_if(".v4")) count = 4;
-  return count * read_type_bits(in) / 8;
+  const std::string_view type = in.peek();
+  return {.size = count * read_type_bits(in) / 8, .kind = type[1]};
 }
 
 void read_name_and_extents(Lexer& in, Variable& variable, std::size_t most_bytes) {
@@ -98,7 +99,7 @@ unsigned read_type_bits(Lexer& in) {
 }
 
 Variable read_variable(Lexer& in, std::size_t most_bytes) {
-  Variable variable{.size = read_element(in)};
+  Variable variable = read_element(in);
   read_name_and_extents(in, variable, most_bytes);
   return variable;
 }
@@ -109,8 +110,8 @@ std::optional<Variable> read_global(Lexer& in) {
     return std::nullopt;
   };
   if (in.peek().ends_with("ref")) return unmodelled();
-  const std::size_t element = read_element(in);
-  Variable variable{.size = element};
+  Variable variable = read_element(in);
+  const std::size_t element = variable.size;
   read_name_and_extents(in, variable, most_global_bytes);
   for (const bool has_values = in.take_if("="); has_values && in.peek() != ";";) {
     if (in.take_if("{") || in.take_if("}") || in.take_if(",")) continue;

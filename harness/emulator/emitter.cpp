@@ -35,6 +35,8 @@ std::string_view why_unmodelled(const Statement& statement) {
     return "tensor-core instructions have no exact model";
   if (is_one_of({"tex", "tld4", "txq", "suld", "sust", "sured", "suq"}))
     return "texture and surface instructions have no exact model";
+  if (statement.mnemonic() == "rsqrt")
+    return "it is approximate, and has no exact model; in place of rsqrtf(x), 1 / sqrtf(x) has one";
   if (statement.opcode.find(".approx") != std::string::npos ||
       statement.opcode.starts_with("div.full"))
     return "it is approximate, and has no exact model";
@@ -47,8 +49,8 @@ Emitter::Emitter(Program& program)
     : program_(program), entry_(program.entry), slots_(entry_.register_bits.size()) {}
 
 void Emitter::refuse(std::string_view problem) const {
-  throw CannotRun("the emulator cannot run {} (kernel {}, {}): {}", quote(statement().opcode),
-                  quote(entry_.name), statement().place(), problem);
+  throw NotModelled("the emulator cannot run {} (kernel {}, {}): {}", quote(statement().opcode),
+                    quote(entry_.name), statement().place(), problem);
 }
 
 const Form& Emitter::form(std::string_view opcode) const {
@@ -113,14 +115,18 @@ Slot Emitter::named(const std::string& name, bool wide) {
         wide);
   if (const std::size_t at = position_in(entry_.globals); at < entry_.globals.size() && wide)
     return constant(base_address(Space::global, first_table_region + at), true);
-  refuse("it does not model the operand " + quote(name));
+  refuse("it does not model the operand " + quote(name) +
+         (name.starts_with('%') ? ""
+                                : ", which may be a function, or a variable that holds addresses"));
 }
 
 Slot Emitter::slot_of(const Term& term, unsigned bits) {
   switch (term.kind) {
     case Term::Kind::reg: {
       std::optional<Slot>& slot = slots_[term.value];
-      if (!slot) slot = allocate(entry_.register_bits[term.value] == 64, register_poison);
+      if (!slot)
+        slot = program_.variables.emplace_back(
+            allocate(entry_.register_bits[term.value] == 64, register_poison));
       return *slot;
     }
     case Term::Kind::local:

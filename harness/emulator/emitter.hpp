@@ -22,7 +22,7 @@ class Emitter {
   void begin(std::size_t statement) { index_ = statement; }
   [[nodiscard]] const Statement& statement() const { return entry_.statements[index_]; }
 
-  /// Throws CannotRun, naming the statement.
+  /// Throws NotModelled, naming the statement.
   [[noreturn]] void refuse(std::string_view problem) const;
 
   [[nodiscard]] const Form& form(std::string_view opcode) const;

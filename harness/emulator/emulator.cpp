@@ -137,7 +137,9 @@ void check_launch(const Entry& kernel, const Launch& launch, std::span<const Byt
       block.count() > most_threads || block.count() == 0)
     throw KernelFault("{}: cannot launch blocks of {}; it allows {}", name, text(block),
                       counted(most_threads, "thread"));
-  if (launch.shared_bytes > most_shared_bytes)
+  std::uint64_t shared_bytes = launch.shared_bytes;
+  for (const Variable& variable : kernel.shared) shared_bytes += variable.size;
+  if (shared_bytes > most_shared_bytes)
     throw KernelFault("{}: a block has at most {} bytes of shared memory", name,
                       grouped(most_shared_bytes));
   if (!std::ranges::equal(arguments, kernel.parameters, {}, std::ranges::size, &Variable::size))

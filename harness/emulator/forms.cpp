@@ -20,9 +20,7 @@ void run_scalar(Warp& warp, const Instruction& instruction) {
     Operands operands{};
     for (std::size_t i = 1; i < form.types.size(); ++i)
       operands[i - 1] = read_lane(warp, instruction.sources[i - 1], form.types[i], lane);
-    const std::optional<std::uint64_t> result = form.scalar(operands);
-    write_lane(warp, instruction.result.index, form.types[0], lane,
-               result ? *result : unmodelled_result(warp, lane));
+    write_lane(warp, instruction.result.index, form.types[0], lane, form.scalar(operands));
   });
 }
 
@@ -60,9 +58,9 @@ void write_lane(Warp& warp, std::uint32_t index, OperandType type, unsigned lane
   }
 }
 
-std::uint64_t unmodelled_result(const Warp& warp, unsigned lane) {
-  if (warp.tolerates_unmodelled_inputs) return ~std::uint64_t{0};
-  throw LaneFault{lane, "the result for these operands is unspecified or not modelled"};
+std::uint64_t unspecified_result(const Warp& warp, unsigned lane) {
+  if (warp.tolerates_unspecified_results) return ~std::uint64_t{0};
+  throw LaneFault{lane, "the result for these operands is unspecified"};
 }
 
 }  // namespace samebits::emulator

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,8 +24,8 @@ inline constexpr OperandType predicate{1};
 /// One lane's sources, each extended to 64 bits as its type asks.
 using Operands = std::array<std::uint64_t, 4>;
 
-/// Computes one lane. Nothing if PTX leaves the result unspecified, or if it is not modelled.
-using Scalar = std::function<std::optional<std::uint64_t>(const Operands&)>;
+/// Computes one lane.
+using Scalar = std::function<std::uint64_t(const Operands&)>;
 
 struct Form {
   Handler run;
@@ -34,7 +33,7 @@ struct Form {
   Flow flow = Flow::compute;
   Scalar scalar;
   unsigned oldest_gpu = 75;  ///< the first compute capability that has it
-  bool is_partial = false;   ///< some operands have no modelled result
+  bool is_partial = false;   ///< PTX leaves the result of some operands unspecified
 };
 
 using Forms = std::map<std::string, Form, std::less<>>;
@@ -56,7 +55,7 @@ void write_lane(Warp& warp, std::uint32_t index, OperandType type, unsigned lane
                 std::uint64_t value);
 
 /// All ones if the launch tolerates it. Otherwise throws LaneFault.
-std::uint64_t unmodelled_result(const Warp& warp, unsigned lane);
+std::uint64_t unspecified_result(const Warp& warp, unsigned lane);
 
 template <class Body>
 void for_each_lane(LaneMask lanes, Body body) {

@@ -111,7 +111,7 @@ struct Lanewise<Function, Result (Function::*)(Sources...) const> {
         if (Domain{}(unpack<Sources>(sources[lane])...)) {
           result[lane] = pack(Function{}(unpack<Sources>(sources[lane])...));
         } else {
-          result[lane] = static_cast<Storage<Result>>(unmodelled_result(warp, lane));
+          result[lane] = static_cast<Storage<Result>>(unspecified_result(warp, lane));
         }
       });
     });

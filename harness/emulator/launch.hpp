@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -21,9 +22,12 @@ struct Extent {
 /// other number is the seed of a shuffle.
 enum class Schedule : std::uint8_t { forwards, backwards };
 
-/// Each schedule has its own, so that a kernel that reads unwritten memory disagrees with itself.
+/// Schedules differ in it, so that a kernel that reads unwritten memory disagrees with itself. As
+/// reals, these are huge, near -1, zero, a NaN, small, and hugely negative.
 constexpr std::byte poison_of(Schedule schedule) {
-  return poison ^ static_cast<std::byte>(schedule);
+  constexpr std::array bytes{poison,          std::byte{0xBF}, std::byte{0},
+                             std::byte{0xFF}, std::byte{0x3C}, std::byte{0xFB}};
+  return bytes[static_cast<std::size_t>(schedule) % bytes.size()];
 }
 
 /// A GPU heeds the first three.
@@ -37,9 +41,8 @@ struct Launch {
 
   std::uint64_t step_limit = std::uint64_t{1} << 28;  ///< instructions per warp
 
-  /// Gives all ones, rather than a fault, for a division by zero or an approximate instruction
-  /// outside its model.
-  bool tolerates_unmodelled_inputs = false;
+  /// Gives all ones, rather than a fault, for a division by zero.
+  bool tolerates_unspecified_results = false;
 };
 
 }  // namespace samebits::emulator

@@ -81,8 +81,8 @@ class Inliner {
 
   void append_call(Statement call, std::size_t depth) {
     const auto refuse = [&](std::string_view problem) {
-      throw CannotRun("the emulator cannot run the call in kernel {}, {}: {}", quote(kernel_.name),
-                      call.place(), problem);
+      throw NotModelled("the emulator cannot run the call in kernel {}, {}: {}",
+                        quote(kernel_.name), call.place(), problem);
     };
     std::string name;
     std::vector<std::uint64_t> arguments;  // the results, and then the parameters
@@ -176,7 +176,7 @@ void require_room(const Entry& kernel, const std::vector<Variable>& variables,
   std::size_t bytes = 0;
   for (const Variable& variable : variables) bytes += variable.size;
   if (variables.size() <= most_variables && bytes <= most_bytes) return;
-  throw CannotRun(
+  throw NotModelled(
       "the emulator cannot run kernel {}: it allows {} {} variables, of {} bytes in all",
       quote(kernel.name), grouped(most_variables), space, grouped(most_bytes));
 }

@@ -63,7 +63,7 @@ struct Warp {
   LaneMask active;
   std::uint32_t garbage;  ///< for a result that PTX leaves undefined
   unsigned lane_order;    ///< lanes write in the order of their numbers xor this
-  bool tolerates_unmodelled_inputs;
+  bool tolerates_unspecified_results;
 };
 
 /// Thrown by an instruction. The executor adds where it happened.
@@ -108,13 +108,14 @@ struct Program {
   std::vector<Instruction> code;  ///< ends with an exit
   Registers initial_registers;
   std::vector<SpecialRegister> specials;
+  std::vector<Slot> variables;  ///< the registers that the PTX declares
   bool has_barrier = false;
 
   /// It has atomics or volatile accesses, so one thread may wait for another without a barrier.
   bool communicates = false;
 };
 
-/// Throws CannotRun, naming the instruction and its line, for anything not modelled exactly.
+/// Throws NotModelled, naming the instruction and its line, for anything not modelled exactly.
 Program decode(Entry entry);
 
 }  // namespace samebits::emulator

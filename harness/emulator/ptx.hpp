@@ -10,7 +10,15 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/core/error.hpp"
+
 namespace samebits::emulator {
+
+/// A kernel has something that the emulator does not model exactly. Others may still run.
+class NotModelled : public CannotRun {
+ public:
+  using CannotRun::CannotRun;
+};
 
 inline constexpr std::size_t most_ptx_bytes = 64 << 20;
 inline constexpr std::size_t most_registers = 1 << 16;
@@ -59,6 +67,7 @@ struct Variable {
   std::string name;
   std::size_t size = 0;
   std::vector<std::byte> contents;  ///< those that its initialiser gives
+  char kind = 'b';                  ///< of its type: b, u, s or f
   bool is_argument = false;         ///< a .param of a call
   bool is_dynamic = false;          ///< shared memory whose size the launch gives
 };

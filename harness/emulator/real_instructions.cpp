@@ -22,7 +22,7 @@ class RealVariants {
     for (const bool flushes : {false, true}) {
       if (flushes && !can_flush()) continue;
       const Scalar whole = [scalar, flushes, clamp, type = type_](const Operands& operands) {
-        std::uint64_t result = scalar(flushes ? flushed(type, operands) : operands).value_or(0);
+        std::uint64_t result = scalar(flushes ? flushed(type, operands) : operands);
         if (flushes) result = type.flushed(result);
         return clamp != nullptr ? (type.*clamp)(result) : result;
       };

@@ -96,7 +96,7 @@ Scalar on_both_halves(Scalar scalar) {
     const auto half = [&](unsigned shift) {
       Operands halves = operands;
       for (std::uint64_t& operand : halves) operand = (operand >> shift) & 0xFFFF;
-      return (scalar(halves).value_or(0) & 0xFFFF) << shift;
+      return (scalar(halves) & 0xFFFF) << shift;
     };
     return half(0) | half(16);
   };

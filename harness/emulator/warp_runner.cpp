@@ -51,11 +51,51 @@ std::vector<WarpRunner::Group>::iterator WarpRunner::next_group() {
         groups_.begin() + static_cast<std::ptrdiff_t>(++turns_given_ % groups_.size());
     if (can_run(*other)) return other;
   }
-  const auto first = std::ranges::find_if(groups_, can_run);
-  if (first != groups_.end()) return first;
+  for (bool has_hope = true; has_hope; has_hope = meet_across_branches()) {
+    const auto first = std::ranges::find_if(groups_, can_run);
+    if (first != groups_.end()) return first;
+  }
   pc_ = groups_[0].pc;
   throw LaneFault{first_lane(groups_[0].lanes),
                   "deadlock: other threads of its warp wait somewhere else"};
+}
+
+bool WarpRunner::meet_across_branches() {
+  for (const Group& host : groups_) {
+    const Instruction& model = program_->code[host.pc];
+    if (model.flow != Flow::collective) continue;
+    const std::vector<OperandType>& types = model.form->types;
+
+    // Each group's operands go to one set of registers, on which the instruction then runs.
+    std::array<Lanes<std::uint32_t>, 5> narrow{};
+    std::array<Lanes<std::uint64_t>, 5> wide{};
+    Warp joint{.narrow = narrow.data(), .wide = wide.data(), .active = 0, .garbage = warp_.garbage};
+    std::vector<Group> guests;
+    LaneMask members = 0;
+    for (const Group& guest : groups_) {
+      const Instruction& own = program_->code[guest.pc];
+      if (own.form != model.form || own.guarded) continue;
+      guests.push_back(guest);
+      joint.active |= guest.lanes;
+      for_each_lane(guest.lanes, [&](unsigned lane) {
+        for (std::uint32_t i = 0; i + 1 < types.size(); ++i)
+          write_lane(joint, i, types[i + 1], lane,
+                     read_lane(warp_, own.sources[i], types[i + 1], lane));
+        members |= narrow[3][lane] = warp_.narrow[own.sources[3]][lane];
+      });
+    }
+    if (guests.empty() || (members & live_ & ~joint.active) != 0) continue;
+
+    model.run(joint, {.sources = {0, 1, 2, 3}, .result = {4}, .form = model.form});
+    std::erase_if(groups_, [&](const Group& group) { return (group.lanes & joint.active) != 0; });
+    for (const Group& guest : guests) {
+      Lanes<std::uint32_t>& result = warp_.narrow[program_->code[guest.pc].result.index];
+      for_each_lane(guest.lanes, [&](unsigned lane) { result[lane] = narrow[4][lane]; });
+      park({guest.pc + 1, guest.lanes, false});
+    }
+    return true;
+  }
+  return false;
 }
 
 void WarpRunner::run(std::uint64_t steps) {
@@ -126,6 +166,12 @@ bool WarpRunner::step(const Instruction& instruction, LaneMask lanes) {
       live_ &= ~active;
       park({pc_ + 1, lanes & ~active, false});
       return false;
+    case Flow::collective:
+      for_each_lane(active, [&](unsigned lane) {
+        if ((warp_.narrow[instruction.sources[3]][lane] >> lane) % 2 == 0)
+          throw LaneFault{lane, "the thread is not in its own member mask"};
+      });
+      [[fallthrough]];
     default:
       compute(instruction, active);
       ++pc_;

@@ -40,6 +40,10 @@ class WarpRunner {
   };
 
   std::vector<Group>::iterator next_group();
+
+  /// Lanes may meet at different instructions of one kind, as in the two arms of a branch. Returns
+  /// whether some did.
+  bool meet_across_branches();
   void run_group(Group group, std::uint32_t next_group_pc, std::uint64_t last_step);
 
   /// Returns whether the group goes on as one.

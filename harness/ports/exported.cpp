@@ -119,6 +119,15 @@ Case exported_case(const JsonNode& node, const Path& folder) {
   return test;
 }
 
+/// A board may write null or false for a thing that did not happen.
+std::optional<std::string> reason_under(const JsonNode& node, std::string_view key) {
+  const std::optional<JsonNode> why = node.find(key);
+  if (!why || why->is_null() || why->text() == "false") return std::nullopt;
+  if (trimmed(why->quoted_text()).empty() || why->text() == "true")
+    why->fail("give the reason, as text");
+  return printable(why->text());
+}
+
 class Results final : public Port {
  public:
   explicit Results(const Path& folder)
@@ -153,11 +162,8 @@ class Results final : public Port {
     if (const Path notes = stem + ".json"; exists(notes)) {
       const JsonNode node = JsonNode::read(notes);
       node.allow_only({"skipped", "failed", "offset_after"});
-      if (const auto why = node.find("failed")) throw KernelFault("{}", printable(why->text()));
-      if (const auto why = node.find("skipped")) {
-        if (trimmed(why->text()).empty()) why->fail("a skip needs a reason");
-        return Reply::decline(printable(why->text()));
-      }
+      if (const auto why = reason_under(node, "failed")) throw KernelFault("{}", *why);
+      if (const auto why = reason_under(node, "skipped")) return Reply::decline(*why);
       if (const auto offset = node.find("offset_after"))
         reply.offset_after = read_unsigned(*offset, "the offset");
     }

@@ -175,12 +175,14 @@ class Plugin final : public Port {
 
  private:
   [[nodiscard]] std::optional<std::string> why_declined(const Request& request) const {
-    const auto support = std::ranges::find_if(
-        supports_, [&](const Support& declared) { return declared.covers(request); });
-    if (support == supports_.end()) return "the plug-in does not declare their op, dtype or rules";
-    if (!request.call.strides.empty() && (support->takes & SAMEBITS_TAKES_STRIDES) == 0)
+    std::optional<std::uint64_t> takes;
+    for (const Support& declared : supports_) {
+      if (declared.covers(request)) takes = takes.value_or(0) | declared.takes;
+    }
+    if (!takes) return "the plug-in does not declare their op, dtype or rules";
+    if (!request.call.strides.empty() && (*takes & SAMEBITS_TAKES_STRIDES) == 0)
       return "the plug-in does not take strides";
-    if (request.is_slice() && (support->takes & SAMEBITS_TAKES_SLICES) == 0)
+    if (request.is_slice() && (*takes & SAMEBITS_TAKES_SLICES) == 0)
       return "the plug-in does not take slices of huge tensors";
     if (request.call.input && request.call.input->whole().count > most_case_elements)
       return "their input is too large to hold";
@@ -189,11 +191,11 @@ class Plugin final : public Port {
 
   [[nodiscard]] Reply reply_to(const Request& request, std::span<const std::byte> output) const {
     const samebits_result& result = mailbox_.result;
-    std::string message =
+    const std::string message =
         printable({&result.message[0], strnlen(&result.message[0], sizeof result.message)});
-    if (message.empty()) message = "it gave no reason";
-    if (mailbox_.status == SAMEBITS_SKIPPED) return Reply::decline(message);
-    if (mailbox_.status != SAMEBITS_DONE) throw KernelFault("the plug-in failed: {}", message);
+    if (mailbox_.status == SAMEBITS_SKIPPED && !message.empty()) return Reply::decline(message);
+    if (mailbox_.status != SAMEBITS_DONE)
+      throw KernelFault("the plug-in failed: {}", message.empty() ? "it gave no reason" : message);
     Reply reply{.output = {request.dtype,
                            request.is_slice() ? Shape{request.window.count} : request.shape,
                            {output.begin(), output.end()}}};

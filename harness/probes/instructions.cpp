@@ -148,7 +148,7 @@ Column run_probe(Device& device, const emulator::Module& module, const Column& t
   device.launch_ptx(module, "probe",
                     {.grid = {samples / probe_threads},
                      .block = {probe_threads},
-                     .tolerates_unmodelled_inputs = true},
+                     .tolerates_unspecified_results = true},
                     arguments);
   out.download(std::as_writable_bytes(std::span(results)));
   return results;
@@ -157,10 +157,10 @@ Column run_probe(Device& device, const emulator::Module& module, const Column& t
 InstructionComparison compared(const std::string& opcode, const Column& table,
                                const std::uint64_t* device, const std::uint64_t* emulator) {
   const Form& form = form_of(opcode);
-  const std::uint64_t unmodelled = ~0ULL >> (64 - form.types[0].bits);
+  const std::uint64_t unspecified = ~0ULL >> (64 - form.types[0].bits);
   InstructionComparison comparison{.opcode = opcode};
   for (std::size_t i = 0; i < samples; ++i) {
-    if (form.is_partial && emulator[i] == unmodelled) continue;
+    if (form.is_partial && emulator[i] == unspecified) continue;
     ++comparison.compared;
     if (device[i] == emulator[i]) continue;
     if (is_nan_result(opcode, device[i]) && is_nan_result(opcode, emulator[i])) {

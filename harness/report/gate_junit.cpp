@@ -10,7 +10,7 @@ JunitCase junit_case(const GateRun& run, const Verdict& verdict) {
   JunitCase entry{
       .group = std::string(test.call.op->name), .name = test.name, .seconds = verdict.seconds};
   if (verdict.status == Status::skipped || verdict.status == Status::waived) {
-    entry.result = JunitCase::Result::skipped;
+    entry.result = verdict.could_not_run ? JunitCase::Result::error : JunitCase::Result::skipped;
     entry.message = (verdict.status == Status::waived ? "waived: " : "") + verdict.reason;
   } else if (verdict.failure) {
     entry.result = JunitCase::Result::failure;

@@ -114,7 +114,8 @@ std::string conclusion(const GateRun& run, Palette palette) {
           ? formatted(" ({} exact, {} within a named rule)",
                       grouped(gate.count(Status::passed) - inexact), grouped(inexact))
           : "";
-  std::string verdict = palette.caution(gate.is_complete() ? "NOTHING CHECKED" : "INCOMPLETE");
+  std::string verdict = palette.caution(
+      gate.count(Status::skipped) == gate.cases().size() ? "NOTHING CHECKED" : "INCOMPLETE");
   if (gate.count(Status::failed) > 0) verdict = palette.bad("FAILED");
   if (gate.passed()) verdict = palette.good("PASSED");
   std::string text = formatted(

@@ -61,7 +61,9 @@ typedef struct samebits_result {
   char message[1024];    /* why the call was skipped, or failed */
 } samebits_result;
 
-typedef enum samebits_status { SAMEBITS_DONE, SAMEBITS_SKIPPED, SAMEBITS_FAILED } samebits_status;
+/* A skip needs a message. Any other value is a failure. */
+typedef int samebits_status;
+enum { SAMEBITS_DONE = 0, SAMEBITS_FAILED = 1, SAMEBITS_SKIPPED = 77 };
 
 enum { SAMEBITS_TAKES_STRIDES = 1, SAMEBITS_TAKES_SLICES = 2 };
 

@@ -53,11 +53,13 @@ def test_completion_knows_commands_flags_and_values():
     [
         (
             "bash",
-            ". completions/samebits.bash; COMP_WORDS=(samebits state co); COMP_CWORD=2; _samebits; echo ${COMPREPLY[*]}",
+            ". completions/samebits.bash; COMP_WORDS=(samebits state co); COMP_CWORD=2;"
+            " _samebits; echo ${COMPREPLY[*]}",
         ),
         (
             "zsh",
-            "compdef() {}; compadd() { print ${(P)2} }; words=(samebits state co); CURRENT=3; . completions/_samebits",
+            "compdef() {}; compadd() { print ${(P)2} }; words=(samebits state co);"
+            " CURRENT=3; . completions/_samebits",
         ),
     ],
 )

@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 
-from suites.support.harness import ROOT, on_test_driver, refusal, report, run, sha256
+from suites.support.harness import ROOT, junit, on_test_driver, refusal, report, run, sha256
 
 EXAMPLES = ROOT / "examples/kernels"
 FAULTS = ROOT / "suites/fixtures/kernels/faults.cu"
@@ -211,7 +211,7 @@ def test_libm_keeps_to_the_errors_that_cuda_documents(features, name, dtype):
 
 def test_a_struct_argument_printf_and_assert(features):
     values = np.arange(32, dtype=np.float32)
-    affine = {"struct": [{"i16": -3}, given(values), {"f32": "1 / 4.0"}]}
+    affine = {"struct": [{"i16": -3}, given(values), {"f32": "1 / 4"}]}
     assert_gives(values * -3 + np.float32(0.25), features, "by_struct", affine)
     affine["struct"][0] = {"i16": 0}
     assert "an assertion failed" in only_problem(suite(features, "by_struct", output(32), affine))
@@ -243,6 +243,31 @@ def test_what_varies_is_caught_and_named(faults):
     assert "has no one answer to record" in refusal(
         "golden", "update", *flags, "--golden", "goldens"
     )
+
+
+def test_what_would_make_a_check_empty_is_caught(faults):
+    buffers = output(32), {"input": "f32", "shape": [32]}
+    assert "unwritten memory" in only_problem(
+        suite(faults, "unset_accumulator", *buffers, {"i32": 32})
+    )
+    assert "it wrote to an input" in only_problem(suite(faults, "spoils_input", *buffers))
+    assert "all of its output is NaN" in only_problem(
+        suite(faults, "scaled", *buffers, {"f32": "-1e30"})
+    )
+    assert "is a real, but" in refusal("check", *suite(faults, "scaled", *buffers, {"i32": 2}))
+
+
+def test_a_refused_kernel_does_not_stop_the_others_nor_let_the_gate_pass(faults):
+    refused, other = (
+        json.loads(Path(suite(faults, *declared)[1]).read_text())["kernels"][0]
+        for declared in (
+            ("inverse_root", output(32)),
+            ("kept_apart", output(32), given(np.ones(32, np.float32))),
+        )
+    )
+    Path("suite.json").write_text(json.dumps({"kernels": [refused, other]}))
+    found = report("check", "--suite", "suite.json", "--junit", "junit.xml", status=3)
+    assert (found["passed"], found["skipped"], junit().get("errors")) == (1, 1, "1")
 
 
 def test_the_emulator_does_not_call_a_fusable_kernel_exact(faults):
@@ -287,6 +312,7 @@ def test_what_has_no_model_is_refused_by_name(faults, entry, others, mark, messa
         ({"grid": "1 / (cap - 1)"}, "divides by zero"),
         ({"grid": "(" * 100}, "nests more than 32 deep"),
         ({"batch": "rows"}, "it must be one of the 'sizes'"),
+        ({"batch": "rows", "sizes": [{"rows": 1}]}, "no batch would be checked"),
         ({"name": "max"}, "give it another 'name'"),
         ({"held_to": "unifrom"}, "expected invariance, golden or one of"),
     ],

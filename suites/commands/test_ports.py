@@ -138,6 +138,10 @@ def test_a_result_must_be_there_and_have_the_right_layout():
     result.unlink()
     np.arange(4, dtype=np.int32).tofile(result.with_suffix(".bin"))
     assert report("check", "--results", "out")["exact"] == 1
+    result.with_suffix(".json").write_text('{"skipped": false, "failed": null}')
+    assert report("check", "--results", "out")["exact"] == 1
+    result.with_suffix(".json").write_text('{"skipped": true}')
+    assert "cannot be read" in problem()
     result.with_suffix(".json").write_bytes(b'\xef\xbb\xbf\r\n{"Offset_After": 8}\r\n')
     assert "the offset afterwards is 8, not 0" in problem()
 

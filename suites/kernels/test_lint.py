@@ -33,7 +33,7 @@ def test_every_fusion_of_ptxas_is_found(architecture, tmp_path):
     fused = {name for name in allowed if allowed[name] != forbidden[name]}
     findings = report("lint", ptx, status=1)["findings"]
     flagged = {finding["kernel"] for finding in findings if finding["rule"] == "fusable"}
-    assert {"minus", "subtracted", "half_sum"} <= fused <= flagged
+    assert {"minus", "subtracted", "half_sum", "fast_quotient"} <= fused <= flagged
     assert not flagged & {"plus", "kept_apart", "half_kept_apart", "exp_f32", "log_f64", "pow_f32"}
 
 

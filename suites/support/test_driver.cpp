@@ -284,7 +284,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                     {.grid = {grid_x, grid_y, grid_z},
                      .block = {block_x, block_y, block_z},
                      .shared_bytes = shared_bytes,
-                     .tolerates_unmodelled_inputs = true},
+                     .tolerates_unspecified_results = true},
                     arguments, gpu.memory);
       damage_output(parameters[0]);
     } catch (const samebits::KernelFault&) {

@@ -57,6 +57,16 @@ TEST_CASE("Inline assembly may reuse a label and a branch may go through a table
                 2) == Words{3, 2});
 }
 
+TEST_CASE("Lanes meet at shuffles in both arms of a branch") {
+  const std::string arms = R"(
+      add.u32 %r2, %r0, 10; add.u32 %r3, %r0, 20; setp.lt.u32 %p1, %r0, 2; @%p1 bra low;
+      shfl.sync.bfly.b32 %r4|%p2, %r3, 2, 31, 15; bar.warp.sync 15; mov.u32 %r1, %r4; bra done;
+      low: shfl.sync.bfly.b32 %r1|%p3, %r2, 2, 31, 15; bar.warp.sync 15;
+      done:)";
+  CHECK(results(arms, 4) == Words{22, 23, 10, 11});
+  CHECK_FAILS(KernelFault, run_body("bar.warp.sync 1;", 2), "not in its own member mask");
+}
+
 TEST_CASE("Output that no thread writes stays poisoned") {
   CHECK(run_body("") == Words{0x7B7B7B7B});
 }
@@ -87,7 +97,6 @@ TEST_CASE("What has no exact model is refused by name and line") {
               "tensor-core");
   CHECK_FAILS(CannotRun, run_body("mov.u32 %r1, %smid;"), "'%smid'");
   CHECK_FAILS(CannotRun, run_body("bar.sync 1, 64;"), "only barrier 0");
-  CHECK_FAILS(KernelFault, run_body("rcp.approx.f32 %f1, 0f00000001;"), "rcp.approx.f32");
   CHECK_FAILS(KernelFault, run_body("div.u32 %r1, 1, %r0;"), "div.u32");
 }
 

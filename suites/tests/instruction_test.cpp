@@ -138,6 +138,9 @@ TEST_CASE("NaNs and zeros follow the PTX ISA") {
       {"lg2.approx.f32 %r1, 0f80000000;", 0xFF800000},
       {"lg2.approx.f32 %r1, -1.0;", 0x7FFFFFFF},
       {"rcp.approx.ftz.f32 %r1, 0f80000001;", 0xFF800000},
+      {"rcp.approx.f32 %r1, 0f7F000000;", 0x400000},
+      {"div.approx.f32 %r1, -1.0, 0f7F000000;", 0x80000000},
+      {"div.approx.f32 %r1, 0f00000004, 0f00000002;", 0x40000000},
       {"sin.approx.f32 %r1, 0f7F800000;", 0x7FFFFFFF},
   });
 }
