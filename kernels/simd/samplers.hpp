@@ -1,0 +1,188 @@
+// From a tile's words to its elements, for the samplers that start from uniform reals.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/simd/device_math.hpp"
+#include "kernels/simd/elements.hpp"
+
+namespace samebits::simd::SAMEBITS_INSTRUCTION_SET {
+
+/// How many values one draw yields.
+template <class Real>
+constexpr unsigned values_per_draw = 16 / sizeof(Lane<Real>);
+
+/// Half a vector of words, one to each 64-bit lane.
+inline U64 load_widened(const Row& row, unsigned thread) {
+  return convert<std::uint64_t>(load<Like<std::uint32_t, U64>>(&row, thread));
+}
+
+/// In (0, 1]. Scaling by a power of two is exact, so this rounds as cuRAND's fused form does.
+template <class Words>
+auto unit_of_word(Words words) {
+  return (convert<float>(words) * 0x1p-32F) + 0x1p-33F;
+}
+
+template <class Real>
+Real unit_variate(const Row* draw, unsigned value, unsigned thread) {
+  if constexpr (std::is_same_v<Real, F32>) {
+    return unit_of_word(load<U32>(&draw[value], thread));
+  } else {
+    const U64 bits =
+        load_widened(draw[2 * value], thread) ^ (load_widened(draw[(2 * value) + 1], thread) << 21);
+    // Only the outer addition rounds.
+    return (small_to_f64(bits >> 1) * 0x1p-52) + ((small_to_f64(bits & 1) * 0x1p-53) + 0x1p-54);
+  }
+}
+
+/// Stores transform(unit) for every value of the tile.
+template <class Real, class Transform>
+void transform_units(const Tile& tile, Transform transform) {
+  const Row* const draw = tile.draw;
+  for (unsigned value = 0; value < values_per_draw<Real>; ++value) {
+    std::byte* const out = tile.out[value];
+    for (unsigned thread = 0; thread < row_length; thread += lanes<Real>) {
+      store(out, thread, transform(unit_variate<Real>(draw, value, thread)));
+    }
+  }
+}
+
+/// Stores transform(unit, in, thread). The draws are f32 whatever the working type.
+template <class Real, class Transform>
+void transform_inputs(const Tile& tile, Transform transform) {
+  for (unsigned value = 0; value < 4; ++value) {
+    const Row* const row = &tile.draw[value];
+    const std::byte* const in = tile.in[value];
+    std::byte* const out = tile.out[value];
+    for (unsigned thread = 0; thread < row_length; thread += lanes<Real>) {
+      const auto unit = unit_of_word(load<Like<std::uint32_t, Real>>(row, thread));
+      store(out, thread, transform(convert<Lane<Real>>(unit), in, thread));
+    }
+  }
+}
+
+/// Elements of 1 where the mask is set, and of 0 elsewhere.
+template <class T, class Mask>
+auto ones_where(Mask mask) {
+  if constexpr (std::is_integral_v<T>) {
+    return convert<T>(mask & 1);
+  } else {
+    return narrow<T>(splat<Working<T>>(1)) & convert<Bits<T>>(mask);
+  }
+}
+
+template <class T>
+void sample(const Uniform uniform, const Tile& tile) {
+  using Real = Working<T>;
+  const auto low = splat<Real>(uniform.low);
+  const auto high = splat<Real>(uniform.high);
+  const auto width = splat<Real>(uniform.width);
+  const auto wrapped = splat<Real>(uniform.wrapped);
+  transform_units<Real>(tile, [&](Real unit) {
+    const Real value = fma(unit, width, low);
+    if (uniform.wraps_unit_draw) return narrow<T>(unit == 1 ? wrapped : value);
+    return narrow<T>(rounded<T>(value) == high ? wrapped : value);
+  });
+}
+
+/// The direction of the Box-Muller pair that starts at `value`.
+template <class Real>
+SineCosine<Real> direction(const Row* draw, unsigned value, unsigned thread) {
+  if constexpr (std::is_same_v<Real, F32>) {
+    constexpr float step = 0x1.921FB6p-30F;  // 2 pi / 2^32
+    const F32 word = convert<float>(load<U32>(&draw[value + 1], thread));
+    return fast_sincos(fma(word, splat<F32>(step), splat<F32>(step / 2)));
+  } else {
+    return sincospi(2 * unit_variate<F64>(draw, value + 1, thread));
+  }
+}
+
+template <class T>
+void sample(const Normal normal, const Tile& tile) {
+  using Real = Working<T>;
+  const auto mean = splat<Real>(normal.mean);
+  const auto deviation = splat<Real>(normal.deviation);
+  const Row* const draw = tile.draw;
+  for (unsigned value = 0; value < values_per_draw<Real>; value += 2) {
+    // Each of two short loops keeps its constants in registers, and one long loop cannot.
+    std::array<Lane<Real>, row_length> radii;
+    for (unsigned thread = 0; thread < row_length; thread += lanes<Real>) {
+      store(&radii, thread, sqrt(-2 * log(unit_variate<Real>(draw, value, thread))));
+    }
+    std::byte* const even = tile.out[value];
+    std::byte* const odd = tile.out[value + 1];
+    for (unsigned thread = 0; thread < row_length; thread += lanes<Real>) {
+      const auto radius = load<Real>(&radii, thread);
+      const auto [sine, cosine] = direction<Real>(draw, value, thread);
+      store(even, thread, narrow<T>(fma(radius * sine, deviation, mean)));
+      store(odd, thread, narrow<T>(fma(radius * cosine, deviation, mean)));
+    }
+  }
+}
+
+inline F32 framework_log(F32 x, bool /*in_f32*/) { return fast_log(x); }
+
+inline F64 framework_log(F64 x, bool in_f32) {
+  if (!in_f32) return log(x);
+  const auto narrowed = convert<float>(x);
+  return convert<double>(low_half(log(join(narrowed, narrowed))));
+}
+
+template <class T>
+void sample(const Exponential exponential, const Tile& tile) {
+  using Real = Working<T>;
+  // Keeps the result above zero.
+  const auto half_epsilon = splat<Real>(std::is_same_v<T, double> ? 0x1p-53 : 0x1p-24);
+  const auto scale = splat<Real>(exponential.scale);
+  transform_units<Real>(tile, [&](Real unit) {
+    const Real logarithm = framework_log(unit, exponential.takes_log_in_f32);
+    return narrow<T>(scale * (unit >= 1 - half_epsilon ? -half_epsilon : logarithm));
+  });
+}
+
+template <class T>
+void sample(const Bernoulli bernoulli, const Tile& tile) {
+  using Real = Working<T>;
+  const auto p = splat<Real>(bernoulli.p);
+  transform_units<Real>(tile, [&](Real unit) {
+    if constexpr (!std::is_integral_v<T>) {
+      if (bernoulli.thresholds_uniform) {
+        const Real stored = rounded<T>(unit == 1 ? 0 : unit);
+        return narrow<T>(stored == p ? stored : stored < p ? splat<Real>(1) : 0);
+      }
+    }
+    return ones_where<T>(unit < p);
+  });
+}
+
+template <class T>
+void sample(TensorBernoulli /*unused*/, const Tile& tile) {
+  using Real = Working<T>;
+  transform_inputs<Real>(tile, [](Real unit, const std::byte* in, unsigned thread) {
+    return ones_where<T>(unit <= load<Real>(in, thread));
+  });
+}
+
+template <class T>
+void sample(const Dropout dropout, const Tile& tile) {
+  using enum Dropout::Form;
+  using Real = Working<T>;
+  const auto keep = splat<Real>(dropout.keep);
+  const auto scale = splat<Real>(dropout.scale);
+  if (dropout.form == mask) {
+    transform_inputs<Real>(tile, [&](Real unit, const std::byte*, unsigned) {
+      return ones_where<std::int8_t>(unit < keep);
+    });
+    return;
+  }
+  transform_inputs<Real>(tile, [&](Real unit, const std::byte* in, unsigned thread) {
+    auto x = load<Stored<T>>(in, thread);
+    if (dropout.form == multiply)
+      return narrow<T>(settled(widen<T>(x) * (unit < keep ? splat<Real>(1) : 0) * scale));
+    if (dropout.form == select) x = narrow<T>(settled(widen<T>(x) * scale));
+    return x & convert<Bits<T>>(unit < keep);
+  });
+}
+
+}  // namespace samebits::simd::SAMEBITS_INSTRUCTION_SET

@@ -1,0 +1,244 @@
+// The compiler's vector extensions, and the few operations that they lack. Only this file and the
+// f16 conversions in elements.hpp know one instruction set from another.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+#include <utility>
+
+#ifdef __SSE2__
+// GCC 12 warns of the values that its own intrinsics leave undefined on purpose.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#endif
+
+namespace samebits::simd::SAMEBITS_INSTRUCTION_SET {
+
+#if defined(__AVX512F__)
+constexpr unsigned vector_bytes = 64;
+#elif defined(__AVX2__)
+constexpr unsigned vector_bytes = 32;
+#else
+constexpr unsigned vector_bytes = 16;
+#endif
+
+template <class T, unsigned Lanes>
+struct VectorOf {
+  typedef T Type __attribute__((vector_size(Lanes * sizeof(T))));
+};
+
+template <class T, unsigned Lanes = vector_bytes / sizeof(T)>
+using Vector = typename VectorOf<T, Lanes>::Type;
+
+using F32 = Vector<float>;
+using F64 = Vector<double>;
+using I32 = Vector<std::int32_t>;
+using U16 = Vector<std::uint16_t>;
+using U32 = Vector<std::uint32_t>;
+using U64 = Vector<std::uint64_t>;
+
+template <class V>
+using Lane = std::remove_cvref_t<decltype(V{}[0])>;
+
+template <class V>
+constexpr unsigned lanes = sizeof(V) / sizeof(Lane<V>);
+
+/// As many lanes as V has, of another type.
+template <class T, class V>
+using Like = Vector<T, lanes<V>>;
+
+template <class To, class From>
+To as(From bits) {
+  return __builtin_bit_cast(To, bits);
+}
+
+/// A static_cast of each lane.
+template <class T, class V>
+Like<T, V> convert(V values) {
+  return __builtin_convertvector(values, Like<T, V>);
+}
+
+/// Subtracts zero, since adding it would lose the sign of -0.
+template <class V, class Scalar>
+V splat(Scalar value) {
+  return static_cast<Lane<V>>(value) - V{};
+}
+
+/// Calls make<0, 1, ..., Count - 1>().
+template <unsigned Count, class Make>
+auto with_indices(Make make) {
+  return [&]<unsigned... I>(std::integer_sequence<unsigned, I...>) {
+    return make.template operator()<I...>();
+  }(std::make_integer_sequence<unsigned, Count>());
+}
+
+template <class V>
+V lane_numbers() {
+  return with_indices<lanes<V>>([]<unsigned... I>() { return V{I...}; });
+}
+
+template <class V>
+auto join(V low, V high) {
+  return with_indices<2 * lanes<V>>(
+      [&]<unsigned... I>() { return __builtin_shufflevector(low, high, I...); });
+}
+
+template <class V>
+auto low_half(V values) {
+  return with_indices<lanes<V> / 2>(
+      [&]<unsigned... I>() { return __builtin_shufflevector(values, values, I...); });
+}
+
+/// One half of a[0], b[0], a[1], b[1], ...
+template <unsigned Half, class V>
+V zip(V a, V b) {
+  return with_indices<lanes<V>>([&]<unsigned... I>() {
+    return __builtin_shufflevector(a, b, ((Half * lanes<V> + I) / 2) + (I % 2 * lanes<V>)...);
+  });
+}
+
+/// `index` counts lanes, and nothing need be aligned.
+template <class V>
+V load(const void* base, std::uint64_t index) {
+  V values;
+  std::memcpy(&values, static_cast<const std::byte*>(base) + (index * sizeof(Lane<V>)), sizeof(V));
+  return values;
+}
+
+template <class V>
+void store(void* base, std::uint64_t index, V values) {
+  std::memcpy(static_cast<std::byte*>(base) + (index * sizeof(Lane<V>)), &values, sizeof(V));
+}
+
+template <std::size_t Size>
+using Table = std::array<std::int32_t, Size>;
+
+#if defined(__AVX512F__)
+
+inline F32 fma(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
+inline F64 fma(F64 a, F64 b, F64 c) { return _mm512_fmadd_pd(a, b, c); }
+inline F32 sqrt(F32 x) { return _mm512_sqrt_ps(x); }
+inline F64 sqrt(F64 x) { return _mm512_sqrt_pd(x); }
+
+/// The full products of the low 32 bits of each lane.
+inline U64 multiply_low_words(U64 a, U64 b) {
+  return as<U64>(_mm512_mul_epu32(as<__m512i>(a), as<__m512i>(b)));
+}
+
+/// The index wraps around. A permutation picks among 32 entries in a cycle or two, and a gather
+/// takes tens.
+template <std::size_t Size, std::size_t First = 0, std::size_t Count = Size>
+I32 look_up(const Table<Size>& table, I32 index) {
+  if constexpr (Count == 32) {
+    return __builtin_bit_cast(
+        I32, _mm512_permutex2var_epi32(_mm512_loadu_si512(&table[First]), as<__m512i>(index),
+                                       _mm512_loadu_si512(&table[First + 16])));
+  } else {
+    constexpr std::int32_t half = Count / 2;
+    const I32 low = look_up<Size, First, half>(table, index);
+    const I32 high = look_up<Size, First + half, half>(table, index);
+    return (index & half) != 0 ? high : low;
+  }
+}
+
+#elif defined(__AVX2__)
+
+inline F32 fma(F32 a, F32 b, F32 c) { return _mm256_fmadd_ps(a, b, c); }
+inline F64 fma(F64 a, F64 b, F64 c) { return _mm256_fmadd_pd(a, b, c); }
+inline F32 sqrt(F32 x) { return _mm256_sqrt_ps(x); }
+inline F64 sqrt(F64 x) { return _mm256_sqrt_pd(x); }
+
+inline U64 multiply_low_words(U64 a, U64 b) {
+  return as<U64>(_mm256_mul_epu32(as<__m256i>(a), as<__m256i>(b)));
+}
+
+template <std::size_t Size>
+I32 look_up(const Table<Size>& table, I32 index) {
+  return as<I32>(_mm256_i32gather_epi32(table.data(), as<__m256i>(index & int{Size - 1}), 4));
+}
+
+#else
+
+template <class V, class OfLane>
+V lane_by_lane(OfLane of_lane) {
+  return with_indices<lanes<V>>([&]<unsigned... I>() { return V{of_lane(I)...}; });
+}
+
+inline F32 fma(F32 a, F32 b, F32 c) {
+  return lane_by_lane<F32>([&](unsigned i) { return __builtin_fmaf(a[i], b[i], c[i]); });
+}
+inline F64 fma(F64 a, F64 b, F64 c) {
+  return lane_by_lane<F64>([&](unsigned i) { return __builtin_fma(a[i], b[i], c[i]); });
+}
+inline F32 sqrt(F32 x) {
+  return lane_by_lane<F32>([&](unsigned i) { return __builtin_sqrtf(x[i]); });
+}
+inline F64 sqrt(F64 x) {
+  return lane_by_lane<F64>([&](unsigned i) { return __builtin_sqrt(x[i]); });
+}
+
+inline U64 multiply_low_words(U64 a, U64 b) {
+#ifdef __SSE2__
+  return as<U64>(_mm_mul_epu32(as<__m128i>(a), as<__m128i>(b)));
+#else
+  return (a & 0xFFFFFFFF) * (b & 0xFFFFFFFF);
+#endif
+}
+
+template <std::size_t Size>
+I32 look_up(const Table<Size>& table, I32 index) {
+  return lane_by_lane<I32>([&](unsigned i) { return table[index[i] & (Size - 1)]; });
+}
+
+#endif
+
+// The two that round toward zero take positive numbers, and the first term of the sum is the larger
+// or zero.
+#if defined(__AVX512F__)
+
+inline F32 add_toward_zero(F32 a, F32 b) {
+  return _mm512_maskz_add_round_ps(0xFFFF, a, b, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+}
+
+inline F32 multiply_toward_zero(F32 a, F32 b) {
+  return _mm512_maskz_mul_round_ps(0xFFFF, a, b, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+}
+
+inline U16 add_if_set(U16 sum, U16 term, U16 flags, int flag) {
+  const __mmask32 is_set =
+      _mm512_test_epi16_mask(as<__m512i>(flags), as<__m512i>(splat<U16>(flag)));
+  return as<U16>(
+      _mm512_mask_add_epi16(as<__m512i>(sum), is_set, as<__m512i>(sum), as<__m512i>(term)));
+}
+
+#else
+
+// A comparison gives -1, which steps back where rounding to nearest went up.
+inline F32 add_toward_zero(F32 a, F32 b) {
+  const F32 nearest = a + b;
+  return as<F32>(as<I32>(nearest) + (nearest - a > b));
+}
+
+inline F32 multiply_toward_zero(F32 a, F32 b) {
+  const F32 nearest = a * b;
+  return as<F32>(as<I32>(nearest) + (fma(a, b, -nearest) < 0));
+}
+
+inline U16 add_if_set(U16 sum, U16 term, U16 flags, int flag) {
+  return sum + ((flags & splat<U16>(flag)) == 0 ? 0 : term);
+}
+
+#endif
+
+/// For numbers below 2^52. Before AVX-512 no instruction converts 64-bit lanes.
+inline F64 small_to_f64(U64 number) { return as<F64>(number | as<std::uint64_t>(0x1p52)) - 0x1p52; }
+
+}  // namespace samebits::simd::SAMEBITS_INSTRUCTION_SET
