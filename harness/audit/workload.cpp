@@ -23,6 +23,15 @@ std::uint64_t pages_for(std::uint64_t bytes) {
   return ceil_div(bytes + (2 * guard_bytes), gpu_page_bytes);
 }
 
+/// No GPU is accused on the word of `simd` alone: a disagreement is put to the reference.
+Answer predicted_answer(const Case& test) {
+  const auto is_covered = [&](const Call& call) {
+    return simd_backend().covers(call, test.setting);
+  };
+  const bool is_fast = is_covered(test.call) && std::ranges::all_of(test.earlier, is_covered);
+  return answer_of(run_case(test, is_fast ? simd_backend() : reference_backend()));
+}
+
 }  // namespace
 
 std::string_view Trial::op() const {
@@ -68,10 +77,11 @@ std::vector<Trial> Workload::answered(std::span<const Case> cases) const {
   parallel_for(cases.size(), [&](std::uint64_t index, unsigned) {
     throw_if_interrupted();
     const Case& test = cases[index];
-    Trial& trial = trials[index] = {.test = test, .right_state = test.state};
     const Answer* const stored =
         test.golden_key.empty() ? nullptr : goldens_.expect(test.golden_key).answer;
-    trial.answer = stored != nullptr ? *stored : answer_of(trial.right_outcome());
+    trials[index] = {.test = test,
+                     .answer = stored != nullptr ? *stored : predicted_answer(test),
+                     .right_state = test.state};
   });
   return trials;
 }

@@ -11,6 +11,10 @@
 
 namespace samebits {
 
+namespace simd {
+struct InstructionSet;
+}  // namespace simd
+
 /// What computes a call. Threads may share one.
 class Backend {
  public:
@@ -24,6 +28,12 @@ class Backend {
   /// Null if no CUDA kernels run.
   [[nodiscard]] virtual Device* device() const { return nullptr; }
 
+  /// False if it has no kernel for the call. It then computes nothing: were it to answer with the
+  /// reference's bits, the gate would compare the reference with itself.
+  [[nodiscard]] virtual bool covers(const Call& /*call*/, const Setting& /*setting*/) const {
+    return true;
+  }
+
   [[nodiscard]] virtual std::uint64_t increment(const Plan& plan) const = 0;
   virtual void compute(const Plan& plan, State start, Window window,
                        std::span<std::byte> out) const = 0;
@@ -33,10 +43,20 @@ class Backend {
   }
 
   /// Says in a few words what runs, and whether that is a GPU.
-  [[nodiscard]] std::string description() const;
+  [[nodiscard]] virtual std::string description() const;
 };
 
 const Backend& reference_backend();
+
+/// Runs the vector kernels of one instruction set. Throws CannotRun if the processor lacks it.
+std::unique_ptr<Backend> simd_backend(const simd::InstructionSet& set);
+
+/// With the widest instruction set that the processor has, or the one that SAMEBITS_SIMD names.
+/// Throws BadInput if there is no such set.
+const Backend& simd_backend();
+
+/// `simd` if it has a kernel for the plan, else the reference.
+const Backend& fastest_backend(const Plan& plan);
 
 /// Runs the CUDA kernels on any device.
 std::unique_ptr<Backend> kernel_backend(std::string name, std::unique_ptr<Device> device);

@@ -95,8 +95,10 @@ Result gen(const GenOptions& options) {
     require_no_terminal();
     prediction.stream(print, progress.callback());
   } else {
-    result.report =
-        prediction_report(prediction, produce(prediction, options.output, progress.callback()));
+    Sha256 hash;
+    produce(prediction, options.output, options.no_digest ? nullptr : &hash, progress.callback());
+    result.report = prediction_report(
+        prediction, options.no_digest ? std::nullopt : std::optional(hash.finish()));
   }
   if (options.state_out) write_file(*options.state_out, final_state);
   return result;

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "harness/backends/backend.hpp"
 #include "harness/core/gpus.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/parallel.hpp"
@@ -12,6 +13,7 @@
 namespace samebits {
 namespace {
 
+/// The reference is the faster for single elements.
 bool fits_sightings(const Plan& plan, State state, std::span<const Sighting> sightings) {
   return std::ranges::all_of(sightings, [&](const Sighting& sighting) {
     alignas(std::uint64_t) std::array<std::byte, sizeof(std::uint64_t)> element{};
@@ -28,7 +30,7 @@ bool fits_evidence(const Plan& plan, State state, const Evidence& evidence) {
     throw_if_interrupted();
     const Window window{first, std::min(piece, plan.whole().count - first)};
     Bytes drawn(window.count * size_of(plan.dtype()));
-    plan.compute_reference(state, window, drawn);
+    fastest_backend(plan).compute(plan, state, window, drawn);
     if (drawn != evidence.whole->read(window)) return false;
   }
   return true;

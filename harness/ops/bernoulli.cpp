@@ -82,6 +82,17 @@ class TensorBernoulliPlan final : public DrawingPlan {
         });
   }
 
+  [[nodiscard]] bool has_simd_kernel() const override { return is_row_major(); }
+
+  void compute_simd(const simd::Kernels& kernels, State start, Window window,
+                    std::span<std::byte> out) const override {
+    constexpr unsigned width = 4;
+    const Bytes probabilities = checked_probabilities(window);
+    sample_packed(
+        {kernels, simd::TensorBernoulli{}, simd_type(dtype()), start, window, out, probabilities},
+        ceil_div(ceil_div(whole().count, width), simd::row_length), width);
+  }
+
   [[nodiscard]] std::vector<std::uint64_t> scratch(Window window) const override {
     return {window.count * size_of(probabilities_->dtype)};
   }
@@ -113,7 +124,7 @@ std::unique_ptr<Plan> plan_thresholded_uniform(const Call& call, const Setting& 
                          "a uniform draw that equals p stays p, and becomes neither 0 nor 1"});
     return sampler_plan(call, setting, sampler, kernel_for("bernoulli", call.dtype),
                         kernels::BernoulliArguments{.p = sampler.p, .threshold_uniform = 1},
-                        hazards);
+                        simd::Bernoulli{.p = sampler.p, .thresholds_uniform = true}, hazards);
   });
 }
 
@@ -135,7 +146,8 @@ std::unique_ptr<Plan> plan_bernoulli(const Call& call, const Setting& setting) {
   return visit_any(call.dtype, [&]<class T>() {
     return sampler_plan(call, setting,
                         reference::Bernoulli<T>{static_cast<reference::Working<T>>(p)},
-                        kernel_for("bernoulli", call.dtype), kernels::BernoulliArguments{.p = p});
+                        kernel_for("bernoulli", call.dtype), kernels::BernoulliArguments{.p = p},
+                        simd::Bernoulli{.p = p});
   });
 }
 
@@ -152,6 +164,7 @@ Op bernoulli_op() {
       .revision = 1,
       .kind = Op::Kind::sampler,
       .input = Op::InputUse::probabilities,
+      .has_simd_kernel = true,
       .parameters = {{"p", Parameter::Kind::real, Parameter::optional, {}},
                      {"p_strides", Parameter::Kind::axes, Parameter::optional, {}}},
       .torch_dtypes = dtypes,

@@ -26,7 +26,7 @@ std::uint64_t words_reserved(std::uint64_t elements, std::uint64_t lanes, const 
 
 DrawLaunches::DrawLaunches(std::uint64_t elements, DType dtype, unsigned lanes,
                            const Setting& setting, std::uint64_t width)
-    : element_bytes_(size_of(dtype)), width_(width), cap_(setting.cap) {
+    : element_bytes_(size_of(dtype)), lanes_(lanes), width_(width), cap_(setting.cap) {
   if (elements == 0) return;
   constexpr std::uint64_t two_gib = std::uint64_t{1} << 31;
   const std::uint64_t most = std::min(two_gib / element_bytes_, two_gib - 1);
@@ -74,6 +74,31 @@ void DrawLaunches::run(Device& device, const DrawRequest& request, const Launch&
                     .end = end - elements.first,
                     .first_wave = (first - elements.first) / width_ / threads});
   }
+}
+
+void DrawLaunches::run(const SimdRequest& request) const {
+  for (const auto& [elements, offset] : parts_) {
+    const std::uint64_t first = std::max(request.window.first, elements.first);
+    const std::uint64_t end = std::min(request.window.end(), elements.end());
+    if (first >= end) continue;
+    SimdRequest part = request.narrowed({.first = first, .count = end - first});
+    part.window.first -= elements.first;
+    part.start.offset += offset;
+    const std::uint64_t blocks = grid_for(elements.count, cap_);
+    if (width_ == 1) {
+      sample_strided(part, blocks, lanes_);
+    } else {
+      sample_packed(part, blocks, static_cast<unsigned>(width_));
+    }
+  }
+}
+
+std::uint64_t DrawLaunches::clean_cut(std::uint64_t index) const {
+  const auto part = std::ranges::upper_bound(parts_, index, {},
+                                             [](const Part& each) { return each.elements.end(); });
+  if (part == parts_.end() || width_ > 1) return index;
+  const auto [first, count] = part->elements;
+  return index - ((index - first) % (lanes_ * grid_for(count, cap_) * kernels::block_threads));
 }
 
 void launch_by_element(Device& device, const DrawRequest& request, Window positions,

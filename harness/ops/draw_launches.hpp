@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/ops/op.hpp"
+#include "harness/ops/simd_draws.hpp"
 
 namespace samebits {
 
@@ -37,6 +38,12 @@ class DrawLaunches {
   /// Makes the launches that together write the window.
   void run(Device& device, const DrawRequest& request, const Launch& launch) const;
 
+  /// The same on the vector kernels, for a row-major tensor.
+  void run(const SimdRequest& request) const;
+
+  /// As Plan::clean_cut, for a row-major tensor.
+  [[nodiscard]] std::uint64_t clean_cut(std::uint64_t index) const;
+
  private:
   struct Part {
     Window elements;
@@ -44,6 +51,7 @@ class DrawLaunches {
   };
 
   std::uint64_t element_bytes_;
+  unsigned lanes_;
   std::uint64_t width_;
   std::int64_t cap_;
   std::vector<Part> parts_;

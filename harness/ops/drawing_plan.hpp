@@ -41,6 +41,7 @@ class DrawingPlan : public Plan {
 
  protected:
   [[nodiscard]] const Draws& draws() const { return draws_; }
+  [[nodiscard]] bool is_row_major() const { return draws_.order.axes().empty(); }
 
  private:
   Draws draws_;

@@ -75,7 +75,7 @@ class DropoutPlan final : public DrawingPlan {
     constexpr std::array forms{DropoutArguments::multiply, DropoutArguments::select,
                                DropoutArguments::copy};
     DropoutArguments arguments{.in = input.address(),
-                               .keep = dropout_.draws ? dropout_.keep : 2 * dropout_.keep,
+                               .keep = threshold(),
                                .scale = dropout_.scale,
                                .width = width_,
                                .form = is_mask()
@@ -86,6 +86,19 @@ class DropoutPlan final : public DrawingPlan {
                     arguments.draw = draw;
                     device.launch(kernel_for("dropout", input_->dtype), blocks, arguments);
                   });
+  }
+
+  [[nodiscard]] bool has_simd_kernel() const override { return is_row_major(); }
+
+  void compute_simd(const simd::Kernels& kernels, State start, Window window,
+                    std::span<std::byte> out) const override {
+    using enum simd::Dropout::Form;
+    constexpr std::array forms{multiply, select, copy};
+    const simd::Dropout sampler{
+        threshold(), dropout_.scale,
+        is_mask() ? mask : forms.at(static_cast<std::size_t>(dropout_.form))};
+    const Bytes input = is_mask() ? Bytes() : input_->read(window);
+    launches_.run({kernels, sampler, simd_type(input_->dtype), start, window, out, input});
   }
 
   [[nodiscard]] std::vector<std::uint64_t> scratch(Window window) const override {
@@ -102,6 +115,11 @@ class DropoutPlan final : public DrawingPlan {
 
  private:
   [[nodiscard]] bool is_mask() const { return dtype() == DType::boolean; }
+
+  /// The kernels always draw, and a draw can be 1, so keeping everything takes more than that.
+  [[nodiscard]] double threshold() const {
+    return dropout_.draws ? dropout_.keep : 2 * dropout_.keep;
+  }
 
   reference::Dropout<T> dropout_;
   std::uint64_t width_;
@@ -132,6 +150,7 @@ Op dropout_op() {
       .revision = 1,
       .kind = Op::Kind::sampler,
       .input = Op::InputUse::optional,
+      .has_simd_kernel = true,
       .parameters = {{"p", Parameter::Kind::real, "0.5", {}},
                      {"mask", Parameter::Kind::flag, "false", {}},
                      {"native", Parameter::Kind::flag, "false", {}},

@@ -11,7 +11,8 @@ std::unique_ptr<Plan> plan_exponential(const Call& call, const Setting& setting)
     const auto sampler = reference::exponential<T>(call.arguments.real("rate"), *setting.rules);
     return sampler_plan(call, setting, sampler, kernel_for("exponential", call.dtype),
                         kernels::ExponentialArguments{.scale = sampler.scale,
-                                                      .log_in_f32 = sampler.takes_log_in_f32});
+                                                      .log_in_f32 = sampler.takes_log_in_f32},
+                        simd::Exponential{sampler.scale, sampler.takes_log_in_f32});
   });
 }
 
@@ -24,6 +25,7 @@ Op exponential_op() {
           .revision = 1,
           .kind = Op::Kind::sampler,
           .uses_special_functions = true,
+          .has_simd_kernel = true,
           .parameters = {{"rate", Parameter::Kind::real, "1", {"lambd", "lambda", "lam"}}},
           .torch_dtypes = floating_dtypes(),
           .paddle_dtypes = floating_dtypes(),

@@ -13,6 +13,7 @@ std::unique_ptr<Plan> plan_geometric(const Call& call, const Setting& setting) {
         call, setting, reference::geometric<T>(p, *setting.rules),
         kernel_for("geometric", call.dtype),
         kernels::GeometricArguments{.p = p, .use_log1p = setting.rules->f64_geometric_uses_log1p},
+        /*simd_kernel=*/std::nullopt,
         {{Hazard::leaves_bounds, "a unit draw of exactly 1 gives 0 trials"}});
   });
 }

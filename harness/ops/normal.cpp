@@ -12,7 +12,8 @@ std::unique_ptr<Plan> plan_normal(const Call& call, const Setting& setting) {
                                               call.arguments.real("std"), *setting.rules);
     return sampler_plan(
         call, setting, sampler, kernel_for("normal", call.dtype),
-        kernels::NormalArguments{.mean = sampler.mean, .deviation = sampler.deviation});
+        kernels::NormalArguments{.mean = sampler.mean, .deviation = sampler.deviation},
+        simd::Normal{sampler.mean, sampler.deviation});
   });
 }
 
@@ -25,6 +26,7 @@ Op normal_op() {
           .revision = 1,
           .kind = Op::Kind::sampler,
           .uses_special_functions = true,
+          .has_simd_kernel = true,
           .parameters = {{"mean", Parameter::Kind::real, "0", {}},
                          {"std", Parameter::Kind::real, "1", {}}},
           .torch_dtypes = floating_dtypes(),

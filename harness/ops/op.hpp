@@ -24,6 +24,10 @@
 
 namespace samebits {
 
+namespace simd {
+class Kernels;
+}  // namespace simd
+
 struct Op;
 
 struct Call {
@@ -67,7 +71,7 @@ struct Hazard {
   std::string message;
 };
 
-/// A call that has been found valid, ready to compute any window of its output in two independent
+/// A call that has been found valid, ready to compute any window of its output in independent
 /// ways. `start` is the generator's state before the call.
 class Plan {
  public:
@@ -85,6 +89,14 @@ class Plan {
   [[nodiscard]] virtual std::uint64_t kernel_increment() const { return 0; }
   /// The window is not empty.
   virtual void launch(Device& device, State start, Window window, Address out) const = 0;
+
+  [[nodiscard]] virtual bool has_simd_kernel() const { return false; }
+  /// Only if there is such a kernel. The window is not empty, and the increment is the kernel's.
+  virtual void compute_simd(const simd::Kernels& /*kernels*/, State /*start*/, Window /*window*/,
+                            std::span<std::byte> /*out*/) const {}
+
+  /// The last place, up to `index`, where the tensor can be cut so that no draw serves both sides.
+  [[nodiscard]] virtual std::uint64_t clean_cut(std::uint64_t index) const { return index; }
 
   /// The sizes of the buffers that a launch needs besides its output.
   [[nodiscard]] virtual std::vector<std::uint64_t> scratch(Window /*window*/) const { return {}; }
@@ -134,6 +146,7 @@ struct Op {
   bool uses_special_functions = false;  ///< then only NVIDIA GPUs can be predicted
   InputUse input = InputUse::none;
   bool holds_whole_tensor = false;  ///< then a slice is no cheaper than the whole, or than its rows
+  bool has_simd_kernel = false;     ///< at least for row-major tensors
   std::vector<Parameter> parameters;
   std::vector<DType> torch_dtypes;  ///< none if that framework's op is not modelled
   std::vector<DType> paddle_dtypes;

@@ -40,12 +40,13 @@ template <class T>
 std::unique_ptr<Plan> plan_for(const Call& call, const Setting& setting,
                                reference::Random<T> sampler) {
   const bool needs_modulus = sampler.wide || sampler.span < std::uint64_t{1} << 32;
+  const std::uint64_t span = needs_modulus ? sampler.span : 0;
   return sampler_plan(
       call, setting, sampler,
       kernel_for("random", call.dtype, sampler.wide ? "random_wide" : "random_word"),
-      kernels::RandomArguments{.low = sampler.low,
-                               .span = needs_modulus ? sampler.span : 0,
-                               .through_working_type = sampler.through_working_type},
+      kernels::RandomArguments{
+          .low = sampler.low, .span = span, .through_working_type = sampler.through_working_type},
+      simd::Random{sampler.low, span, sampler.wide, sampler.through_working_type},
       random_hazards(call, sampler));
 }
 
@@ -73,6 +74,7 @@ Op random_op() {
           .summary = "whole numbers, as Tensor.random_ draws them",
           .revision = 1,
           .kind = Op::Kind::sampler,
+          .has_simd_kernel = true,
           .parameters = {{"low", Parameter::Kind::integer, Parameter::optional, {"from"}},
                          {"high", Parameter::Kind::integer, Parameter::optional, {"to"}}},
           .torch_dtypes = {all_dtypes.begin(), all_dtypes.end()},
@@ -85,6 +87,7 @@ Op randint_op() {
           .summary = "whole numbers from low up to high, which is excluded",
           .revision = 1,
           .kind = Op::Kind::sampler,
+          .has_simd_kernel = true,
           .parameters = {{"low", Parameter::Kind::integer, "0", {"from"}},
                          {"high", Parameter::Kind::integer, Parameter::required, {"to"}}},
           .torch_dtypes = {all_dtypes.begin(), all_dtypes.end()},

@@ -4,6 +4,7 @@
 
 #include "harness/ops/elementwise.hpp"
 #include "harness/ops/registry.hpp"
+#include "harness/ops/simd_draws.hpp"
 
 namespace samebits {
 namespace {
@@ -19,7 +20,6 @@ class RangePlan final : public Plan {
   }
 
   void launch(Device& device, State /*start*/, Window window, Address out) const override {
-    using Number = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>;
     device.launch(kernel_for("range", dtype()), grid_for(window.count, cap_),
                   kernels::RangeArguments<Number>{.out = out,
                                                   .first = window.first,
@@ -28,7 +28,22 @@ class RangePlan final : public Plan {
                                                   .step = range_.step});
   }
 
+  [[nodiscard]] bool has_simd_kernel() const override { return true; }
+
+  void compute_simd(const simd::Kernels& kernels, State /*start*/, Window window,
+                    std::span<std::byte> out) const override {
+    constexpr std::uint64_t batch = 1 << 18;
+    parallel_for(ceil_div(window.count, batch), [&](std::uint64_t task, unsigned) {
+      const std::uint64_t done = task * batch;
+      kernels.fill(simd::Range<Number>{range_.start, range_.step}, simd_type(dtype()),
+                   window.first + done, std::min(batch, window.count - done),
+                   &out[done * sizeof(T)]);
+    });
+  }
+
  private:
+  using Number = std::conditional_t<std::is_integral_v<T>, std::int64_t, double>;
+
   std::int64_t cap_;
   reference::Range<T> range_;
 };
@@ -58,6 +73,7 @@ Op arange_op() {
           .summary = "start, start + step, ... short of end",
           .revision = 1,
           .kind = Op::Kind::range,
+          .has_simd_kernel = true,
           .parameters = range_parameters(),
           .torch_dtypes = common_dtypes(),
           .paddle_dtypes = common_dtypes(),
@@ -69,6 +85,7 @@ Op range_op() {
           .summary = "start, start + step, ... up to and including end",
           .revision = 1,
           .kind = Op::Kind::range,
+          .has_simd_kernel = true,
           .parameters = range_parameters(),
           .torch_dtypes = {DType::f16, DType::f32, DType::f64, DType::i32, DType::i64},
           .paddle_dtypes = common_dtypes(),

@@ -37,6 +37,20 @@ class SamplerPlan final : public DrawingPlan {
                   });
   }
 
+  [[nodiscard]] bool has_simd_kernel() const override {
+    return parts_.simd_kernel && is_row_major();
+  }
+
+  void compute_simd(const simd::Kernels& kernels, State start, Window window,
+                    std::span<std::byte> out) const override {
+    if (!parts_.simd_kernel) return;
+    launches_.run({kernels, *parts_.simd_kernel, simd_type(dtype()), start, window, out});
+  }
+
+  [[nodiscard]] std::uint64_t clean_cut(std::uint64_t index) const override {
+    return is_row_major() ? launches_.clean_cut(index) : index;
+  }
+
   [[nodiscard]] bool depends_on_cap() const override { return whole().count > wave_; }
 
   [[nodiscard]] std::vector<Hazard> hazards() const override {

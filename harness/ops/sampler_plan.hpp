@@ -4,19 +4,22 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "harness/ops/drawing_plan.hpp"
+#include "kernels/simd/kernels.hpp"
 
 namespace samebits {
 
-/// An op's two implementations, with their types erased.
+/// An op's implementations, with their types erased.
 struct SamplerParts {
   unsigned lanes;
   bool pairs_lanes;
   std::function<void(const Draws&, State, Window, std::span<std::byte>)> compute;
   KernelName kernel;
   Bytes kernel_arguments;  ///< starts with a DrawArguments, which each launch fills in
+  std::optional<simd::Sampler> simd_kernel;
   std::vector<Hazard> hazards;
 };
 
@@ -26,6 +29,7 @@ std::unique_ptr<Plan> sampler_plan(const Call& call, const Setting& setting, Sam
 template <class Sampler, class KernelArguments>
 std::unique_ptr<Plan> sampler_plan(const Call& call, const Setting& setting, Sampler sampler,
                                    const KernelName& kernel, KernelArguments arguments,
+                                   std::optional<simd::Sampler> simd_kernel = {},
                                    std::vector<Hazard> hazards = {}) {
   static_assert(offsetof(KernelArguments, draw) == 0);
   const auto compute = [sampler](const Draws& draws, State start, Window window,
@@ -43,6 +47,7 @@ std::unique_ptr<Plan> sampler_plan(const Call& call, const Setting& setting, Sam
                        compute,
                        kernel,
                        {bytes.begin(), bytes.end()},
+                       simd_kernel,
                        std::move(hazards)});
 }
 

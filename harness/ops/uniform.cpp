@@ -28,17 +28,18 @@ std::unique_ptr<Plan> plan_uniform(const Call& call, const Setting& setting) {
   return visit_floating(call.dtype, [&]<class T>() {
     const auto sampler = reference::uniform<T>(call.arguments.real("low"),
                                                call.arguments.real("high"), *setting.rules);
+    const bool wraps_unit_draw = sampler.wrap != result_is_high;
+    // Adding a zero product to a low of -0 gives +0.
+    const auto wrapped =
+        sampler.wrap == unit_becomes_zero ? sampler.low + (0 * sampler.width) : sampler.low;
     return sampler_plan(
         call, setting, sampler, kernel_for("uniform", call.dtype),
-        kernels::UniformArguments{
-            .low = sampler.low,
-            .high = sampler.high,
-            .width = sampler.width,
-            .wrap_unit_draw = sampler.wrap != result_is_high,
-            // Adding a zero product to a low of -0 gives +0.
-            .wrapped =
-                sampler.wrap == unit_becomes_zero ? sampler.low + (0 * sampler.width) : sampler.low,
-        },
+        kernels::UniformArguments{.low = sampler.low,
+                                  .high = sampler.high,
+                                  .width = sampler.width,
+                                  .wrap_unit_draw = wraps_unit_draw,
+                                  .wrapped = wrapped},
+        simd::Uniform{sampler.low, sampler.high, sampler.width, wraps_unit_draw, wrapped},
         uniform_hazards(sampler));
   });
 }
@@ -51,6 +52,7 @@ Op uniform_op() {
           .summary = "reals from low up to high",
           .revision = 1,
           .kind = Op::Kind::sampler,
+          .has_simd_kernel = true,
           .parameters = {{"low", Parameter::Kind::real, "0", {"from", "min"}},
                          {"high", Parameter::Kind::real, "1", {"to", "max"}}},
           .torch_dtypes = floating_dtypes(),

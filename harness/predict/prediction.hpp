@@ -13,6 +13,7 @@
 #include "harness/backends/backend.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/parallel.hpp"
+#include "harness/core/sha256.hpp"
 #include "harness/predict/target.hpp"
 
 namespace samebits {
@@ -24,13 +25,14 @@ class Prediction {
 
   using Sink = std::function<void(std::span<const std::byte> chunk)>;
 
-  /// Throws BadInput if the call has no answer. `slice` is FROM:TO.
+  /// Throws BadInput if the call has no answer. `slice` is FROM:TO. The reference stands in for a
+  /// backend that does not cover the call, and backend() then says so.
   Prediction(Call call, const Rules& rules, const Target& target, State state,
              const std::optional<std::string>& slice, const Backend& backend);
 
   [[nodiscard]] const Call& call() const { return call_; }
   [[nodiscard]] const Rules& rules() const { return rules_; }
-  [[nodiscard]] const Backend& backend() const { return backend_; }
+  [[nodiscard]] const Backend& backend() const { return *backend_; }
   [[nodiscard]] const Plan& plan() const { return *plan_; }
   [[nodiscard]] const std::shared_ptr<const Plan>& shared_plan() const { return plan_; }
 
@@ -50,7 +52,7 @@ class Prediction {
  private:
   Call call_;
   const Rules& rules_;
-  const Backend& backend_;
+  const Backend* backend_;
   std::optional<std::int64_t> cap_;
   std::shared_ptr<const Plan> plan_;
   State before_;
@@ -59,9 +61,9 @@ class Prediction {
   Window window_;
 };
 
-/// Returns the SHA-256 of the elements. If there is a path, also writes them there, atomically and
-/// in the format that its extension names.
-std::string produce(const Prediction& prediction, const std::optional<Path>& path,
-                    const OnProgress& on_progress = {});
+/// Adds the elements to the hash, if there is one. If there is a path, writes them there,
+/// atomically and in the format that its extension names.
+void produce(const Prediction& prediction, const std::optional<Path>& path, Sha256* hash,
+             const OnProgress& on_progress = {});
 
 }  // namespace samebits

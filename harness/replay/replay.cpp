@@ -34,12 +34,21 @@ void blaming(std::size_t index, const ProgramCall& source, Action action) {
   }
 }
 
+bool runs_on_reference(const Step& step) { return step.prediction.backend().is_reference(); }
+
+/// Where a device runs the calls, the reference supplies their inputs.
+InputPointer read_back(std::string name, const Prediction& earlier) {
+  if (earlier.backend().device() != nullptr)
+    return output_as_input(std::move(name), earlier.shared_plan(), earlier.before());
+  return std::make_shared<const Input>(
+      Input{std::move(name), earlier.plan().dtype(), earlier.plan().shape(),
+            [earlier](Window window) { return earlier.compute(window); }});
+}
+
 Call resolved_call(const ProgramCall& source, const std::vector<Step>& steps) {
   Call call = source.call;
   if (!source.reads) return call;
-  const Prediction& earlier = steps[*source.reads].prediction;
-  call.input =
-      output_as_input(formatted("call {}", *source.reads), earlier.shared_plan(), earlier.before());
+  call.input = read_back(formatted("call {}", *source.reads), steps[*source.reads].prediction);
   if (!source.has_shape) call.shape = call.input->shape;
   if (!source.has_dtype) call.dtype = call.input->dtype;
   if (call.op->input != Op::InputUse::probabilities)
@@ -95,6 +104,17 @@ std::string Replay::label() const {
                                : std::string(rules.name);
 }
 
+const Backend& Replay::backend() const {
+  const auto fast = std::ranges::find_if_not(steps, runs_on_reference);
+  return fast == steps.end() ? reference_backend() : fast->prediction.backend();
+}
+
+std::string Replay::backend_description() const {
+  const auto left = static_cast<std::uint64_t>(std::ranges::count_if(steps, runs_on_reference));
+  if (left == 0 || left == steps.size()) return backend().description();
+  return formatted("{}, and {} by the reference", backend().description(), counted(left, "call"));
+}
+
 Replay plan_replay(const SeededProgram& program, const Rules& rules, const Target& target,
                    State start, const Backend& backend) {
   Replay replay{rules, target};
@@ -140,7 +160,9 @@ void compute_replay(Replay& replay, const std::optional<Path>& folder,
     const auto path = folder
                           ? std::optional(*folder / formatted("{:0{}}-{}.npy", index, digits, name))
                           : std::nullopt;
-    blaming(index, step.source, [&] { step.sha256 = produce(step.prediction, path); });
+    Sha256 hash;
+    blaming(index, step.source, [&] { produce(step.prediction, path, &hash); });
+    step.sha256 = hash.finish();
     if (on_progress) on_progress(index + 1, replay.steps.size());
   }
 }

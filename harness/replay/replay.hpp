@@ -35,6 +35,10 @@ struct Replay {
 
   /// Such as "torch-2.6 on a100".
   [[nodiscard]] std::string label() const;
+
+  /// The reference only if it computes every call. Each step's prediction knows its own.
+  [[nodiscard]] const Backend& backend() const;
+  [[nodiscard]] std::string backend_description() const;
 };
 
 /// Finds the offsets and the hazards. Each rank's generator starts at `start`. Throws BadInput,

@@ -41,7 +41,7 @@ Json hazard_json(const Hazard& hazard) {
   return Json::object({{"hazard", hazard.name}, {"message", hazard.message}});
 }
 
-Report prediction_report(const Prediction& prediction, const std::string& sha256) {
+Report prediction_report(const Prediction& prediction, const std::optional<std::string>& sha256) {
   const Window window = prediction.window();
   const bool whole = window.count <= most_shown_whole;
   const auto head = values_of(prediction, {window.first, whole ? window.count : shown_at_each_end});
@@ -58,8 +58,9 @@ Report prediction_report(const Prediction& prediction, const std::string& sha256
        formatted(
            "{} {}{}", name_of(plan.dtype()), to_text(plan.shape()),
            prediction.is_slice() ? formatted(", slice {}:{}", window.first, window.end()) : "")},
-      {"values", formatted("[{}{}{}]", join(head, ", "), whole ? "" : ", ..., ", join(tail, ", "))},
-      {"sha256", sha256}};
+      {"values",
+       formatted("[{}{}{}]", join(head, ", "), whole ? "" : ", ..., ", join(tail, ", "))}};
+  if (sha256) rows.push_back({"sha256", *sha256});
   if (prediction.call().op->kind == Op::Kind::sampler) {
     rows.push_back({"state", formatted("seed {}, offset {} before and {} after", before.seed,
                                        before.offset, prediction.after().offset)});

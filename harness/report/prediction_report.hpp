@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "harness/predict/prediction.hpp"
@@ -9,6 +10,6 @@ namespace samebits {
 
 Json hazard_json(const Hazard& hazard);
 
-Report prediction_report(const Prediction& prediction, const std::string& sha256);
+Report prediction_report(const Prediction& prediction, const std::optional<std::string>& sha256);
 
 }  // namespace samebits
