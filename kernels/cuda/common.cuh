@@ -10,8 +10,9 @@
 
 #include "kernels/cuda/arguments.hpp"
 
-// C linkage gives each kernel a name that the host can spell.
-#define SAMEBITS_KERNEL extern "C" __global__ __launch_bounds__(block_threads) void
+// C linkage gives each kernel a name that the host can spell. Room for four blocks on a
+// multiprocessor is what PyTorch's samplers ask for; left to guess, ptxas spills to fit in more.
+#define SAMEBITS_KERNEL extern "C" __global__ __launch_bounds__(block_threads, 4) void
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a template's name cannot be parenthesized
 
@@ -40,6 +41,14 @@ template <class T>
 __device__ T* pointer(Address address) {
   return static_cast<T*>(__cvta_global_to_generic(address));
 }
+
+/// Neighbouring elements that one instruction loads or stores. By default it fills the widest.
+template <class T, unsigned Count = 16 / sizeof(T)>
+struct alignas(Count * sizeof(T)) Pack {
+  static constexpr unsigned count = Count;
+
+  T elements[Count];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only
+};
 
 __device__ inline std::uint64_t grid_threads() { return std::uint64_t{gridDim.x} * block_threads; }
 

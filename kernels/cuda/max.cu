@@ -43,17 +43,43 @@ using F64Order = FloatOrder<std::int64_t, 0x7FF0000000000000, 0x7FF8000000000000
 template <class Key>
 constexpr Key below_all = cuda::std::numeric_limits<Key>::min();
 
-/// The largest key among every `step`th input of one part, beginning `skip` inputs into it.
-template <class Order>
-__device__ auto scan(const MaxArguments& arguments, std::uint64_t output, std::uint64_t part,
-                     unsigned skip, unsigned step) {
-  const auto* const in = pointer<const typename Order::Stored>(arguments.in) +
-                         offset_of(arguments.first + output, arguments.kept);
+/// A block shares a run of neighbours, in packs. The run has a pack for each thread at least.
+template <class Stored, class Meet>
+__device__ void scan_packs(const Stored* run, std::uint64_t length, Meet meet) {
+  constexpr unsigned width = Pack<Stored>::count;
+  const unsigned head = (0 - reinterpret_cast<Address>(run)) / sizeof(Stored) % width;
+  const std::uint64_t packs = (length - head) / width;
+  const std::uint64_t tail = head + (packs * width);
+  if (threadIdx.x < head) meet(run[threadIdx.x]);
+#pragma unroll 4
+  for (std::uint64_t i = threadIdx.x; i < packs; i += block_threads) {
+    const Pack<Stored> pack = reinterpret_cast<const Pack<Stored>*>(run + head)[i];
+    for (const Stored value : pack.elements) meet(value);
+  }
+  if (tail + threadIdx.x < length) meet(run[tail + threadIdx.x]);
+}
+
+/// The largest key that this thread meets in one part, which `Sharers` threads read together.
+template <class Order, unsigned Sharers>
+__device__ auto scan(const MaxArguments& arguments, std::uint64_t output, std::uint64_t part) {
+  using Stored = typename Order::Stored;
+  const Stored* const in =
+      pointer<const Stored>(arguments.in) + offset_of(arguments.first + output, arguments.kept);
   const std::uint64_t begin = part * arguments.part_length;
   const std::uint64_t end = min(begin + arguments.part_length, arguments.length);
+  const std::uint64_t own = begin + (threadIdx.x % Sharers);
   auto best = below_all<typename Order::Key>;
-  for (std::uint64_t i = begin + skip; i < end; i += step) {
-    best = max(best, Order::key(in[offset_of(i, arguments.reduced)]));
+  const auto meet = [&](Stored value) { best = max(best, Order::key(value)); };
+
+  if (arguments.reduced.rank > 1) {
+    for (std::uint64_t i = own; i < end; i += Sharers) meet(in[offset_of(i, arguments.reduced)]);
+  } else if (Sharers == block_threads && begin + (Sharers * Pack<Stored>::count) <= end) {
+    scan_packs(in + begin, end - begin, meet);
+  } else {
+    // Memory is kept busy only by several loads in flight from each thread.
+#pragma unroll 4
+    for (std::uint64_t i = own; i < end; i += Sharers)
+      meet(in[i * arguments.reduced.axes[0].stride]);
   }
   return best;
 }
@@ -84,8 +110,7 @@ __device__ void max_by_block(const MaxArguments& arguments) {
   auto* const out = pointer<typename Order::Stored>(arguments.out);
   const std::uint64_t parts = arguments.parts;
   for (std::uint64_t item = blockIdx.x; item < arguments.count * parts; item += gridDim.x) {
-    const auto best =
-        block_max(scan<Order>(arguments, item / parts, item % parts, threadIdx.x, block_threads));
+    const auto best = block_max(scan<Order, block_threads>(arguments, item / parts, item % parts));
     if (threadIdx.x == 0) out[item] = Order::value(best);
   }
 }
@@ -98,7 +123,7 @@ __device__ void max_by_thread(const MaxArguments& arguments) {
   for (std::uint64_t item = grid_thread(); item < arguments.count * parts; item += grid_threads()) {
     const std::uint64_t output = item % arguments.count;
     const std::uint64_t part = item / arguments.count;
-    out[(output * parts) + part] = Order::value(scan<Order>(arguments, output, part, 0, 1));
+    out[(output * parts) + part] = Order::value(scan<Order, 1>(arguments, output, part));
   }
 }
 

@@ -16,12 +16,20 @@ __device__ T element(const RangeArguments<Number>& range, std::uint64_t index) {
   }
 }
 
+/// The output starts a buffer, so it is aligned for packs.
 template <class T, class Number>
 __device__ void fill(const RangeArguments<Number>& range) {
-  T* const out = pointer<T>(range.out);
-  for (std::uint64_t i = grid_thread(); i < range.count; i += grid_threads()) {
-    out[i] = element<T>(range, range.first + i);
+  constexpr unsigned width = Pack<T>::count;
+  const auto at = [&](std::uint64_t i) { return element<T>(range, range.first + i); };
+  const std::uint64_t packs = range.count / width;
+  for (std::uint64_t i = grid_thread(); i < packs; i += grid_threads()) {
+    Pack<T> pack;
+#pragma unroll
+    for (unsigned lane = 0; lane < width; ++lane) pack.elements[lane] = at((i * width) + lane);
+    pointer<Pack<T>>(range.out)[i] = pack;
   }
+  const std::uint64_t left_over = (packs * width) + grid_thread();
+  if (left_over < range.count) pointer<T>(range.out)[left_over] = at(left_over);
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ def fuses(ptx, architecture, folder):
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90", "sm_120"])
 @pytest.mark.parametrize("module", sorted(path.stem for path in ROOT.glob("kernels/cuda/*.cu")))
 def test_ptxas_finds_nothing_to_fuse(module, architecture, tmp_path):
-    assert not fuses(BUILD / f"kernels/{module}.ptx", architecture, tmp_path)
+    stem = f"{module}.sm_75" if architecture == "sm_75" else module
+    assert not fuses(BUILD / f"kernels/{stem}.ptx", architecture, tmp_path)
 
 
 def test_a_fusion_would_be_noticed(tmp_path):
