@@ -1,12 +1,11 @@
 #include "reference/max.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "harness/core/format.hpp"
 #include "harness/ops/elementwise.hpp"
 #include "harness/ops/registry.hpp"
-#include "harness/ops/simd_draws.hpp"
+#include "harness/ops/simd_max.hpp"
 
 namespace samebits {
 namespace {
@@ -49,48 +48,6 @@ bool suits_blocks(const Strides& reduced) {
   return reduced.axes[0].stride == 1 && reduced.axes[0].size >= shortest_run_for_a_block;
 }
 
-std::uint64_t offset_at(std::uint64_t index, const Strides& strides) {
-  std::uint64_t offset = 0;
-  for (const auto [size, stride] : std::span(strides.axes).first(strides.rank - 1)) {
-    offset += index % size * stride;
-    index /= size;
-  }
-  return offset + (index * strides.axes[strides.rank - 1].stride);
-}
-
-/// The vectors run along the innermost axis, whether that is reduced or kept.
-struct SimdReduction {
-  const simd::Kernels& kernels;
-  DType dtype;
-  std::span<const std::byte> input;
-  std::uint64_t length;  ///< inputs per output
-  Strides kept;
-  Strides reduced;
-
-  void compute(Window window, std::byte* out) const {
-    const simd::Type type = simd_type(dtype);
-    const std::size_t size = size_of(dtype);
-    const bool reduces_runs = reduced.axes[0].stride == 1;
-    const std::uint64_t run = reduces_runs ? reduced.axes[0].size : 1;
-    const std::uint64_t row = reduces_runs ? 1 : kept.axes[0].size;
-    for (std::uint64_t output = window.first; output < window.end();) {
-      const std::uint64_t count = std::min(row - (output % row), window.end() - output);
-      const std::byte* const first = &input[offset_at(output, kept) * size];
-      std::memcpy(out, first, count * size);
-      for (std::uint64_t i = 0; i < length; i += run) {
-        const std::byte* const in = first + (offset_at(i, reduced) * size);
-        if (reduces_runs) {
-          kernels.raise_one(type, in, run, out);
-        } else {
-          kernels.raise_each(type, in, count, out);
-        }
-      }
-      output += count;
-      out += count * size;
-    }
-  }
-};
-
 class MaxPlan final : public Plan {
  public:
   MaxPlan(const Call& call, std::int64_t cap, const reference::Reduction& reduction)
@@ -115,7 +72,7 @@ class MaxPlan final : public Plan {
                       .in = input.address(),
                       .first = window.first,
                       .count = window.count,
-                      .length = inputs_per_output(),
+                      .length = element_count(input_->shape, dtype()) / whole().count,
                       .kept = merged_axes(input_->shape, reduction_, false),
                       .reduced = merged_axes(input_->shape, reduction_, true)};
 
@@ -150,19 +107,8 @@ class MaxPlan final : public Plan {
 
   void compute_simd(const simd::Kernels& kernels, State /*start*/, Window window,
                     std::span<std::byte> out) const override {
-    constexpr std::uint64_t batch = 2048;  // outputs, which stay in the first-level cache
-    const Bytes input = whole_input();
-    const SimdReduction reduction{kernels,
-                                  dtype(),
-                                  input,
-                                  inputs_per_output(),
-                                  merged_axes(input_->shape, reduction_, false),
-                                  merged_axes(input_->shape, reduction_, true)};
-    parallel_for(ceil_div(window.count, batch), [&](std::uint64_t task, unsigned) {
-      const std::uint64_t done = task * batch;
-      reduction.compute({window.first + done, std::min(batch, window.count - done)},
-                        &out[done * size_of(dtype())]);
-    });
+    reduce_with_simd(kernels, *input_, merged_axes(input_->shape, reduction_, false),
+                     merged_axes(input_->shape, reduction_, true), window, out);
   }
 
   /// The partial results are never more than the input.
@@ -171,10 +117,6 @@ class MaxPlan final : public Plan {
   }
 
  private:
-  [[nodiscard]] std::uint64_t inputs_per_output() const {
-    return input_->whole().count / whole().count;
-  }
-
   [[nodiscard]] std::uint64_t input_bytes() const {
     return input_->whole().count * size_of(dtype());
   }

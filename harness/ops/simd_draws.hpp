@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "harness/core/generator.hpp"
 #include "harness/core/tensor.hpp"
@@ -12,6 +13,19 @@
 namespace samebits {
 
 simd::Type simd_type(DType dtype);
+
+/// Room for an output, aligned so that no vector of it straddles two cache lines.
+class AlignedBytes {
+ public:
+  explicit AlignedBytes(std::size_t size) : rows_(ceil_div(size, sizeof(simd::Row))) {}
+
+  std::span<std::byte> first(std::size_t size) {
+    return std::as_writable_bytes(std::span(rows_)).first(size);
+  }
+
+ private:
+  std::vector<simd::Row> rows_;
+};
 
 /// A sampler, and the window of its tensors that is wanted.
 struct SimdRequest {

@@ -8,6 +8,7 @@
 #include "harness/core/interrupt.hpp"
 #include "harness/core/text.hpp"
 #include "harness/ops/registry.hpp"
+#include "harness/ops/simd_draws.hpp"
 
 namespace samebits {
 namespace {
@@ -52,11 +53,12 @@ Bytes Prediction::compute(Window window) const {
 }
 
 void Prediction::stream(const Sink& sink, const OnProgress& on_progress) const {
-  Bytes bytes;
+  const std::size_t size = size_of(plan_->dtype());
+  AlignedBytes buffer(std::min(chunk_elements, window_.count) * size);
   for (std::uint64_t done = 0; done < window_.count;) {
     throw_if_interrupted();
     const Window chunk = next_chunk(*plan_, window_.first + done, window_.end());
-    bytes.resize(chunk.count * size_of(plan_->dtype()));
+    const std::span<std::byte> bytes = buffer.first(chunk.count * size);
     backend_->compute(*plan_, before_, chunk, bytes);
     sink(bytes);
     done += chunk.count;

@@ -9,52 +9,64 @@
 
 namespace samebits::simd::SAMEBITS_INSTRUCTION_SET {
 
+struct Key {
+  std::uint32_t low;
+  std::uint32_t high;
+};
+
+inline Key key_of_round(std::uint64_t seed, std::uint32_t round) {
+  return {static_cast<std::uint32_t>(seed) + (round * 0x9E3779B9),
+          static_cast<std::uint32_t>(seed >> 32) + (round * 0xBB67AE85)};
+}
+
 /// Each word sits in the low half of a 64-bit lane, where the widening multiply reads it. The high
 /// halves fill with rubbish that nothing reads, so no round has to shuffle or mask.
 struct Counters {
   U64 x, y, z, w;
 
-  void mix(U64 key_low, U64 key_high) {
-    const U64 p = multiply_low_words(x, splat<U64>(0xD2511F53));
-    const U64 q = multiply_low_words(z, splat<U64>(0xCD9E8D57));
-    *this = {(q >> 32) ^ y ^ key_low, q, (p >> 32) ^ w ^ key_high, p};
-  }
+  [[nodiscard]] U64 p() const { return multiply_low_words(x, splat<U64>(0xD2511F53)); }
+  [[nodiscard]] U64 q() const { return multiply_low_words(z, splat<U64>(0xCD9E8D57)); }
+
+  void mix(Key key) { *this = {(q() >> 32) ^ y ^ key.low, q(), (p() >> 32) ^ w ^ key.high, p()}; }
 };
+
+/// The low or the high word of each lane, from `even` and `odd` by turns.
+template <unsigned Word>
+U32 zip_words(U64 even, U64 odd) {
+  return with_indices<lanes<U32>>([&]<unsigned... I>() {
+    return __builtin_shufflevector(as<U32>(even), as<U32>(odd),
+                                   (I - (I % 2) + Word) + (I % 2 * lanes<U32>)...);
+  });
+}
+
+/// The words have to be brought together anyway, so the last round does that first.
+inline void finish(const Counters& even, const Counters& odd, Key key, Row* out, unsigned thread) {
+  store(&out[0], thread, zip_words<1>(even.q(), odd.q()) ^ zip_words<0>(even.y, odd.y) ^ key.low);
+  store(&out[1], thread, zip_words<0>(even.q(), odd.q()));
+  store(&out[2], thread, zip_words<1>(even.p(), odd.p()) ^ zip_words<0>(even.w, odd.w) ^ key.high);
+  store(&out[3], thread, zip_words<0>(even.p(), odd.p()));
+}
 
 inline void draw_rows(std::uint64_t seed, std::uint64_t block, std::uint64_t first_thread,
                       Row* out) {
-  constexpr unsigned rounds = 10;
-  // A round waits for the one before, so several sets of threads take turns.
-  constexpr unsigned sets = 4;
-  constexpr unsigned step = sets * lanes<U64>;
-
-  for (unsigned first = 0; first < row_length; first += step) {
-    std::array<Counters, sets> counters;
-#pragma GCC unroll 8
-    for (unsigned set = 0; set < sets; ++set) {
-      // A pair of sets has the even and the odd threads of one vector of words.
-      const std::uint64_t thread = first_thread + first + (set / 2 * lanes<U32>)+(set % 2);
-      counters[set] = {splat<U64>(block), splat<U64>(block >> 32),
-                       thread + (2 * lane_numbers<U64>()), splat<U64>(first_thread >> 32)};
+  constexpr std::uint32_t last_round = 9;
+  const auto every_other_thread = [&](unsigned first) {
+    return Counters{splat<U64>(block), splat<U64>(block >> 32),
+                    first_thread + first + (2 * lane_numbers<U64>()),
+                    splat<U64>(first_thread >> 32)};
+  };
+  for (unsigned first = 0; first < row_length; first += 2 * lanes<U32>) {
+    // A round waits for the one before, so four sets of threads take turns.
+    const unsigned second = first + lanes<U32>;
+    std::array sets{every_other_thread(first), every_other_thread(first + 1),
+                    every_other_thread(second), every_other_thread(second + 1)};
+#pragma GCC unroll 9
+    for (std::uint32_t round = 0; round < last_round; ++round) {
+#pragma GCC unroll 4
+      for (Counters& set : sets) set.mix(key_of_round(seed, round));
     }
-#pragma GCC unroll 10
-    for (std::uint64_t round = 0; round < rounds; ++round) {
-#pragma GCC unroll 8
-      for (Counters& set : counters) {
-        set.mix(splat<U64>(seed + (round * 0x9E3779B9)),
-                splat<U64>((seed >> 32) + (round * 0xBB67AE85)));
-      }
-    }
-#pragma GCC unroll 8
-    for (unsigned set = 0; set < sets; set += 2) {
-      const auto put = [&](Row& row, U64 even, U64 odd) {
-        store(&row, first + (set * lanes<U64>), as<U32>((even & 0xFFFFFFFF) | (odd << 32)));
-      };
-      put(out[0], counters[set].x, counters[set + 1].x);
-      put(out[1], counters[set].y, counters[set + 1].y);
-      put(out[2], counters[set].z, counters[set + 1].z);
-      put(out[3], counters[set].w, counters[set + 1].w);
-    }
+    finish(sets[0], sets[1], key_of_round(seed, last_round), out, first);
+    finish(sets[2], sets[3], key_of_round(seed, last_round), out, second);
   }
 }
 

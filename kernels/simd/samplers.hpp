@@ -18,10 +18,14 @@ inline U64 load_widened(const Row& row, unsigned thread) {
   return convert<std::uint64_t>(load<Like<std::uint32_t, U64>>(&row, thread));
 }
 
-/// In (0, 1]. Scaling by a power of two is exact, so this rounds as cuRAND's fused form does.
+/// In (0, 1]. Scaling by a power of two is exact, so both forms round alike.
 template <class Words>
 auto unit_of_word(Words words) {
-  return (convert<float>(words) * 0x1p-32F) + 0x1p-33F;
+  if constexpr (has_fma && std::is_same_v<Words, U32>) {
+    return fma(convert<float>(words), splat<F32>(0x1p-32), splat<F32>(0x1p-33));
+  } else {
+    return (convert<float>(words) * 0x1p-32F) + 0x1p-33F;
+  }
 }
 
 template <class Real>

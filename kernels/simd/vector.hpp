@@ -30,6 +30,9 @@ constexpr unsigned vector_bytes = 32;
 constexpr unsigned vector_bytes = 16;
 #endif
 
+/// Without the instruction, fma() is a call into the C library for each lane.
+constexpr bool has_fma = vector_bytes > 16;
+
 template <class T, unsigned Lanes>
 struct VectorOf {
   typedef T Type __attribute__((vector_size(Lanes * sizeof(T))));
