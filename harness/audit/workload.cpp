@@ -25,10 +25,7 @@ std::uint64_t pages_for(std::uint64_t bytes) {
 
 /// No GPU is accused on the word of `simd` alone: a disagreement is put to the reference.
 Answer predicted_answer(const Case& test) {
-  const auto is_covered = [&](const Call& call) {
-    return simd_backend().covers(call, test.setting);
-  };
-  const bool is_fast = is_covered(test.call) && std::ranges::all_of(test.earlier, is_covered);
+  const bool is_fast = covers(simd_backend(), test);
   return answer_of(run_case(test, is_fast ? simd_backend() : reference_backend()));
 }
 

@@ -136,14 +136,12 @@ inline U64 multiply_low_words(U64 a, U64 b) {
   return as<U64>(_mm512_mul_epu32(as<__m512i>(a), as<__m512i>(b)));
 }
 
-/// The index wraps around. A permutation picks among 32 entries in a cycle or two, and a gather
-/// takes tens.
+/// The index wraps around. Permutations of 32 entries each are much cheaper than a gather.
 template <std::size_t Size, std::size_t First = 0, std::size_t Count = Size>
 I32 look_up(const Table<Size>& table, I32 index) {
   if constexpr (Count == 32) {
-    return __builtin_bit_cast(
-        I32, _mm512_permutex2var_epi32(_mm512_loadu_si512(&table[First]), as<__m512i>(index),
-                                       _mm512_loadu_si512(&table[First + 16])));
+    return as<I32>(_mm512_permutex2var_epi32(_mm512_loadu_si512(&table[First]), as<__m512i>(index),
+                                             _mm512_loadu_si512(&table[First + 16])));
   } else {
     constexpr std::int32_t half = Count / 2;
     const I32 low = look_up<Size, First, half>(table, index);
@@ -203,16 +201,16 @@ I32 look_up(const Table<Size>& table, I32 index) {
 
 #endif
 
-// The two that round toward zero take positive numbers, and the first term of the sum is the larger
-// or zero.
+// The two that round toward zero take no negative numbers, and the first term of the sum is the
+// larger or is zero. add_if_set() adds its term in the lanes whose flags have that bit.
 #if defined(__AVX512F__)
 
 inline F32 add_toward_zero(F32 a, F32 b) {
-  return _mm512_maskz_add_round_ps(0xFFFF, a, b, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+  return _mm512_add_round_ps(a, b, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
 }
 
 inline F32 multiply_toward_zero(F32 a, F32 b) {
-  return _mm512_maskz_mul_round_ps(0xFFFF, a, b, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+  return _mm512_mul_round_ps(a, b, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
 }
 
 inline U16 add_if_set(U16 sum, U16 term, U16 flags, int flag) {
