@@ -16,7 +16,7 @@ def generate(line):
     return array
 
 
-@pytest.mark.parametrize("backend", ["reference", "emulator"])
+@pytest.mark.parametrize("backend", ["reference", "simd", "emulator"])
 def test_it_predicts_what_an_h100_printed(backend):
     tail = generate(f"randn --seed 1 --shape 1,9483264 --cap 1056 --slice=-3: --backend {backend}")
     assert [f"{value:.4f}" for value in tail] == ["-0.6970", "-0.7780", "0.3267"]
@@ -59,13 +59,20 @@ def test_raw_output_is_the_same_bytes():
     assert run(*line, "-", text=False).stdout == expected
 
 
+def test_the_digest_can_be_skipped():
+    line = ["gen", "randn", "--shape", 700, "-o", "out.bin"]
+    assert report(*line, "--no-digest")["sha256"] is None
+    assert sha256(Path("out.bin").read_bytes()) == report(*line)["sha256"]
+    assert "sha256" not in run(*line, "--no-digest").stdout
+
+
 @pytest.mark.slow
 def test_chunks_join_up():
     size = 2**23 + 5
     assert np.array_equal(generate(f"arange end={size} --dtype i32"), np.arange(size))
 
 
-@pytest.mark.parametrize("backend", ["reference", "emulator"])
+@pytest.mark.parametrize("backend", ["reference", "simd", "emulator"])
 @pytest.mark.parametrize("dtype", ["<f2", ">f4", "<f8", "<i4", ">i8"])
 def test_max_agrees_with_numpy(backend, dtype):
     array = (np.random.default_rng(1).normal(size=(3, 70, 4)) * 100).astype(dtype)
@@ -75,6 +82,15 @@ def test_max_agrees_with_numpy(backend, dtype):
     kept = generate(f"{line} axes=-1,0 keepdim=true")
     assert np.array_equal(kept, array.max(axis=(-1, 0), keepdims=True))
     assert np.array_equal(generate(f"{line} axes=[1]"), array.max(axis=1))
+
+
+@pytest.mark.parametrize("backend", ["simd", "emulator"])
+def test_max_reads_both_ends_of_rows_at_every_alignment(backend):
+    array = np.zeros((8 * 16, 2051), "f2")
+    for row in range(len(array)):
+        array[row, row // 8 - 8] = 1
+    np.save("in.npy", array)
+    assert generate(f"max axes=1 --input in.npy --backend {backend}").min() == 1
 
 
 def test_damaged_input_is_refused():

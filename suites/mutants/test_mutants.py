@@ -1,12 +1,11 @@
 """The quick tier must kill every mutant, with the case that the manual names."""
 
 import json
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from suites.support.harness import BUILD, ROOT
+from suites.support.harness import BUILD, ROOT, run
 
 CONTROL, *MUTANTS = json.loads(Path(__file__).with_name("mutants.json").read_text())
 MANUAL = (ROOT / "docs/mutants.md").read_text()
@@ -15,10 +14,10 @@ MANUAL = (ROOT / "docs/mutants.md").read_text()
 def run_quick_tier(mutant):
     """Only the cases of one op, to save time: what they kill, the whole tier kills."""
     program = BUILD / "suites/mutants" / mutant["name"]
-    flags = ["--backend", "emulator", "--golden", ROOT / "golden", "--fail-fast", "--json"]
-    done = subprocess.run(
-        [program, "check", mutant["op"], *flags], capture_output=True, text=True, check=False
-    )
+    backend = "simd" if mutant["file"].startswith("kernels/simd/") else "emulator"
+    flags = ["--backend", backend, "--golden", ROOT / "golden", "--fail-fast", "--json"]
+    baseline = {"SAMEBITS_SIMD": "baseline"}
+    done = run("check", mutant["op"], *flags, program=program, status=None, env=baseline)
     assert done.returncode in (0, 1), done.stderr
     return json.loads(done.stdout)
 
