@@ -1,4 +1,24 @@
-add_executable(samebits_benchmarks throughput.cpp fleet.cpp)
-target_link_libraries(samebits_benchmarks PRIVATE
-  samebits_library samebits_embedded benchmark::benchmark)
+add_library(samebits_throughput OBJECT throughput.cpp)
+target_link_libraries(samebits_throughput PUBLIC samebits_library benchmark::benchmark)
+
+add_executable(samebits_benchmarks fleet.cpp)
+target_link_libraries(samebits_benchmarks PRIVATE samebits_throughput samebits_embedded)
 set_target_properties(samebits_benchmarks PROPERTIES INSTALL_RPATH $ORIGIN)
+
+# The same beside its peers, for `ci/benchmark`. It is tuned for this processor, so it is no part of
+# the bundle.
+find_path(SAMEBITS_RANDOM123_INCLUDE Random123/philox.h)
+find_library(SAMEBITS_CURAND NAMES curand libcurand.so.10
+             HINTS ${SAMEBITS_CUDA_BIN}/../lib64 ${SAMEBITS_CUDA_BIN}/../lib)
+if(SAMEBITS_RANDOM123_INCLUDE AND SAMEBITS_CURAND)
+  add_executable(samebits_and_peers EXCLUDE_FROM_ALL peer_curand.cpp peer_random123.cpp)
+  target_include_directories(samebits_and_peers SYSTEM PRIVATE ${SAMEBITS_RANDOM123_INCLUDE})
+  target_link_libraries(samebits_and_peers PRIVATE
+    samebits_throughput samebits_embedded ${SAMEBITS_CURAND})
+  set_target_properties(samebits_and_peers PROPERTIES UNITY_BUILD OFF)
+  set(native -O3 -march=native)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    list(APPEND native -mprefer-vector-width=512)
+  endif()
+  set_source_files_properties(peer_random123.cpp PROPERTIES COMPILE_OPTIONS "${native}")
+endif()

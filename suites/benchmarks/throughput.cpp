@@ -1,88 +1,159 @@
-// Elements per second of each op, on the reference, the emulator and the GPU if there is one.
-// A kernel's time is its launch and the wait for it; those of max and dropout include
-// uploading the input.
-#include <benchmark/benchmark.h>
-
+// Elements per second of each op on each backend, on one thread unless the name says otherwise.
+// A GPU's time is its launches and the waits for them. On the other backends, that of max and
+// dropout includes a copy of the input.
+#include <algorithm>
 #include <cstdio>
 #include <memory>
 #include <vector>
 
 #include "harness/backends/backend.hpp"
-#include "harness/cases/inputs.hpp"
 #include "harness/core/error.hpp"
+#include "harness/core/machine.hpp"
 #include "harness/core/parallel.hpp"
 #include "harness/ops/registry.hpp"
+#include "harness/ops/simd_draws.hpp"
+#include "suites/benchmarks/workload.hpp"
 
-namespace samebits {
+namespace samebits::benchmarks {
 namespace {
 
-constexpr std::int64_t h100_cap = 1056;
+/// Far more than a GPU's cache holds, and long beside the cost of a launch.
+constexpr std::uint64_t gpu_elements = 1 << 27;
 
-Call call_of(const Op& op, DType dtype, std::uint64_t elements) {
-  Assignments assignments;
-  if (op.name == "randint") assignments = {{"high", "1000"}};
-  if (op.kind == Op::Kind::range) assignments = {{"end", std::to_string(elements)}};
-  Call call{
-      .op = &op, .dtype = dtype, .shape = {elements}, .arguments = {op.parameters, assignments}};
-  if (op.kind == Op::Kind::reduction) {
-    call.input = tensor_input(
-        "random",
-        {dtype, call.shape, pattern_input("random", dtype, call.shape, 0)->read({0, elements})});
+/// Repeats each launch, and adds up the medians. Copies and allocations go uncounted.
+class TimedDevice final : public Device {
+ public:
+  explicit TimedDevice(Device& device) : device_(device) {}
+
+  [[nodiscard]] double seconds() const { return seconds_; }
+
+  [[nodiscard]] const DeviceInfo& info() const override { return device_.info(); }
+  Address allocate(std::uint64_t size) override { return device_.allocate(size); }
+  void release(Address buffer) noexcept override { device_.release(buffer); }
+  void upload(Address buffer, std::span<const std::byte> bytes) override {
+    device_.upload(buffer, bytes);
   }
-  return call;
+  void download(std::span<std::byte> bytes, Address buffer) override {
+    device_.download(bytes, buffer);
+  }
+  void check_guards(Address buffer, std::uint64_t size) override {
+    device_.check_guards(buffer, size);
+  }
+
+  void launch_bytes(const KernelName& kernel, std::uint32_t blocks,
+                    std::span<const std::byte> argument) override {
+    std::vector<double> times(info().hardware ? 51 : 1);
+    for (double& time : times) {
+      const Stopwatch stopwatch;
+      device_.launch_bytes(kernel, blocks, argument);
+      time = stopwatch.seconds();
+    }
+    std::ranges::sort(times);
+    seconds_ += times[times.size() / 2];
+  }
+
+ private:
+  Device& device_;
+  double seconds_ = 0;
+};
+
+struct Work {
+  const char* op;
+  DType dtype;
+  std::uint64_t elements = cpu_elements;
+  unsigned threads = 1;
+};
+
+std::unique_ptr<Plan> plan_of(const Work& work, std::int64_t cap) {
+  const Op& op = parse_op(work.op);
+  Assignments assignments;
+  if (op.name == "randint") assignments = {{"high", "200"}};
+  if (op.kind == Op::Kind::range) assignments = {{"end", std::to_string(work.elements)}};
+  Call call{.op = &op,
+            .dtype = work.dtype,
+            .shape = {work.elements},
+            .arguments = {op.parameters, assignments}};
+  if (op.name == "max" || op.name == "dropout") {
+    const std::unique_ptr<Plan> uniform = plan_of({"uniform", work.dtype, work.elements}, cap);
+    Tensor input{work.dtype, call.shape, Bytes(work.elements * size_of(work.dtype))};
+    simd_backend().compute(*uniform, {}, uniform->whole(), input.bytes);
+    call.input = tensor_input("uniform", std::move(input));
+  }
+  return plan_call(call, {.rules = &parse_rules("torch"), .cap = cap});
 }
 
-void measure(benchmark::State& state, const Backend& backend, const Op& op, DType dtype) {
-  const std::uint64_t elements = backend.is_hardware() ? 1 << 26 : 1 << 22;
+void measure(benchmark::State& state, const Backend& backend, const Work& work) {
+  set_thread_count(work.threads);
   Device* const device = backend.device();
-  const std::int64_t cap = device != nullptr ? device->info().cap.value_or(h100_cap) : h100_cap;
-  const auto plan =
-      plan_call(call_of(op, dtype, elements), {.rules = &parse_rules("torch"), .cap = cap});
-  const std::uint64_t size = plan->whole().count * size_of(dtype);
+  const std::unique_ptr<Plan> plan =
+      plan_of(work, device != nullptr ? device->info().cap.value_or(h100_cap) : h100_cap);
+  const std::uint64_t size = plan->whole().count * size_of(work.dtype);
 
   if (device == nullptr) {
-    Bytes out(size);
-    while (state.KeepRunning()) backend.compute(*plan, {}, plan->whole(), out);
-  } else {
-    const DeviceBuffer out(*device, size);
-    plan->launch(*device, {}, plan->whole(), out.address());  // loads the module
+    AlignedBytes out(size);
+    while (state.KeepRunning()) backend.compute(*plan, {}, plan->whole(), out.first(size));
+  } else if (const DeviceBuffer out(*device, size); backend.name() == "emulator") {
+    plan->launch(*device, {}, {.first = 0, .count = 1}, out.address());  // loads the module
     while (state.KeepRunning()) plan->launch(*device, {}, plan->whole(), out.address());
+  } else {
+    while (state.KeepRunning()) {
+      TimedDevice timed(*device);
+      plan->launch(timed, {}, plan->whole(), out.address());
+      state.SetIterationTime(timed.seconds());
+    }
   }
-  state.SetItemsProcessed(state.iterations() * static_cast<std::int64_t>(elements));
+  count_elements(state, work.elements);
 }
 
-void register_ops(const Backend& backend) {
+void add(std::string_view label, const Backend& backend, const Work& work) {
+  const std::string name = formatted("{}/{}/{}", label, work.op, name_of(work.dtype));
+  auto* const added = benchmark::RegisterBenchmark(
+      name.c_str(), [&backend, work](benchmark::State& state) { measure(state, backend, work); });
+  added->Unit(benchmark::kMillisecond);
+  if (backend.name() == "cuda") {
+    added->UseManualTime()->Iterations(1);
+  } else {
+    added->UseRealTime();
+  }
+}
+
+void add_every_op(const Backend& backend) {
   benchmark::AddCustomContext(std::string(backend.name()), backend.description());
-  for (const char* name :
+  for (const char* op :
        {"uniform", "normal", "randint", "exponential", "bernoulli", "dropout", "arange", "max"}) {
-    for (const DType dtype : {DType::bf16, DType::f32, DType::f64}) {
-      const std::string title = formatted("{}/{}/{}", backend.name(), name, name_of(dtype));
-      const auto run = [&backend, name, dtype](benchmark::State& state) {
-        measure(state, backend, parse_op(name), dtype);
-      };
-      benchmark::RegisterBenchmark(title.c_str(), run)
-          ->UseRealTime()
-          ->Unit(benchmark::kMillisecond);
+    for (const DType dtype : floating_dtypes()) {
+      add(backend.name(), backend,
+          {op, dtype, backend.is_hardware() ? gpu_elements : cpu_elements});
     }
   }
 }
 
-}  // namespace
-}  // namespace samebits
-
-int main(int count, char** arguments) {
-  using namespace samebits;  // NOLINT(google-build-using-namespace)
-  benchmark::Initialize(&count, arguments);
-  if (benchmark::ReportUnrecognizedArguments(count, arguments)) return 2;
-  set_thread_count(1);
-
+int run() {
   std::vector<std::unique_ptr<Backend>> backends;
-  for (const char* name : {"reference", "emulator", "cuda"}) {
+  for (const char* name : {"reference", "simd", "emulator", "cuda"}) {
     try {
-      register_ops(*backends.emplace_back(open_backend(name)));
+      add_every_op(*backends.emplace_back(open_backend(name)));
     } catch (const CannotRun& error) {
       std::fprintf(stderr, "%s is left out: %s\n", name, error.what());
     }
   }
+  for (const char* op : {"uniform", "normal"}) {
+    for (const simd::InstructionSet& set : simd::instruction_sets()) {
+      if (set.kernels == nullptr) continue;
+      add(formatted("simd-{}", set.name), *backends.emplace_back(simd_backend(set)),
+          {op, DType::f32});
+    }
+    add("simd-two-threads", simd_backend(), {.op = op, .dtype = DType::f32, .threads = 2});
+  }
   return benchmark::RunSpecifiedBenchmarks() > 0 ? 0 : 3;
+}
+
+}  // namespace
+}  // namespace samebits::benchmarks
+
+int main(int count, char** arguments) {
+  benchmark::Initialize(&count, arguments);
+  if (benchmark::ReportUnrecognizedArguments(count, arguments)) return 2;
+  samebits::set_thread_count(1);
+  return samebits::benchmarks::run();
 }
