@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "harness/core/parallel.hpp"
 #include "kernels/cuda/arguments.hpp"
@@ -20,45 +21,43 @@ class BlockSampler {
  public:
   explicit BlockSampler(const SimdRequest& request)
       : request_(request),
+        window_(request.window),
         in_size_(request.in.size() / request.window.count),
-        out_size_(request.out.size() / request.window.count) {}
+        tile_{.out_size = request.out.size() / request.window.count} {}
+
+  /// Chooses `rows` rows of elements, `stride` apart. One that the window cuts goes through a
+  /// buffer.
+  void aim(unsigned rows, std::uint64_t first, std::uint64_t stride) {
+    for (unsigned row = 0; row < 4; ++row, first += stride) {
+      if (row < rows && first >= window_.first && first + row_length <= window_.end()) {
+        tile_.in[row] = request_.in.data() + ((first - window_.first) * in_size_);
+        tile_.out[row] = &request_.out[(first - window_.first) * tile_.out_size];
+      } else {
+        aim_at_buffer(row, row < rows ? overlap(first) : Overlap{});
+      }
+    }
+  }
 
   /// One or two consecutive draws of each thread, as four rows each.
   const Row* draw(std::uint64_t block, std::uint64_t first_draw, std::size_t draws = 1) {
     const auto [seed, offset] = request_.start;
     const std::size_t counters = draws + (offset % 4 == 0 ? 0 : 1);
     for (std::size_t i = 0; i < counters; ++i) {
-      request_.kernels.draw(seed, (offset / 4) + first_draw + i, block * row_length,
-                            &words_[4 * i]);
+      request_.kernels.draw(seed, (offset / 4) + first_draw + i, block * row_length, &words_[4 * i],
+                            tile_);
     }
     return &words_[offset % 4];
   }
 
-  /// Makes `rows` rows of elements, `stride` apart. One that the window cuts goes through a buffer.
-  void sample(const Row* draw, unsigned rows, std::uint64_t first, std::uint64_t stride) {
-    simd::Tile tile{.draw = draw};
-    std::array<Overlap, 4> buffered{};
-    for (unsigned row = 0; row < 4; ++row) {
-      const Overlap part = row < rows ? overlap(first + (row * stride)) : Overlap{};
-      if (part.count == row_length) {
-        tile.in[row] = request_.in.data() + (part.in_window * in_size_);
-        tile.out[row] = &request_.out[part.in_window * out_size_];
-        continue;
-      }
-      buffered[row] = part;
-      tile.in[row] = in_[row].data();
-      tile.out[row] = out_[row].data();
-      if (in_size_ == 0) continue;
-      in_[row] = {};
-      std::memcpy(&in_[row][part.in_row * in_size_], &request_.in[part.in_window * in_size_],
-                  part.count * in_size_);
-    }
-    request_.kernels.sample(request_.sampler, request_.type, tile);
-    for (unsigned row = 0; row < rows; ++row) {
-      const auto [in_row, in_window, count] = buffered[row];
-      if (count == 0) continue;
-      std::memcpy(&request_.out[in_window * out_size_], &out_[row][in_row * out_size_],
-                  count * out_size_);
+  /// Fills the chosen rows from four rows of words.
+  void sample(const Row* words) {
+    tile_.draw = words;
+    request_.kernels.sample(request_.sampler, request_.type, tile_);
+    const std::size_t size = tile_.out_size;
+    for (; cut_count_ > 0; --cut_count_) {
+      const auto [row, part] = cuts_[cut_count_ - 1];
+      std::memcpy(&request_.out[part.in_window * size], &out_[row][part.in_row * size],
+                  part.count * size);
     }
   }
 
@@ -71,15 +70,28 @@ class BlockSampler {
   using Buffer = std::array<std::byte, row_length * sizeof(double)>;
 
   [[nodiscard]] Overlap overlap(std::uint64_t row_first) const {
-    const std::uint64_t first = std::max(row_first, request_.window.first);
-    const std::uint64_t end = std::min(row_first + row_length, request_.window.end());
+    const std::uint64_t first = std::max(row_first, window_.first);
+    const std::uint64_t end = std::min(row_first + row_length, window_.end());
     if (first >= end) return {};
-    return {first - row_first, first - request_.window.first, end - first};
+    return {first - row_first, first - window_.first, end - first};
+  }
+
+  void aim_at_buffer(unsigned row, Overlap part) {
+    tile_.in[row] = in_[row].data();
+    tile_.out[row] = out_[row].data();
+    if (part.count > 0) cuts_[cut_count_++] = {row, part};
+    if (in_size_ == 0) return;
+    in_[row] = {};
+    std::memcpy(&in_[row][part.in_row * in_size_], &request_.in[part.in_window * in_size_],
+                part.count * in_size_);
   }
 
   const SimdRequest& request_;
+  Window window_;
   std::size_t in_size_;
-  std::size_t out_size_;
+  simd::Tile tile_;
+  std::array<std::pair<unsigned, Overlap>, 2> cuts_;  ///< a window has two ends
+  std::size_t cut_count_ = 0;
   std::array<Row, 12> words_;
   std::array<Buffer, 4> in_;
   std::array<Buffer, 4> out_;
@@ -131,8 +143,8 @@ void sample_strided(const SimdRequest& request, std::uint64_t blocks, unsigned l
     // A draw fills a row in each of several waves. The first of them in the window makes it.
     const std::uint64_t draw = wave >> lane_bits;
     if (wave != draw * lanes && ((wave - 1) * blocks) + block >= first_row) return;
-    sampler.sample(sampler.draw(block, draw), lanes,
-                   (draw * lanes * threads) + (block * row_length), threads);
+    sampler.aim(lanes, (draw * lanes * threads) + (block * row_length), threads);
+    sampler.sample(sampler.draw(block, draw));
   };
   for_each_unit(request, blocks, row_length, visit);
 }
@@ -143,11 +155,13 @@ void sample_packed(const SimdRequest& request, std::uint64_t blocks, unsigned wi
   const auto visit = [&](BlockSampler& sampler, std::uint64_t wave, std::uint64_t block) {
     std::array<Row, 8> words;
     if (width == 2) words[2] = words[3] = {};  // a tile always reads four rows
-    request.kernels.interleave(sampler.draw(block, wave * draws, draws), width, words.data());
     const std::uint64_t first = ((wave * blocks) + block) * length;
-    for (std::uint64_t row = 0; row < width; row += 4) {
-      sampler.sample(&words[row], std::min(width, 4U), first + (row * row_length), row_length);
-    }
+    sampler.aim(std::min(width, 4U), first, row_length);
+    request.kernels.interleave(sampler.draw(block, wave * draws, draws), width, words.data());
+    sampler.sample(words.data());
+    if (width < 8) return;
+    sampler.aim(4, first + (length / 2), row_length);
+    sampler.sample(&words[4]);
   };
   for_each_unit(request, blocks, length, visit);
 }

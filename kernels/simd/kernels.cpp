@@ -43,8 +43,8 @@ U32 apply_to(Function function, U32 bits) {
 class VectorKernels final : public Kernels {
  public:
   [[gnu::flatten]] void draw(std::uint64_t seed, std::uint64_t block, std::uint64_t first_thread,
-                             Row* out) const override {
-    draw_rows(seed, block, first_thread, out);
+                             Row* out, const Tile& upcoming) const override {
+    draw_rows(seed, block, first_thread, out, upcoming);
   }
 
   [[gnu::flatten]] void interleave(const Row* in, unsigned rows, Row* out) const override {

@@ -28,6 +28,7 @@ struct Tile {
   const Row* draw;                     ///< four rows
   std::array<const std::byte*, 4> in;  ///< only for the samplers that have an input
   std::array<std::byte*, 4> out;
+  std::size_t out_size;  ///< of an element
 };
 
 // Real parameters travel as doubles that hold a value of the working type exactly.
@@ -93,9 +94,9 @@ enum class Function {
 class Kernels {
  public:
   /// Writes four rows: one block of the Philox stream of each thread, from a multiple of the row's
-  /// length on.
-  virtual void draw(std::uint64_t seed, std::uint64_t block, std::uint64_t first_thread,
-                    Row* out) const = 0;
+  /// length on. That leaves memory idle, so it also prefetches the outputs of the tile to come.
+  virtual void draw(std::uint64_t seed, std::uint64_t block, std::uint64_t first_thread, Row* out,
+                    const Tile& upcoming) const = 0;
 
   /// Transposes 2, 4 or 8 rows, so that the words of each thread become neighbours.
   virtual void interleave(const Row* in, unsigned rows, Row* out) const = 0;

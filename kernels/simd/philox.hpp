@@ -47,8 +47,19 @@ inline void finish(const Counters& even, const Counters& odd, Key key, Row* out,
   store(&out[3], thread, zip_words<0>(even.p(), odd.p()));
 }
 
-inline void draw_rows(std::uint64_t seed, std::uint64_t block, std::uint64_t first_thread,
-                      Row* out) {
+/// Unless it is inlined early, GCC finds that it has no effect and drops the call.
+[[gnu::always_inline]] inline void prefetch_outputs(const Tile& tile, unsigned first,
+                                                    unsigned count) {
+  constexpr std::size_t cache_line = 64;
+  const std::size_t end = (first + count) * tile.out_size;
+  for (std::size_t at = first * tile.out_size; at < end; at += cache_line) {
+#pragma GCC unroll 4
+    for (const std::byte* row : tile.out) __builtin_prefetch(row + at, /*for writing*/ 1);
+  }
+}
+
+inline void draw_rows(std::uint64_t seed, std::uint64_t block, std::uint64_t first_thread, Row* out,
+                      const Tile& upcoming) {
   constexpr std::uint32_t last_round = 9;
   const auto every_other_thread = [&](unsigned first) {
     return Counters{splat<U64>(block), splat<U64>(block >> 32),
@@ -56,6 +67,7 @@ inline void draw_rows(std::uint64_t seed, std::uint64_t block, std::uint64_t fir
                     splat<U64>(first_thread >> 32)};
   };
   for (unsigned first = 0; first < row_length; first += 2 * lanes<U32>) {
+    prefetch_outputs(upcoming, first, 2 * lanes<U32>);
     // A round waits for the one before, so four sets of threads take turns.
     const unsigned second = first + lanes<U32>;
     std::array sets{every_other_thread(first), every_other_thread(first + 1),
