@@ -39,6 +39,10 @@ class TimedDevice final : public Device {
   void check_guards(Address buffer, std::uint64_t size) override {
     device_.check_guards(buffer, size);
   }
+  void launch_ptx(const emulator::Module& module, const std::string& entry,
+                  const emulator::Launch& launch, std::vector<Bytes> arguments) override {
+    device_.launch_ptx(module, entry, launch, std::move(arguments));
+  }
 
   void launch_bytes(const KernelName& kernel, std::uint32_t blocks,
                     std::span<const std::byte> argument) override {
