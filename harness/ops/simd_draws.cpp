@@ -102,7 +102,7 @@ class BlockSampler {
 template <class Visit>
 void for_each_unit(const SimdRequest& request, std::uint64_t blocks, std::uint64_t length,
                    Visit visit) {
-  constexpr std::uint64_t batch = 128;
+  constexpr std::uint64_t batch = 32;
   const std::uint64_t first = request.window.first / length;
   const std::uint64_t count = ceil_div(request.window.end(), length) - first;
   parallel_for(ceil_div(count, batch), [&](std::uint64_t task, unsigned) {
