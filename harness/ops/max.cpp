@@ -5,6 +5,7 @@
 #include "harness/core/format.hpp"
 #include "harness/ops/elementwise.hpp"
 #include "harness/ops/registry.hpp"
+#include "harness/ops/simd_max.hpp"
 
 namespace samebits {
 namespace {
@@ -102,6 +103,14 @@ class MaxPlan final : public Plan {
     partial.check_guards();
   }
 
+  [[nodiscard]] bool has_simd_kernel() const override { return true; }
+
+  void compute_simd(const simd::Kernels& kernels, State /*start*/, Window window,
+                    std::span<std::byte> out) const override {
+    reduce_with_simd(kernels, *input_, merged_axes(input_->shape, reduction_, false),
+                     merged_axes(input_->shape, reduction_, true), window, out);
+  }
+
   /// The partial results are never more than the input.
   [[nodiscard]] std::vector<std::uint64_t> scratch(Window /*window*/) const override {
     return {input_bytes(), input_bytes()};
@@ -146,6 +155,7 @@ Op max_op() {
           .kind = Op::Kind::reduction,
           .input = Op::InputUse::required,
           .holds_whole_tensor = true,
+          .has_simd_kernel = true,
           .parameters = {{"axes", Parameter::Kind::axes, Parameter::optional, {"axis", "dim"}},
                          {"keepdim", Parameter::Kind::flag, "false", {"keepdims", "keep_dim"}}},
           .torch_dtypes = common_dtypes(),
