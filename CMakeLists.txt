@@ -23,6 +23,7 @@ elseif(SAMEBITS_TESTS)
 endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Simd.cmake)
 
 file(GLOB library_sources CONFIGURE_DEPENDS reference/*.cpp harness/*/*.cpp)
 file(GLOB cli_sources CONFIGURE_DEPENDS harness/cli/*.cpp)
@@ -42,7 +43,7 @@ endif()
 
 add_library(samebits_library STATIC ${library_sources})
 target_include_directories(samebits_library PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(samebits_library PUBLIC samebits_dependencies)
+target_link_libraries(samebits_library PUBLIC samebits_simd samebits_dependencies)
 samebits_share_headers(samebits_library)
 samebits_vectorize(${emulator_sources})
 # It alone compiles fmt, so it must see that header first.
@@ -81,6 +82,14 @@ target_include_directories(samebits_data PRIVATE ${PROJECT_SOURCE_DIR})
 add_library(samebits_cli OBJECT ${cli_sources})
 target_link_libraries(samebits_cli PUBLIC samebits_library PRIVATE CLI11::CLI11)
 target_compile_definitions(samebits_cli PRIVATE SAMEBITS_VERSION="${PROJECT_VERSION}")
+set(kernel_targets "none, since this build had no CUDA toolkit")
+if(samebits_has_cuda)
+  list(TRANSFORM SAMEBITS_ARCHITECTURES PREPEND sm_ OUTPUT_VARIABLE kernel_targets)
+  list(APPEND kernel_targets compute_75)
+  list(JOIN kernel_targets " " kernel_targets)
+endif()
+set_source_files_properties(harness/cli/command_line.cpp PROPERTIES
+  COMPILE_DEFINITIONS SAMEBITS_KERNEL_TARGETS="${kernel_targets}" SKIP_PRECOMPILE_HEADERS ON)
 target_compile_options(samebits_cli PRIVATE -O0)  # CLI11 is slow to optimise, and runs once
 samebits_share_headers(samebits_cli)
 

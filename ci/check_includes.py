@@ -34,6 +34,7 @@ STAGES = [
     "cli",
 ]
 TOP_LEVEL = ("reference", "kernels", "harness", "include", "suites")
+SHARED_TABLES = ("reference", "sfu_tables.hpp")
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 
 
@@ -42,6 +43,8 @@ def is_allowed(source: tuple[str, ...], target: tuple[str, ...]) -> bool:
         # The C++ standard library's headers have neither a folder nor an extension.
         return source[0] != "reference" or (len(target) == 1 and "." not in target[0])
     if source[0] == "suites":
+        return True
+    if source[:2] == ("kernels", "simd") and target == SHARED_TABLES:
         return True
     if source[0] != "harness":
         return target[0] == source[0]

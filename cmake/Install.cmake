@@ -27,7 +27,7 @@ set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/samebits)
 add_dependencies(samebits samebits_data)  # whoever has built the command can install
 
 set(installed_libraries "")
-foreach(library IN ITEMS samebits_library samebits_data ${archives})
+foreach(library IN ITEMS samebits_library samebits_simd samebits_data ${archives})
   if(TARGET ${library})
     install(TARGETS ${library} DESTINATION ${archive_folder} COMPONENT library)
     list(APPEND installed_libraries "\${samebits_archives}/lib${library}.a")

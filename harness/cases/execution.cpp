@@ -47,6 +47,12 @@ Bytes Execution::compute(State start, Window window) const {
   return compute_window(backend_, *plan_, start, window);
 }
 
+bool covers(const Backend& backend, const Case& test) {
+  const auto is_covered = [&](const Call& call) { return backend.covers(call, test.setting); };
+  return is_covered(test.call) && std::ranges::all_of(test.earlier, is_covered) &&
+         (!test.recording || std::ranges::all_of(test.recording->later, is_covered));
+}
+
 Outcome run_case(const Case& test, const Backend& backend) {
   Execution execution(test, backend);
   if (!test.via) return execution.call(execution.generator());

@@ -37,6 +37,9 @@ class Execution {
   Window window_;
 };
 
+/// Whether the backend has a kernel for every call of the case.
+bool covers(const Backend& backend, const Case& test);
+
 /// For a round trip, this is the outcome from the restored generator. Throws KernelFault if that
 /// differs from what the original generator went on to draw.
 Outcome run_case(const Case& test, const Backend& backend);

@@ -116,12 +116,11 @@ std::optional<Failure> unusable_golden(const Expectation& expected) {
 }
 
 Verdict judge(const Case& test, const Backend& backend, const GoldenSet& goldens) {
+  if (test.has_only_the_reference() && !runs_kernels(backend))
+    return skipped(test, "it has no golden at this cap, and the reference cannot check itself");
+  if (!covers(backend, test))
+    return skipped(test, formatted("{} has no kernel for the op or its strides", backend.name()));
   Verdict verdict{.test = &test};
-  if (test.has_only_the_reference() && !runs_kernels(backend)) {
-    verdict.status = Status::skipped;
-    verdict.reason = "it has no golden at this cap, and the reference cannot check itself";
-    return verdict;
-  }
   try {
     verdict.failure = find_failure(test, backend, goldens);
   } catch (const KernelFault& fault) {

@@ -1,348 +1,29 @@
-// The grammar of the command line. This is the only file that includes CLI11, which is slow to
-// compile.
+// Reads the command line with CLI11, and words its errors.
 #include "harness/cli/command_line.hpp"
 
 #include <CLI/CLI.hpp>
 
+#include "harness/cli/command.hpp"
 #include "harness/cli/completion.hpp"
 #include "harness/cli/console.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
+#include "harness/golden/golden.hpp"
 
 namespace samebits::cli {
 namespace {
 
-/// Declares the options of one command. All are kept as text, for the library's own parsers.
-class Command {
- public:
-  Command(CLI::App& parent, const char* name, const char* summary, const char* example)
-      : app_(*parent.add_subcommand(name, summary)) {
-    app_.footer(formatted("Example: samebits {}", example));
-  }
-
-  template <class Text>
-  CLI::Option* option(const char* name, const char* value, Text& target, const char* help) {
-    const auto store = [&target](const std::string& text) { target = text; };
-    return app_.add_option_function<std::string>(name, store, help)->type_name(value);
-  }
-
-  CLI::Option* repeatable(const char* name, const char* value, Words& target, const char* help) {
-    return rest(name, target, help)->type_name(value)->allow_extra_args(false);
-  }
-
-  /// CLI11's own lists would take "[1,2]" apart.
-  CLI::Option* rest(const char* name, Words& target, const char* help) {
-    const auto store = [&target](const Words& words) {
-      target = words;
-      return true;
-    };
-    return app_.add_option(name, store, help)
-        ->type_name("")
-        ->expected(1, -1)
-        ->allow_extra_args()
-        ->take_all();
-  }
-
-  CLI::Option* flag(const char* name, bool& target, const char* help) {
-    return app_.add_flag(name, target, help);
-  }
-
-  /// The first option cannot go with any of the others.
-  void excludes(const char* name, std::initializer_list<const char*> others) {
-    for (const char* other : others) app_.get_option(name)->excludes(app_.get_option(other));
-  }
-
-  template <class Options>
-  void runs(Result (*command)(const Options&), const Options& options, Invocation& invocation) {
-    option("--threads", "N", invocation.threads, "How many to use (default: one per core)");
-    flag("--json", invocation.json, "Print one JSON document instead of text");
-    app_.callback([command, &options, &invocation] {
-      invocation.run = [command, options] { return command(options); };
-    });
-  }
-
- private:
-  CLI::App& app_;
-};
-
-/// A command that only holds others.
-CLI::App& declare_group(CLI::App& app, const char* name, const char* summary, const char* example) {
-  return *app.add_subcommand(name, summary)->footer(formatted("Example: samebits {}", example));
-}
-
-constexpr const char* filter_help =
-    "Terms such as uniform/f16/cap=10*; any filter may select a case";
-constexpr const char* suite_help = "Use this suite instead of the built-in ones; may be repeated";
-constexpr const char* golden_help = "The golden folder (default: the checkout's)";
-
-void declare_selection(Command& command, SelectionOptions& options) {
-  command.rest("FILTER", options.filters, filter_help);
-  command.option("--tier", "TIER", options.tier, "quick (default) or full");
-  command.repeatable("--suite", "FILE", options.suites, suite_help);
-  command.option("--golden", "DIR", options.golden, golden_help);
-  command.repeatable("--caps", "LIST", options.caps, "Run at these caps instead, such as 132,864");
-  command.option("--shard", "I/N", options.shard, "Take the Ith of N disjoint parts, from 1");
-}
-
-void declare_check(CLI::App& app, CheckOptions& options, Invocation& invocation) {
-  Command command(app, "check", "Hold the kernels and the reference to the goldens",
-                  "check normal/bf16 --tier full --junit report.xml");
-  declare_selection(command, options.selection);
-  command.option("--backend", "B", options.backend,
-                 "cuda, emulator or reference (default: cuda if there is a GPU)");
-  command.flag("--require-gpu", options.require_gpu,
-               "Exit with 3 unless a real GPU runs the kernels");
-  CLI::Option* const plugin =
-      command.option("--plugin", "FILE", options.plugin, "Check this shared library instead");
-  command.option("--timeout", "TIME", options.timeout, "For each call of a plug-in (default: 60s)")
-      ->needs(plugin);
-  command.option("--results", "DIR", options.results,
-                 "Check the files that came back for `cases export DIR` instead");
-  command.excludes("--plugin", {"--backend", "--require-gpu", "--results"});
-  command.excludes("--results", {"--backend", "--require-gpu", "--suite", "--golden", "--caps"});
-  command.flag("--exact", options.exact, "Fail a case that needs a named rule, such as any-nan");
-  command.option("--repeat", "N", options.repeat, "Run each case N times");
-  command.flag("--fail-fast", options.fail_fast, "Stop at the first failure");
-  command.option("--waivers", "FILE", options.waivers, "Known failures, each with its reason");
-  command.option("--junit", "FILE", options.junit, "Also write a JUnit XML report");
-  command.runs(check, options, invocation);
-}
-
-void declare_cases(CLI::App& app, ExportOptions& options, Invocation& invocation) {
-  CLI::App& cases =
-      declare_group(app, "cases", "Take the cases to another machine", "cases export board");
-  Command command(cases, "export", "Write calls and inputs as JSON and .npy",
-                  "cases export board uniform/f32 max");
-  command.option("DIR", "", options.folder, "`check --results DIR` judges what comes back")
-      ->required();
-  declare_selection(command, options.selection);
-  command.runs(cases_export, options, invocation);
-}
-
-void declare_list(CLI::App& app, ListOptions& options, Invocation& invocation) {
-  Command command(app, "list", "Show the cases, ops, GPUs or rules, or compare some GPUs or rules",
-                  "list gpus a100 h100-sxm l40s");
-  command.option("WHAT", "", options.what, "cases (default), ops, gpus or rules");
-  declare_selection(command, options.selection);
-  command.runs(list, options, invocation);
-}
-
-void declare_gen(CLI::App& app, GenOptions& options, Invocation& invocation) {
-  Command command(app, "gen", "Compute what a framework gives on a GPU",
-                  "gen normal std=0.02 --shape 1024,1024 --seed 42 --gpu a100 -o w.npy");
-  command.option("OP", "", options.op, "`samebits list ops` shows them")->required();
-  command.rest("PARAMETER", options.assignments, "KEY=VALUE, such as low=-1");
-  command.option("--dtype", "T", options.dtype, "Default: f32, or that of the input");
-  command.option("--shape", "DIMS", options.shape, "Such as 2,3");
-  command.option("--strides", "LIST", options.strides,
-                 "In elements, such as 1,2 (default: row-major)");
-  command.option("--input", "FILE", options.input,
-                 "FILE or FILE:KEY, for max, dropout, bernoulli or multinomial");
-  command.option("--as", "RULES", options.rules,
-                 "torch (default), a release such as 2.6.0, paddle or paddle-deterministic");
-  command.option("--gpu", "NAME", options.gpu, "`samebits list gpus` shows them")
-      ->excludes(
-          command.option("--cap", "N", options.cap, "The most blocks that a launch may use"));
-  command.option("--state-in", "FILE", options.state_in, "Start from a saved generator state")
-      ->excludes(command.option("--seed", "S", options.seed, "Default: 0"))
-      ->excludes(command.option("--offset", "O", options.offset, "In 32-bit words (default: 0)"));
-  command.option("--state-format", "FORMAT", options.state_format, "torch-16, torch-816 or paddle")
-      ->needs(
-          command.option("--state-out", "FILE", options.state_out, "Save the state afterwards"));
-  command.option("--slice", "FROM:TO", options.slice, "Only these flat indices; TO is excluded");
-  command.option("--backend", "B", options.backend, "reference (default), emulator or cuda");
-  command.option("-o,--output", "FILE", options.output,
-                 ".npy, .safetensors, .h5, .bin, or - for standard output");
-  command.runs(gen, options, invocation);
-}
-
-void declare_replay(CLI::App& app, ReplayOptions& options, Invocation& invocation) {
-  Command command(app, "replay", "Predict a whole seeded program, and find its hazards",
-                  "replay program.json --seed 42 --gpu a100,h100-sxm");
-  command.option("FILE", "", options.file, "A JSON list of calls")->required();
-  command.repeatable("--as", "RULES", options.rules, "Default: torch. Give two to compare them");
-  command.repeatable("--gpu", "NAME", options.gpus, "Give two to compare them");
-  command.repeatable("--cap", "N", options.caps, "In place of a GPU");
-  command.option("--state-in", "FILE", options.state_in, "Start from a saved generator state")
-      ->excludes(command.option("--seed", "S", options.seed, "Default: 0"))
-      ->excludes(command.option("--offset", "O", options.offset, "In 32-bit words (default: 0)"));
-  command.option("--backend", "B", options.backend, "reference (default), emulator or cuda");
-  command.option("-o,--output", "DIR", options.output, "Write each call's tensor here, as .npy");
-  command.flag("--offsets-only", options.offsets_only, "Give offsets and hazards, but no digests");
-  command.flag("--strict", options.strict, "Exit with 1 if two calls share a Philox word");
-  command.runs(replay, options, invocation);
-}
-
-void declare_golden(CLI::App& app, GoldenOptions& options, Invocation& invocation) {
-  CLI::App& golden =
-      declare_group(app, "golden", "Verify, compare or rewrite the goldens", "golden diff uniform");
-  Command verify(golden, "verify",
-                 "Check the files, the manifest and the suites against each other",
-                 "golden verify");
-  Command diff(golden, "diff", "Say what an update would change", "golden diff uniform");
-  Command update(golden, "update", "Write the reference's answers",
-                 "golden update --suite mine.json --golden goldens");
-  for (Command* command : {&verify, &diff, &update}) {
-    command->rest("FILTER", options.filters, filter_help);
-    command->repeatable("--suite", "FILE", options.suites, suite_help);
-    command->option("--golden", "DIR", options.golden, golden_help);
-  }
-  update.option("--reason", "TEXT", options.reason, "Why answers change; the manifest keeps it");
-  update.flag("--prune", options.prune, "Also remove the goldens of suites that are not loaded");
-  verify.runs(golden_verify, options, invocation);
-  diff.runs(golden_diff, options, invocation);
-  update.runs(golden_update, options, invocation);
-}
-
-void declare_state(CLI::App& app, StateOptions& options, Invocation& invocation) {
-  CLI::App& state = declare_group(app, "state", "Show, convert or compare saved generator states",
-                                  "state show rng_state.pth");
-  Command show(state, "show", "Print the format, seed and offset", "state show state.bin");
-  show.rest("FILE", options.files, "Checkpoints, raw PyTorch states, or Paddle's as JSON")
-      ->required();
-  show.runs(state_show, options, invocation);
-
-  Command convert(state, "convert", "Write a state in another format",
-                  "state convert old.bin --to torch-16 -o new.bin");
-  convert.repeatable("FILE", "", options.files, "The state or the checkpoint to read")
-      ->expected(1)
-      ->required();
-  convert.option("--to", "FORMAT", options.format, "torch-16, torch-816 or paddle")->required();
-  convert.option("-o,--output", "FILE", options.output, "Or - for standard output")->required();
-  convert.runs(state_convert, options, invocation);
-
-  Command compare(state, "compare", "Find ranks that share a stream, or that resumed wrongly",
-                  "state compare resumed/rng_*.pth --against saved/rng_*.pth");
-  compare.rest("FILE", options.files, "One for each rank")->required();
-  compare.rest("--against", options.against, "What the same ranks saved, in the same order");
-  compare.runs(state_compare, options, invocation);
-}
-
-CLI::Option* declare_belief(Command& command, BeliefOptions& options) {
-  command.option("--as", "RULES", options.rules, "Default: torch");
-  command.option("--offset", "O", options.offset, "In 32-bit words (default: 0)");
-  return command.option("--seed", "S", options.seed, "The seed that the program set");
-}
-
-void declare_diff(CLI::App& app, DiffOptions& options, Invocation& invocation) {
-  Command command(app, "diff", "Compare tensors bit for bit, and say why they differ",
-                  "diff a100.pt h100.pt --op randn --seed 42");
-  command.rest("FILE", options.words, "Two of FILE or FILE:KEY, and any KEY=VALUE of --op")
-      ->required();
-  command.option("--dtype", "T", options.belief.dtype,
-                 "Of raw bytes; bf16 also reads uint16 as that");
-  CLI::Option* const op =
-      command.option("--op", "OP", options.belief.op, "The call that drew both");
-  declare_belief(command, options.belief)->needs(op);
-  command
-      .option("--max-offset", "O", options.belief.max_offset, "How far to search (default: 1e6)")
-      ->needs(op);
-  command.flag("--shards", options.shards, "Compare the first file with the others, joined");
-  command.option("--axis", "N", options.axis, "To join along (default: the one that fits)");
-  command.option("--html", "FILE", options.html, "Also draw where the differences lie");
-  command.runs(diff, options, invocation);
-}
-
-void declare_identify(CLI::App& app, IdentifyOptions& options, Invocation& invocation) {
-  Command command(app, "identify", "Find the GPUs that fit a tensor or a few printed values",
-                  "identify randn --seed 1 --shape 9483264 --tail=-0.6970,-0.7780,0.3267");
-  command.option("OP", "", options.belief.op, "`samebits list ops` shows them")->required();
-  command.rest("PARAMETER", options.assignments, "KEY=VALUE, such as low=-1");
-  declare_belief(command, options.belief)->required();
-  command.option("--max-offset", "O", options.belief.max_offset,
-                 "Search the offsets up to this one");
-  command.option("--dtype", "T", options.belief.dtype,
-                 "Default: that of the file or printout, or f32");
-  command.option("--shape", "DIMS", options.shape, "Of the whole tensor");
-  command.option("--input", "FILE", options.input, "The whole tensor, as FILE or FILE:KEY");
-  command.option("--head", "VALUES", options.head, "Its first values");
-  command.option("--tail", "VALUES", options.tail, "Its last values");
-  CLI::Option* const values = command.option("--values", "TEXT", options.values,
-                                             "A pasted tensor([...]), or the values at --indices");
-  command.option("--indices", "LIST", options.indices, "Flat and row-major")->needs(values);
-  command.runs(identify, options, invocation);
-}
-
-void declare_sfu(CLI::App& app, SfuOptions& options, Invocation& invocation) {
-  Command command(app, "sfu", "Compare the special-function model with a GPU", "sfu --stride 4099");
-  command.option("--stride", "N", options.stride, "Try every Nth input (default: all 2^32)");
-  command.runs(sfu, options, invocation);
-}
-
-void declare_isa(CLI::App& app, IsaOptions& options, Invocation& invocation) {
-  Command command(app, "isa", "Compare each instruction of the emulator with a GPU",
-                  "isa 'cvt.*' 'fma.*'");
-  command.rest("OPCODE", options.opcodes, "Only those that match one of these patterns");
-  command.option("--write-ptx", "FILE", options.write_ptx, "Only save the probes, as one kernel");
-  command.runs(isa, options, invocation);
-}
-
-void declare_lint(CLI::App& app, LintOptions& options, Invocation& invocation) {
-  Command command(app, "lint",
-                  "Find what makes a kernel's bits depend on the compiler or the device",
-                  "lint softmax.cu -- -Iinclude -arch=compute_80");
-  command.option("FILE", "", options.file, "A .cu or a .ptx file")->required();
-  command.rest("FLAG", options.flags, "For nvcc, after --");
-  command.runs(lint, options, invocation);
-}
-
-void declare_audit(CLI::App& app, AuditOptions& options, Invocation& invocation) {
-  Command command(app, "audit", "Check every GPU of this machine, and write a record for each",
-                  "audit --out /shared/audit --duration 5m");
-  command.rest("FILTER", options.filters, "Only these cases, to replay a mismatch");
-  command.option("--out", "DIR", options.out, "Where the records go, or - for JSON Lines")
-      ->required();
-  command.repeatable("--devices", "UUIDS", options.devices,
-                     "Only these GPUs (default: all that are visible)");
-  command.option("--repeat", "N", options.repeat, "Rounds of the whole suite (default: 2)")
-      ->excludes(command.option("--duration", "TIME", options.duration,
-                                "Start rounds for this long, such as 10m"));
-  command.option("--streams", "N", options.streams, "How many run each round at once (default: 2)");
-  command.option("--memory", "SIZE", options.memory,
-                 "The most for buffers on each GPU (default: 256M)");
-  command.option("--timeout", "TIME", options.timeout,
-                 "Without progress for this long, a GPU has hung (default: 120s)");
-  command.option("--host", "NAME", options.host,
-                 "The name in the records (default: this machine's)");
-  command.repeatable("--suite", "FILE", options.suites, suite_help);
-  command.repeatable("--emulate", "GPUS", options.emulate,
-                     "Audit emulated GPUs, such as a100,h100-sxm");
-  command.option("--inject", "FAULT", options.inject, "Prove the alarm: bit-flip or intermittent");
-  command.runs(audit, options, invocation);
-}
-
-void declare_fleet(CLI::App& app, FleetOptions& options, Invocation& invocation) {
-  Command command(app, "fleet", "Merge the audit records of many machines",
-                  "fleet /shared/audit --expect 'gpu[001-128]' --html fleet.html");
-  command.rest("DIR", options.paths, "Folders or files of records, or - for standard input")
-      ->required();
-  command.repeatable("--expect", "HOSTS", options.expect,
-                     "Who must report: names, Slurm ranges, or a file of them");
-  command.option("--gpus-per-host", "N", options.gpus_per_host,
-                 "How many records each host must have");
-  command.option("--baseline", "DIR", options.baseline,
-                 "Show what changed since this earlier audit");
-  command.option("--max-age", "TIME", options.max_age,
-                 "Older records are stale (default: 24h), or none");
-  command.flag("--allow-emulated", options.allow_emulated, "Let records of emulated GPUs count");
-  command
-      .repeatable("--suite", "FILE", options.suites, "The audits ran this suite; may be repeated")
-      ->excludes(command.option("--suite-digest", "HEX", options.suite_digest,
-                                "The audits ran the suite that has this digest"));
-  command.option("--junit", "FILE", options.junit, "Also write a JUnit XML report");
-  command.option("--html", "FILE", options.html, "Also write a self-contained page");
-  command.runs(fleet, options, invocation);
-}
-
-void declare_completion(CLI::App& app, std::string& shell, Invocation& invocation) {
-  Command command(app, "completion", "Print the script for tab completion",
-                  "completion bash >> ~/.bashrc");
-  command.option("SHELL", "", shell, "bash or zsh")->required();
-  const auto script = +[](const std::string& name) {
-    const std::string text = completion_script(name);
-    return Result{{text, Json::object({{"script", text}})}};
+/// CLI11's own lists would take "[1,2]" apart.
+CLI::Option* add_words(CLI::App& app, const char* name, Words& target, const char* help) {
+  const auto store = [&target](const Words& words) {
+    target = words;
+    return true;
   };
-  command.runs(script, shell, invocation);
+  return app.add_option(name, store, help)
+      ->type_name("")
+      ->expected(1, -1)
+      ->allow_extra_args()
+      ->take_all();
 }
 
 CommandNames names_in(const CLI::App& app) {
@@ -383,47 +64,59 @@ Invocation printing(const std::string& text) {
   return {.run = [text] { return Result{.report = {.text = text}}; }};
 }
 
+std::string version_text() {
+  return formatted("samebits {}\ngolden format {}\nkernels: {}", SAMEBITS_VERSION,
+                   golden_format_version, SAMEBITS_KERNEL_TARGETS);
+}
+
 }  // namespace
+
+Option Option::required() const { return Option(option_->required()); }
+Option Option::only_once() const { return Option(option_->expected(1)); }
+Option Option::needs(Option other) const { return Option(option_->needs(other.option_)); }
+Option Option::excludes(Option other) const { return Option(option_->excludes(other.option_)); }
+
+Command::Command(Command& parent, const char* name, const char* summary, const char* example)
+    : app_(*parent.app_.add_subcommand(name, summary)) {
+  app_.footer(formatted("Example: samebits {}", example));
+}
+
+Option Command::stored(const char* name, const char* value,
+                       const std::function<void(const std::string&)>& store, const char* help) {
+  return Option(app_.add_option_function<std::string>(name, store, help)->type_name(value));
+}
+
+Option Command::repeatable(const char* name, const char* value, Words& target, const char* help) {
+  return Option(add_words(app_, name, target, help)->type_name(value)->allow_extra_args(false));
+}
+
+Option Command::rest(const char* name, Words& target, const char* help) {
+  return Option(add_words(app_, name, target, help));
+}
+
+void Command::flag(const char* name, bool& target, const char* help) {
+  app_.add_flag(name, target, help);
+}
+
+void Command::excludes(const char* name, std::initializer_list<const char*> others) {
+  for (const char* other : others) app_.get_option(name)->excludes(app_.get_option(other));
+}
+
+void Command::when_chosen(std::function<void()> action) { app_.callback(std::move(action)); }
 
 Invocation parse_command_line(std::span<const char* const> arguments) {
   CLI::App app("The one right answer of seeded GPU kernels, bit for bit.", "samebits");
-  app.set_version_flag("--version", "samebits " SAMEBITS_VERSION, "Print the version and exit");
+  app.set_version_flag("--version", version_text(), "Print the version and exit");
   app.footer(
       "Example: samebits gen randn --shape 4 --seed 42\nExit status: 0 agrees or done, 1 differs, "
       "2 bad usage or input, 3 could not run.");
   app.require_subcommand(0, 1);
 
   Invocation invocation;
-  CheckOptions check{.program = arguments[0]};
-  ExportOptions cases;
-  ListOptions list;
-  GenOptions gen;
-  ReplayOptions replay;
-  GoldenOptions golden;
-  StateOptions state;
-  DiffOptions diff;
-  IdentifyOptions identify;
-  SfuOptions sfu;
-  IsaOptions isa;
-  LintOptions lint;
-  std::string shell;
-  AuditOptions audit{.program = arguments[0]};
-  FleetOptions fleet;
-  declare_check(app, check, invocation);
-  declare_cases(app, cases, invocation);
-  declare_list(app, list, invocation);
-  declare_gen(app, gen, invocation);
-  declare_replay(app, replay, invocation);
-  declare_golden(app, golden, invocation);
-  declare_state(app, state, invocation);
-  declare_diff(app, diff, invocation);
-  declare_identify(app, identify, invocation);
-  declare_audit(app, audit, invocation);
-  declare_fleet(app, fleet, invocation);
-  declare_lint(app, lint, invocation);
-  declare_sfu(app, sfu, invocation);
-  declare_isa(app, isa, invocation);
-  declare_completion(app, shell, invocation);
+  AllOptions options;
+  options.check.program = options.audit.program = arguments[0];
+  Command program(app);
+  declare_commands(program, options, invocation);
 
   if (arguments.size() > 1 && std::string_view(arguments[1]) == "--complete") {
     const Words found = completions(names_in(app), {arguments.begin() + 2, arguments.end()});
@@ -447,10 +140,11 @@ Invocation parse_command_line(std::span<const char* const> arguments) {
     throw BadInput("`{0}` needs a command: {1}. See `{0} --help`", full_name(reached(app)),
                    join(subcommand_names(reached(app)), ", "));
   }
-  if (invocation.json && (gen.output == standard_output || state.output == standard_output)) {
+  if (invocation.json &&
+      (options.gen.output == standard_output || options.state.output == standard_output)) {
     throw BadInput("--json and -o - cannot share standard output");
   }
-  if (invocation.json && audit.out == standard_output) {
+  if (invocation.json && options.audit.out == standard_output) {
     throw BadInput("--json and --out - cannot share standard output");
   }
   return invocation;

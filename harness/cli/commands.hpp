@@ -75,8 +75,9 @@ struct GenOptions {
   Word state_out;
   Word state_format;
   Word slice;
-  std::string backend = "reference";
+  std::string backend = "simd";
   Word output;
+  bool no_digest = false;
 };
 
 struct ReplayOptions {
@@ -87,7 +88,7 @@ struct ReplayOptions {
   Word seed;
   Word offset;
   Word state_in;
-  std::string backend = "reference";
+  std::string backend = "simd";
   Word output;
   bool offsets_only = false;
   bool strict = false;

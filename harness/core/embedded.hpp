@@ -12,7 +12,7 @@ namespace samebits {
 
 inline constexpr std::string_view built_without_cuda =
     "this samebits was built without the CUDA toolkit, so it has no kernels for a GPU or for the "
-    "emulator. Build it again with nvcc 13.0 on PATH, or use --backend reference";
+    "emulator. Build it again with nvcc 13.0 on PATH, or use --backend simd";
 
 struct EmbeddedFile {
   std::string_view path;  ///< as in the repository, or "kernels/uniform.ptx"

@@ -83,8 +83,7 @@ std::string run_text(const Replay& replay) {
   for (Row& row : rows) {
     if (!has_ranks) row.erase(row.begin() + 1);
   }
-  return formatted("{}, by {}\n{}{}{}", replay.label(),
-                   replay.steps[0].prediction.backend().description(), table(rows),
+  return formatted("{}, by {}\n{}{}{}", replay.label(), replay.backend_description(), table(rows),
                    explained_hazards(replay),
                    overlap_count(replay) == 0 ? "No two calls share a Philox word.\n" : "");
 }
@@ -107,6 +106,7 @@ Json step_json(const Replay& replay, const Step& step) {
                        {"dtype", name_of(prediction.plan().dtype())},
                        {"shape", Json::list(prediction.shape())},
                        {"cap", prediction.cap()},
+                       {"backend", prediction.backend().name()},
                        {"seed", prediction.before().seed},
                        {"offset", prediction.before().offset},
                        {"offset_after", prediction.after().offset},
@@ -115,7 +115,7 @@ Json step_json(const Replay& replay, const Step& step) {
 }
 
 Json run_json(const Replay& replay) {
-  const Backend& backend = replay.steps[0].prediction.backend();
+  const Backend& backend = replay.backend();
   return Json::object(
       {{"rules", replay.rules.name},
        {"gpu", replay.target.gpu != nullptr ? Json(replay.target.gpu->name) : Json()},

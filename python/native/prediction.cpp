@@ -8,8 +8,6 @@
 namespace samebits::python {
 namespace {
 
-const Backend& predicting_backend() { return reference_backend(); }
-
 /// Runs of `length` elements that start `stride` apart. A slice is one run. A shard has one for
 /// each index of the axes before the one that is split.
 struct Runs {
@@ -52,7 +50,7 @@ Prediction predict(const Call& call, std::string_view rules, const std::optional
                    std::optional<std::int64_t> cap, std::uint64_t seed, std::uint64_t offset) {
   const Target target{.gpu = gpu ? &parse_gpu(*gpu) : nullptr, .cap = cap};
   // The parts are chosen later, so the size of the whole is no limit.
-  return {call, parse_rules(rules), target, {seed, offset}, "0:0", predicting_backend()};
+  return {call, parse_rules(rules), target, {seed, offset}, "0:0", simd_backend()};
 }
 
 }  // namespace
