@@ -2,9 +2,9 @@
 
 #include "harness/cli/commands.hpp"
 #include "harness/cli/console.hpp"
-#include "harness/compare/recorded.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
+#include "harness/diagnose/identification.hpp"
 #include "harness/diagnose/printed.hpp"
 #include "harness/ops/registry.hpp"
 #include "harness/report/diff_report.hpp"
@@ -21,8 +21,7 @@ std::optional<DType> named_dtype(const BeliefOptions& options) {
 
 Belief parse_belief(const BeliefOptions& options, const Words& assignments) {
   const Op& op = parse_op(options.op.value_or(""));
-  if (op.kind != Op::Kind::sampler)
-    throw BadInput("{} draws nothing, so it is the same on every GPU", op.name);
+  require_sampler(op);
   const Belief belief{
       .call = {.op = &op,
                .dtype = named_dtype(options).value_or(DType::f32),
@@ -56,12 +55,7 @@ std::map<std::uint64_t, std::string> values_at(const std::string& indices, const
 Evidence printed_evidence(const IdentifyOptions& options, const Plan& plan) {
   Evidence evidence;
   const auto add = [&](const std::map<std::uint64_t, std::string>& values) {
-    for (const auto& [index, value] : values) {
-      evidence.sightings.push_back(
-          {index, [dtype = plan.dtype(), text = value](std::uint64_t bits) {
-             return matches_printed(bits, dtype, text);
-           }});
-    }
+    add_printed(evidence, plan.dtype(), values);
   };
   if (options.head) add(parse_printed(*options.head, plan.shape(), Anchor::head));
   if (options.tail) add(parse_printed(*options.tail, plan.shape(), Anchor::tail));
@@ -86,19 +80,14 @@ Evidence gather_evidence(const IdentifyOptions& options, Belief& belief) {
                                      options.values.value_or(""))
                            .value_or(DType::f32));
     call.shape = shape.value_or(Shape{});
-    return printed_evidence(options, *plan_call(call, {belief.rules, 1}));
+    return printed_evidence(options, *plan_at_any_cap(belief));
   }
   const InputPointer tensor = open_one_tensor(*options.input, dtype, shape);
   call.dtype = dtype.value_or(
       tensor->dtype == DType::boolean && call.op->input == Op::InputUse::optional ? DType::f32
                                                                                   : tensor->dtype);
   call.shape = shape.value_or(tensor->shape);
-  const std::unique_ptr<Plan> plan = plan_call(call, {belief.rules, 1});
-  if (plan->dtype() != tensor->dtype || plan->whole().count != tensor->whole().count) {
-    throw BadInput("{} is {} {}, but that call gives {} {}", tensor->name, name_of(tensor->dtype),
-                   to_text(tensor->shape), name_of(plan->dtype()), to_text(plan->shape()));
-  }
-  return Evidence::of_tensor(tensor);
+  return tensor_evidence(belief, tensor);
 }
 
 }  // namespace
@@ -155,20 +144,13 @@ Result diff(const DiffOptions& options) {
 }
 
 Result identify(const IdentifyOptions& options) {
-  constexpr std::size_t most_offsets = 8;
   Belief belief = parse_belief(options.belief, options.assignments);
   check_state(belief.state, *belief.rules);
   if (options.belief.max_offset && belief.state.offset != 0)
     throw BadInput("give either --offset, or --max-offset to search for it");
   const Evidence evidence = gather_evidence(options, belief);
-  std::vector<FittingState> fits;
-  if (options.belief.max_offset) {
-    fits = fitting_offsets(belief.call, *belief.rules, evidence, belief.state.seed,
-                           belief.last_offset, most_offsets);
-  } else if (auto caps = fitting_caps(belief.call, *belief.rules, belief.state, evidence);
-             !caps.empty()) {
-    fits = {{belief.state, caps}};
-  }
+  const std::vector<FittingState> fits =
+      samebits::identify(belief, evidence, options.belief.max_offset.has_value());
   return {identify_report(fits), fits.empty() ? Exit::differs : Exit::done};
 }
 

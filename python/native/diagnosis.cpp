@@ -1,9 +1,7 @@
 // diff and identify.
-#include "harness/compare/recorded.hpp"
-#include "harness/core/error.hpp"
 #include "harness/diagnose/file_diff.hpp"
+#include "harness/diagnose/identification.hpp"
 #include "harness/diagnose/printed.hpp"
-#include "harness/ops/registry.hpp"
 #include "harness/report/diff_report.hpp"
 #include "harness/report/identify_report.hpp"
 #include "python/native/bindings.hpp"
@@ -13,8 +11,7 @@ namespace {
 
 Belief make_belief(const Call& call, std::string_view rules, std::uint64_t seed,
                    std::uint64_t offset, std::uint64_t last_offset) {
-  if (call.op->kind != Op::Kind::sampler)
-    throw BadInput("{} draws nothing, so it is the same on every GPU", call.op->name);
+  require_sampler(*call.op);
   const Belief belief{call, &parse_rules(rules), {seed, offset}, last_offset};
   check_state(belief.state, *belief.rules);
   return belief;
@@ -29,42 +26,22 @@ ReportTexts diff(const TensorFile& left, const TensorFile& right, const Belief* 
   return texts_of(diff_report(diff_files(left, right, request)));
 }
 
-ReportTexts identify(const Belief& belief, const Evidence& evidence) {
-  constexpr std::size_t most_offsets = 8;
-  std::vector<FittingState> fits;
-  if (belief.last_offset > 0) {
-    fits = fitting_offsets(belief.call, *belief.rules, evidence, belief.state.seed,
-                           belief.last_offset, most_offsets);
-  } else if (auto caps = fitting_caps(belief.call, *belief.rules, belief.state, evidence);
-             !caps.empty()) {
-    fits = {{belief.state, caps}};
-  }
-  return texts_of(identify_report(fits));
+ReportTexts identified(const Belief& belief, const Evidence& evidence) {
+  return texts_of(identify_report(identify(belief, evidence, belief.last_offset > 0)));
 }
 
 ReportTexts identify_tensor(const Belief& belief, const StoredTensor& tensor) {
-  const std::unique_ptr<Plan> plan = plan_call(belief.call, {belief.rules, 1});
-  const InputPointer seen = tensor.open();
-  if (plan->dtype() != seen->dtype || plan->whole() != seen->whole()) {
-    throw BadInput("the tensor is {} {}, but that call gives {} {}", name_of(seen->dtype),
-                   to_text(seen->shape), name_of(plan->dtype()), to_text(plan->shape()));
-  }
-  return identify(belief, Evidence::of_tensor(seen));
+  return identified(belief, tensor_evidence(belief, tensor.open()));
 }
 
 ReportTexts identify_printed(const Belief& belief, std::string_view head, std::string_view tail) {
-  const std::unique_ptr<Plan> plan = plan_call(belief.call, {belief.rules, 1});
+  const std::unique_ptr<Plan> plan = plan_at_any_cap(belief);
   Evidence evidence;
   for (const auto& [printed, anchor] : {std::pair(head, Anchor::head), {tail, Anchor::tail}}) {
-    if (printed.empty()) continue;
-    for (const auto& [index, value] : parse_printed(printed, plan->shape(), anchor)) {
-      evidence.sightings.push_back(
-          {index, [dtype = plan->dtype(), text = value](std::uint64_t bits) {
-             return matches_printed(bits, dtype, text);
-           }});
-    }
+    if (!printed.empty())
+      add_printed(evidence, plan->dtype(), parse_printed(printed, plan->shape(), anchor));
   }
-  return identify(belief, evidence);
+  return identified(belief, evidence);
 }
 
 }  // namespace

@@ -10,6 +10,8 @@
 namespace samebits::python {
 namespace {
 
+bool is_in_flag(char letter) { return letter == '-' || (letter >= 'a' && letter <= 'z'); }
+
 /// The library's advice names the command's flags. Here they are keyword arguments.
 std::string with_keywords(std::string text) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 10> keywords{{
@@ -25,8 +27,10 @@ std::string with_keywords(std::string text) {
       {" --tier full", " tier=\"full\""},
   }};
   for (const auto& [flag, keyword] : keywords) {
-    for (auto at = text.find(flag); at != std::string::npos; at = text.find(flag, at))
-      text.replace(at, flag.size(), keyword);
+    for (auto at = text.find(flag); at != std::string::npos; at = text.find(flag, at + 1)) {
+      const bool is_part_of_a_word = !flag.ends_with(' ') && is_in_flag(text[at + flag.size()]);
+      if (!is_part_of_a_word) text.replace(at, flag.size(), keyword);
+    }
   }
   return text;
 }
@@ -49,7 +53,7 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
 }  // namespace
 
 ReportTexts texts_of(const Report& report) {
-  return {with_keywords(report.text), with_keywords(report.json.one_line())};
+  return {with_keywords(report.text), report.json.one_line()};
 }
 
 void throw_if_signalled() {

@@ -8,7 +8,8 @@ namespace samebits {
 namespace {
 
 [[noreturn]] void refuse_hdf5() {
-  throw BadInput("the Python module has no HDF5: load it with h5py, or use the samebits command");
+  throw BadInput(
+      "the Python module has no HDF5: pass h5py.File(name), or use the samebits command");
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -49,9 +50,12 @@ class Identification:
         return self.text
 
 
-def _leaves(value: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str, TensorLike]]:
+def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, TensorLike]]:
     if is_tensor(value):
         yield "/".join(path), value
+    elif isinstance(value, getattr(sys.modules.get("h5py"), "Dataset", ())):
+        if value.dtype.kind not in "OS":  # strings are skipped, as the command skips them
+            yield "/".join(path), value[()]
     elif isinstance(value, Mapping | list | tuple):
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
             yield from _leaves(item, (*path, str(key)))
@@ -157,7 +161,7 @@ def identify(
     if array is None:
         text, document = _native.identify_printed(belief, *ends)
     else:
-        text, document = _native.identify_tensor(belief, native_tensor(array))
+        text, document = _native.identify_tensor(belief, native_tensor(array, "the tensor"))
     found = json.loads(document)
     headline = {key: found[key] for key in ("caps", "gpus", "tells_gpus_apart")}
     return Identification(**headline, details=found, text=text.rstrip())

@@ -98,11 +98,21 @@ def test_refusals(action, error, words):
         action()
 
 
-def test_an_hdf5_file_is_refused_with_advice():
+def test_an_hdf5_file_is_compared_through_h5py():
     with h5py.File("saved.h5", "w") as file:
-        file["x"] = ONES
-    with pytest.raises(ValueError, match="load it with h5py"):
+        file.update({"layer/w": ONES, "scale": np.float32(2), "note": "text"})
+    with pytest.raises(ValueError, match=r"pass h5py\.File"):
         diff("saved.h5", ONES)
+    with h5py.File("saved.h5") as file:
+        assert_same_bits(file, {"layer": {"w": ONES}, "scale": np.float32(2)})
+        assert diff(file["layer/w"], -ONES).mismatches == ONES.size
+
+
+def test_a_key_that_reads_like_a_flag_stays_as_it_is():
+    key = "run --tier full --seed 1"
+    found = diff({key: ONES, "run --caps": ONES}, {key: -ONES, "run --caps": -ONES})
+    assert {tensor["key"] for tensor in found.details["tensors"]} == {key, "run --caps"}
+    assert "run --caps" in str(found)
 
 
 @pytest.mark.parametrize("tail", [[-0.697, -0.778, 0.3267], "tensor([-0.6970, -0.7780,  0.3267])"])

@@ -63,7 +63,13 @@ def test_the_survey_covers_every_input_it_is_asked_for():
     logarithm = by_name["lg2.approx.ftz.f32"]
     assert logarithm["modelled"] == 254 * 8
     runs = [(run["first"], run["last"]) for run in logarithm["first_unmodelled_runs"]]
-    assert runs == [("0x00000000", "0x00700000"), ("0x7F800000", "0xFFF00000")]
+    assert runs == [
+        ("0x00000000", "0x00700000"),  # flushed to zero, which gives -inf
+        ("0x7F800000", "0x7F800000"),  # inf
+        ("0x7F900000", "0x7FF00000"),  # NaNs
+        ("0x80000000", "0x80700000"),  # flushed to zero again
+        ("0x80800000", "0xFFF00000"),  # negative, which gives NaN
+    ]
 
 
 def test_the_survey_finds_a_device_that_differs():

@@ -9,8 +9,8 @@ def program(tmp_path_factory):
     return prefix / "bin/samebits"
 
 
-def test_the_reference_passes_the_gate(program):
-    assert_checks_and_predicts(program, "--backend", "reference")
+def test_the_vector_kernels_pass_the_gate(program):
+    assert_checks_and_predicts(program, "--backend", "simd")
 
 
 def test_diff_and_state_work(program):

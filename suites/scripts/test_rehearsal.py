@@ -6,6 +6,8 @@ import pytest
 
 from suites.support.harness import BUILD, run
 
+STEPS = ("check", "audit", "isa", "sfu", "benchmarks")
+
 
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
@@ -24,7 +26,7 @@ def test_the_rehearsal_passes_and_claims_no_gpu(bundle, tmp_path):
     assert sum(path.stat().st_size for path in bundle.rglob("*")) < 64 << 20
     steps = qualify(bundle, tmp_path, "--rehearse")
     assert "REHEARSAL" in steps
-    assert all(steps[name].endswith("passed") for name in ("check", "audit", "sfu", "benchmarks"))
+    assert all(steps[name].endswith("passed") for name in STEPS)
     check = json.loads((tmp_path / "check.json").read_text())
     assert (check["backend"], check["hardware"], check["complete"]) == ("cuda", False, True)
 
@@ -45,6 +47,7 @@ def test_without_a_gpu_it_does_not_pass(bundle, tmp_path):
 
 def test_a_pytorch_that_cannot_be_checked_is_neither_skipped_nor_blamed(bundle, tmp_path):
     """This bundle lacks the module, which `ci/bundle` adds."""
-    (tmp_path / "torch.py").touch()
+    (tmp_path / "torch.py").write_text("class cuda:\n    is_available = bool\n")
     steps = qualify(bundle, tmp_path, env={"PYTHONPATH": str(tmp_path)}, status=3)
     assert "COULD NOT RUN: this python3 cannot load" in steps["pytorch"]
+    assert steps["speed"].endswith("skipped: PyTorch sees no GPU")

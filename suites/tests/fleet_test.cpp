@@ -56,8 +56,8 @@ TEST_CASE("A child's last report survives however the child ends") {
 
 TEST_CASE("Every key of a version 1 audit record is kept") {
   std::size_t records = 0;
-  for (const auto& file : std::filesystem::directory_iterator(Path(__FILE__).parent_path() /
-                                                              "../fixtures/audit-version-1")) {
+  for (const auto& file :
+       std::filesystem::directory_iterator(SAMEBITS_FIXTURES "/audit-version-1")) {
     CHECK(record_json(read_record(JsonNode::read(file))).indented() == read_file(file, 1 << 20));
     ++records;
   }
