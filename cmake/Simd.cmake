@@ -9,6 +9,11 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   list(APPEND simd_sets avx2 avx512)
   set(simd_flags_avx2 -mavx2 -mfma -mf16c)
   set(simd_flags_avx512 ${simd_flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # One turn of a sampler's loop is a long chain, so four turns are interleaved.
+    list(APPEND simd_flags_avx2 -funroll-loops --param=max-unroll-times=4 -fschedule-insns
+         -fsched-pressure --param=max-unrolled-insns=600 --param=max-average-unrolled-insns=600)
+  endif()
 endif()
 
 function(samebits_compile_simd target set)

@@ -27,9 +27,9 @@ U32 apply_to(Function function, U32 bits) {
   const F32 x = as<F32>(bits);
   switch (function) {
     case Function::sine:
-      return as<U32>(fast_sincos(x).sine);
+      return as<U32>(fast_sincos(phase_of(x)).sine);
     case Function::cosine:
-      return as<U32>(fast_sincos(x).cosine);
+      return as<U32>(fast_sincos(phase_of(x)).cosine);
     case Function::log:
       return as<U32>(log(x));
     case Function::fast_log:

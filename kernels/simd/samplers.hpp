@@ -90,37 +90,43 @@ void sample(const Uniform uniform, const Tile& tile) {
   });
 }
 
-/// The direction of the Box-Muller pair that starts at `value`.
+/// The angle of the Box-Muller pair that starts at `value`, in the form that direction() takes.
 template <class Real>
-SineCosine<Real> direction(const Row* draw, unsigned value, unsigned thread) {
+auto angle_of(const Row* draw, unsigned value, unsigned thread) {
   if constexpr (std::is_same_v<Real, F32>) {
     constexpr float step = 0x1.921FB6p-30F;  // 2 pi / 2^32
     const F32 word = convert<float>(load<U32>(&draw[value + 1], thread));
-    return fast_sincos(fma(word, splat<F32>(step), splat<F32>(step / 2)));
+    return phase_of(fma(word, splat<F32>(step), splat<F32>(step / 2)));
   } else {
-    return sincospi(2 * unit_variate<F64>(draw, value + 1, thread));
+    return 2 * unit_variate<F64>(draw, value + 1, thread);
   }
 }
+
+inline SineCosine<F32> direction(Phase phase) { return fast_sincos(phase); }
+inline SineCosine<F64> direction(F64 half_turns) { return sincospi(half_turns); }
 
 template <class T>
 void sample(const Normal normal, const Tile& tile) {
   using Real = Working<T>;
+  constexpr unsigned vectors = row_length / lanes<Real>;
   const auto mean = splat<Real>(normal.mean);
   const auto deviation = splat<Real>(normal.deviation);
   const Row* const draw = tile.draw;
   for (unsigned value = 0; value < values_per_draw<Real>; value += 2) {
-    // Each of two short loops keeps its constants in registers, and one long loop cannot.
-    std::array<Lane<Real>, row_length> radii;
-    for (unsigned thread = 0; thread < row_length; thread += lanes<Real>) {
-      store(&radii, thread, sqrt(-2 * log(unit_variate<Real>(draw, value, thread))));
-    }
+    // The turns of short loops can overlap, and their constants stay in registers.
+    std::array<Real, vectors> logarithms;
+    for (unsigned i = 0; i < vectors; ++i)
+      logarithms[i] = log(unit_variate<Real>(draw, value, i * lanes<Real>));
+    std::array<decltype(angle_of<Real>(draw, 0, 0)), vectors> angles;
+    for (unsigned i = 0; i < vectors; ++i) angles[i] = angle_of<Real>(draw, value, i * lanes<Real>);
+
     std::byte* const even = tile.out[value];
     std::byte* const odd = tile.out[value + 1];
-    for (unsigned thread = 0; thread < row_length; thread += lanes<Real>) {
-      const auto radius = load<Real>(&radii, thread);
-      const auto [sine, cosine] = direction<Real>(draw, value, thread);
-      store(even, thread, narrow<T>(fma(radius * sine, deviation, mean)));
-      store(odd, thread, narrow<T>(fma(radius * cosine, deviation, mean)));
+    for (unsigned i = 0; i < vectors; ++i) {
+      const Real radius = sqrt(-2 * logarithms[i]);
+      const auto [sine, cosine] = direction(angles[i]);
+      store(even, i * lanes<Real>, narrow<T>(fma(radius * sine, deviation, mean)));
+      store(odd, i * lanes<Real>, narrow<T>(fma(radius * cosine, deviation, mean)));
     }
   }
 }

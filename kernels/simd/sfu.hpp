@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/simd/vector.hpp"
+#include "kernels/simd/table.hpp"
 #include "reference/sfu_tables.hpp"
 
 namespace samebits::simd::SAMEBITS_INSTRUCTION_SET {
@@ -16,29 +16,38 @@ struct Segments {
   I32 quadratic;
 };
 
-/// The two small coefficients share a word, which saves a look-up.
+/// The two small coefficients share a word, so a row has room for its mirror image too.
 template <std::size_t Size>
 class SegmentTable {
  public:
   constexpr explicit SegmentTable(const std::array<reference::sfu::Row, Size>& rows) {
     for (std::size_t i = 0; i < Size; ++i) {
-      constants_[i] = rows[i].constant;
-      slopes_[i] = (rows[i].quadratic << linear_bits) | (rows[i].linear & ((1 << linear_bits) - 1));
+      const reference::sfu::Row& mirrored = rows[Size - 1 - i];
+      table_.set(i, {rows[i].constant, slopes_of(rows[i]), mirrored.constant, slopes_of(mirrored)});
     }
   }
 
   /// Reads only as many low bits of a row's number as it needs.
-  Segments operator[](I32 row) const {
-    const I32 slopes = look_up(slopes_, row);
-    return {look_up(constants_, row), slopes << (32 - linear_bits) >> (32 - linear_bits),
-            slopes >> linear_bits};
+  Segments operator[](I32 row) const { return with_mirror_image(row)[0]; }
+
+  /// Those of `row`, and of `~row`.
+  [[nodiscard]] std::array<Segments, 2> with_mirror_image(I32 row) const {
+    const std::array<I32, 4> words = table_[row];
+    return {unpacked(words[0], words[1]), unpacked(words[2], words[3])};
   }
 
  private:
   static constexpr int linear_bits = 17;
 
-  alignas(64) Table<Size> constants_{};
-  alignas(64) Table<Size> slopes_{};
+  static constexpr std::int32_t slopes_of(const reference::sfu::Row& row) {
+    return (row.quadratic << linear_bits) | (row.linear & ((1 << linear_bits) - 1));
+  }
+
+  static Segments unpacked(I32 constant, I32 slopes) {
+    return {constant, slopes << (32 - linear_bits) >> (32 - linear_bits), slopes >> linear_bits};
+  }
+
+  Table<Size> table_;
 };
 
 constexpr SegmentTable sine_table(reference::sfu::sine_rows);
@@ -50,11 +59,10 @@ constexpr SegmentTable reciprocal_table(reference::sfu::reciprocal_rows);
 /// None of them has the last two bits of d, so 16-bit lanes are enough.
 inline U16 truncated_squares(U16 quarter_of_d) {
   const U16 high = quarter_of_d >> 7;
-  const U16 low = quarter_of_d & 0x7F;
-  U16 sum = (high * high) >> 1;
-#pragma GCC unroll 7
-  for (int shift = 0; shift < 7; ++shift) sum = add_if_set(sum, low >> shift, high, 0x80 >> shift);
-  return sum;
+  const U16 low_on_top = quarter_of_d << 9;
+  return with_indices<7>([&]<unsigned... Bit>() {
+    return (((high * high) >> 1) + ... + multiply_high(high & splat<U16>(2 << Bit), low_on_top));
+  });
 }
 
 inline I32 truncated_square(I32 d) { return as<I32>(truncated_squares(as<U16>(d >> 2))); }
@@ -76,8 +84,8 @@ inline I32 quarter_of_sum(I32 linear, I32 d, I32 rest) {
 }
 
 /// 2^37 times the sine of a 23-bit fraction of a quarter turn.
-inline F32 sine_in_quadrant(I32 fraction, I32 square) {
-  const auto [constant, linear, quadratic] = sine_table[fraction >> 17];
+inline F32 sine_in_quadrant(const Segments& segments, I32 fraction, I32 square) {
+  const auto [constant, linear, quadratic] = segments;
   // A sine rises through its first quadrant, so this is never negative. It needs all 32 bits.
   const U32 rise = (as<U32>(linear) * as<U32>(fraction & 0x1FFFF)) + as<U32>(quadratic * square);
   return truncate_to_f32<14>((constant + as<I32>(rise >> 11)) >> 3,
@@ -90,22 +98,33 @@ struct SineCosine {
   V cosine;
 };
 
-/// For an angle from 2^-32 up to a turn.
-inline SineCosine<F32> fast_sincos(F32 radians) {
-  constexpr float turns_per_radian = 0x1.45F306p-3F;
-  const I32 phase =
-      convert<std::int32_t>(multiply_toward_zero(radians, splat<F32>(turns_per_radian * 0x1p25F)));
-  const I32 past_half_turn = phase << 7;
-  const I32 in_odd_quadrant = phase << 8;
+/// An angle in 2^-25 of a turn, as the unit prepares it.
+struct Phase {
+  I32 steps;
+  I32 squares;  ///< the sine's in the low half, and the cosine's in the high one
 
-  // The sine mirrors its fraction in odd quadrants and the cosine in even ones. Their two squares
-  // share a lane.
-  const I32 fraction = phase ^ (in_odd_quadrant >> 31);
-  const I32 quarter_of_d = (fraction >> 2) & 0x7FFF;
-  const I32 squares =
+  /// The sine mirrors its fraction in odd quadrants, and the cosine in even ones.
+  [[nodiscard]] I32 sine_fraction() const { return steps ^ (steps << 8 >> 31); }
+};
+
+/// For an angle from 2^-32 up to a turn.
+inline Phase phase_of(F32 radians) {
+  constexpr float steps_per_radian = 0x1.45F306p22F;
+  Phase phase{convert<std::int32_t>(multiply_toward_zero(radians, splat<F32>(steps_per_radian)))};
+  const I32 quarter_of_d = (phase.sine_fraction() >> 2) & 0x7FFF;
+  phase.squares =
       as<I32>(truncated_squares(as<U16>((quarter_of_d | (quarter_of_d << 16)) ^ 0x7FFF0000)));
-  return {sine_in_quadrant(fraction, squares & 0xFFFF) * with_sign(0x1p-37F, past_half_turn),
-          sine_in_quadrant(~fraction, squares >> 16) *
+  return phase;
+}
+
+inline SineCosine<F32> fast_sincos(Phase phase) {
+  const I32 past_half_turn = phase.steps << 7;
+  const I32 in_odd_quadrant = phase.steps << 8;
+  const I32 fraction = phase.sine_fraction();
+  const auto [rising, falling] = sine_table.with_mirror_image(fraction >> 17);
+  return {sine_in_quadrant(rising, fraction, phase.squares & 0xFFFF) *
+              with_sign(0x1p-37F, past_half_turn),
+          sine_in_quadrant(falling, ~fraction, phase.squares >> 16) *
               with_sign(0x1p-37F, past_half_turn ^ in_odd_quadrant)};
 }
 

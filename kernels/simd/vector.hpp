@@ -1,5 +1,5 @@
-// The compiler's vector extensions, and the few operations that they lack. Only this file and the
-// f16 conversions in elements.hpp know one instruction set from another.
+// The compiler's vector extensions, and the few operations that they lack. Only this file,
+// table.hpp and the f16 conversions in elements.hpp know one instruction set from another.
 #pragma once
 
 #include <array>
@@ -121,9 +121,6 @@ void store(void* base, std::uint64_t index, V values) {
   std::memcpy(static_cast<std::byte*>(base) + (index * sizeof(Lane<V>)), &values, sizeof(V));
 }
 
-template <std::size_t Size>
-using Table = std::array<std::int32_t, Size>;
-
 #if defined(__AVX512F__)
 
 inline F32 fma(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
@@ -136,18 +133,8 @@ inline U64 multiply_low_words(U64 a, U64 b) {
   return as<U64>(_mm512_mul_epu32(as<__m512i>(a), as<__m512i>(b)));
 }
 
-/// The index wraps around. Permutations of 32 entries each are much cheaper than a gather.
-template <std::size_t Size, std::size_t First = 0, std::size_t Count = Size>
-I32 look_up(const Table<Size>& table, I32 index) {
-  if constexpr (Count == 32) {
-    return as<I32>(_mm512_permutex2var_epi32(_mm512_loadu_si512(&table[First]), as<__m512i>(index),
-                                             _mm512_loadu_si512(&table[First + 16])));
-  } else {
-    constexpr std::int32_t half = Count / 2;
-    const I32 low = look_up<Size, First, half>(table, index);
-    const I32 high = look_up<Size, First + half, half>(table, index);
-    return (index & half) != 0 ? high : low;
-  }
+inline U16 multiply_high(U16 a, U16 b) {
+  return as<U16>(_mm512_mulhi_epu16(as<__m512i>(a), as<__m512i>(b)));
 }
 
 #elif defined(__AVX2__)
@@ -161,9 +148,8 @@ inline U64 multiply_low_words(U64 a, U64 b) {
   return as<U64>(_mm256_mul_epu32(as<__m256i>(a), as<__m256i>(b)));
 }
 
-template <std::size_t Size>
-I32 look_up(const Table<Size>& table, I32 index) {
-  return as<I32>(_mm256_i32gather_epi32(table.data(), as<__m256i>(index & int{Size - 1}), 4));
+inline U16 multiply_high(U16 a, U16 b) {
+  return as<U16>(_mm256_mulhi_epu16(as<__m256i>(a), as<__m256i>(b)));
 }
 
 #else
@@ -194,15 +180,17 @@ inline U64 multiply_low_words(U64 a, U64 b) {
 #endif
 }
 
-template <std::size_t Size>
-I32 look_up(const Table<Size>& table, I32 index) {
-  return lane_by_lane<I32>([&](unsigned i) { return table[index[i] & (Size - 1)]; });
+inline U16 multiply_high(U16 a, U16 b) {
+#ifdef __SSE2__
+  return as<U16>(_mm_mulhi_epu16(as<__m128i>(a), as<__m128i>(b)));
+#else
+  return convert<std::uint16_t>((convert<std::uint32_t>(a) * convert<std::uint32_t>(b)) >> 16);
+#endif
 }
 
 #endif
 
-// The two that round toward zero take no negative numbers, and the first term of the sum is the
-// larger or is zero. add_if_set() adds its term in the lanes whose flags have that bit.
+// These take no negative numbers, and the first term of the sum is the larger or is zero.
 #if defined(__AVX512F__)
 
 inline F32 add_toward_zero(F32 a, F32 b) {
@@ -211,13 +199,6 @@ inline F32 add_toward_zero(F32 a, F32 b) {
 
 inline F32 multiply_toward_zero(F32 a, F32 b) {
   return _mm512_mul_round_ps(a, b, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
-}
-
-inline U16 add_if_set(U16 sum, U16 term, U16 flags, int flag) {
-  const __mmask32 is_set =
-      _mm512_test_epi16_mask(as<__m512i>(flags), as<__m512i>(splat<U16>(flag)));
-  return as<U16>(
-      _mm512_mask_add_epi16(as<__m512i>(sum), is_set, as<__m512i>(sum), as<__m512i>(term)));
 }
 
 #else
@@ -231,10 +212,6 @@ inline F32 add_toward_zero(F32 a, F32 b) {
 inline F32 multiply_toward_zero(F32 a, F32 b) {
   const F32 nearest = a * b;
   return as<F32>(as<I32>(nearest) + (fma(a, b, -nearest) < 0));
-}
-
-inline U16 add_if_set(U16 sum, U16 term, U16 flags, int flag) {
-  return sum + ((flags & splat<U16>(flag)) == 0 ? 0 : term);
 }
 
 #endif
