@@ -27,7 +27,7 @@ include(cmake/Simd.cmake)
 
 file(GLOB library_sources CONFIGURE_DEPENDS reference/*.cpp harness/*/*.cpp)
 file(GLOB cli_sources CONFIGURE_DEPENDS harness/cli/*.cpp)
-file(GLOB emulator_sources harness/emulator/*_forms.cpp)
+file(GLOB emulator_sources CONFIGURE_DEPENDS harness/emulator/*_forms.cpp)
 file(GLOB driver_sources CONFIGURE_DEPENDS harness/devices/cuda_*.cpp)
 list(REMOVE_ITEM library_sources ${cli_sources})
 

@@ -12,6 +12,7 @@
 #include "harness/core/text.hpp"
 #include "harness/emulator/block_runner.hpp"
 #include "harness/emulator/lowering.hpp"
+#include "harness/emulator/temporaries.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -122,7 +123,8 @@ const Program& Module::kernel(std::string_view name) const {
   if (const auto known = decoded_.find(name); known != decoded_.end()) return known->second;
   const auto entry = std::ranges::find(ptx_.kernels, name, &Entry::name);
   if (entry == ptx_.kernels.end()) throw CannotRun("the PTX has no kernel named {}", quote(name));
-  return decoded_.emplace(name, decode(standalone(ptx_, *entry))).first->second;
+  Program program = decode(with_shared_temporaries(standalone(ptx_, *entry)));
+  return decoded_.emplace(name, std::move(program)).first->second;
 }
 
 void check_launch(const Entry& kernel, const Launch& launch, std::span<const Bytes> arguments) {

@@ -30,7 +30,7 @@ const Forms& all_forms() {
     for (const auto add :
          {add_integer_forms, add_float_forms, add_conversion_forms, add_transfer_forms,
           add_bit_instructions, add_real_instructions, add_approximations, add_sine_forms,
-          add_rounded_conversions, add_atomics, add_collectives}) {
+          add_avx2_forms, add_rounded_conversions, add_atomics, add_collectives}) {
       add(table);
     }
     return table;

@@ -152,18 +152,7 @@ void add_width(Forms& forms) {
     alias(forms, "setp." + (name + suffix<T>()), "setp." + (same_as + suffix<T>()));
 }
 
-struct GuardLoop {
-  static void run(Warp& warp, const Instruction& instruction) {
-    const Lanes<uint32_t>& truths = warp.narrow[instruction.guard];
-    LaneMask set = 0;
-    for (unsigned lane = 0; lane < warp_size; ++lane) set |= (truths[lane] & 1) << lane;
-    warp.active = set;
-  }
-};
-
 }  // namespace
-
-Handler guard_reader() { return fastest<GuardLoop>(); }
 
 void add_integer_forms(Forms& forms) {
   add_width<uint16_t>(forms);

@@ -54,7 +54,7 @@ class Inliner {
     for (Statement statement : body.statements) {
       starts.push_back(kernel_.statements.size());
       if (statement.source.line == 0) statement.source = caller;
-      for_each_term(statement, [&](Term& term) {
+      statement.for_each_term([&](Term& term) {
         if (term.kind == Term::Kind::reg) term.value += first_register;
         if (term.kind == Term::Kind::local) term.value = arguments[term.value];
         if (term.kind == Term::Kind::name && body.labels.contains(term.name))
@@ -74,11 +74,6 @@ class Inliner {
   }
 
  private:
-  static void for_each_term(Statement& statement, const auto& visit) {
-    if (statement.guard) visit(*statement.guard);
-    for (Operand& operand : statement.operands) std::ranges::for_each(operand.terms, visit);
-  }
-
   void append_call(Statement call, std::size_t depth) {
     const auto refuse = [&](std::string_view problem) {
       throw NotModelled("the emulator cannot run the call in kernel {}, {}: {}",

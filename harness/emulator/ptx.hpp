@@ -61,6 +61,13 @@ struct Statement {
 
   /// "sum.cu:12, PTX line 80", or "PTX line 80".
   [[nodiscard]] std::string place() const;
+
+  void for_each_term(const auto& visit) {
+    if (guard) visit(*guard);
+    for (Operand& operand : operands) {
+      for (Term& term : operand.terms) visit(term);
+    }
+  }
 };
 
 struct Variable {

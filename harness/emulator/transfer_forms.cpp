@@ -22,8 +22,10 @@ EvenlySpaced evenly_spaced(const Warp& warp, const Instruction& instruction, std
   const Lanes<uint64_t>& bases = warp.wide[instruction.sources[0]];
   const uint64_t stride = bases[1] - bases[0];
   uint64_t unevenness = 0;
-  for (unsigned lane = 0; lane < warp_size; ++lane)
-    unevenness |= (bases[lane] - bases[0]) ^ (lane * stride);
+  // Vectors multiply 64-bit lanes slowly, so most lanes are compared with the one a vector before.
+  for (unsigned lane = 2; lane < 8; ++lane) unevenness |= (bases[lane] - bases[lane - 1]) ^ stride;
+  for (unsigned lane = 8; lane < warp_size; ++lane)
+    unevenness |= (bases[lane] - bases[lane - 8]) ^ (8 * stride);
 
   const auto [space, address] =
       resolve(instruction.space, bases[0] + static_cast<uint64_t>(instruction.offset));

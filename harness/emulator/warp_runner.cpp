@@ -6,6 +6,7 @@
 
 #include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
+#include "harness/emulator/dispatch.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -118,32 +119,31 @@ void WarpRunner::run(std::uint64_t steps) {
 void WarpRunner::run_group(Group group, std::uint32_t next_group_pc, std::uint64_t last_step) {
   const Instruction* const code = program_->code.data();
   for (pc_ = group.pc; pc_ < next_group_pc && steps_ < last_step;) {
-    const Instruction* instruction = code + pc_;
-    if (instruction->straight_run == 0 || group.lanes != live_) {
-      ++steps_;
-      if (!step(*instruction, group.lanes)) return;
+    const Instruction& instruction = code[pc_];
+    // Nothing reads the registers of a lane that has exited, so none need be put back.
+    if (instruction.straight_run > 0 && group.lanes == live_) {
+      const auto count = static_cast<std::uint32_t>(
+          std::min<std::uint64_t>(instruction.straight_run, last_step - steps_));
+      steps_ += count;
+      warp_.active = live_;
+      run_straight(warp_, code, pc_, pc_ + count);
       continue;
     }
-    // Nothing reads the registers of a lane that has exited, so none need be put back.
-    const std::uint64_t count =
-        std::min<std::uint64_t>(instruction->straight_run, last_step - steps_);
-    steps_ += count;
-    warp_.active = group.lanes;
-    for (const Instruction* const end = instruction + count; instruction != end; ++instruction) {
-      pc_ = static_cast<std::uint32_t>(instruction - code);
-      instruction->run(warp_, *instruction);
+    ++steps_;
+    const LaneMask active =
+        instruction.guarded ? guarded_lanes(instruction, group.lanes) : group.lanes;
+    if (active == 0) {
+      ++pc_;
+    } else if (instruction.flow == Flow::branch && active == group.lanes) {
+      pc_ = static_cast<std::uint32_t>(instruction.offset);
+    } else if (!step(instruction, group.lanes, active)) {
+      return;
     }
-    ++pc_;
   }
   park({pc_, group.lanes, false});
 }
 
-bool WarpRunner::step(const Instruction& instruction, LaneMask lanes) {
-  const LaneMask active = instruction.guarded ? guarded_lanes(instruction, lanes) : lanes;
-  if (active == 0) {
-    ++pc_;
-    return true;
-  }
+bool WarpRunner::step(const Instruction& instruction, LaneMask lanes, LaneMask active) {
   const bool waits = instruction.flow == Flow::collective || instruction.flow == Flow::barrier;
   if (waits && !all_arrived(instruction, lanes)) {
     park({.pc = pc_, .lanes = lanes, .waiting = true});
@@ -151,10 +151,6 @@ bool WarpRunner::step(const Instruction& instruction, LaneMask lanes) {
   }
   switch (instruction.flow) {
     case Flow::branch:
-      if (active == lanes) {
-        pc_ = static_cast<std::uint32_t>(instruction.offset);
-        return true;
-      }
       park({static_cast<std::uint32_t>(instruction.offset), active, false});
       park({pc_ + 1, lanes & ~active, false});
       return false;

@@ -46,8 +46,9 @@ class WarpRunner {
   bool meet_across_branches();
   void run_group(Group group, std::uint32_t next_group_pc, std::uint64_t last_step);
 
-  /// Returns whether the group goes on as one.
-  bool step(const Instruction& instruction, LaneMask lanes);
+  /// `active` are the lanes that pass the guard, and of a branch only some. Returns whether the
+  /// group goes on as one.
+  bool step(const Instruction& instruction, LaneMask lanes, LaneMask active);
   void compute(const Instruction& instruction, LaneMask lanes);
   void park(Group group);
   [[nodiscard]] LaneMask guarded_lanes(const Instruction& instruction, LaneMask lanes);

@@ -95,12 +95,14 @@ __device__ void for_each_variate(const DrawArguments& window, Draw draw, Visit v
   curand_init(window.seed, thread, window.offset, &state);
   skipahead(4 * skipped_draws, &state);
 
-  std::uint64_t index = (skipped_draws * lanes * threads) + thread;
+  // Before the window, the slot wraps around to a huge number: one comparison tests both ends.
+  const std::uint64_t count = window.end - window.first;
+  std::uint64_t slot = (skipped_draws * lanes * threads) + thread - window.first;
   const auto store = [&](auto variate) {
-    if (index >= window.first && index < window.end) visit(index - window.first, variate);
-    index += threads;
+    if (slot < count) visit(slot, variate);
+    slot += threads;
   };
-  while (index < window.end) {
+  do {
     const Variates variates = draw(&state);
     store(variates.x);
     store(variates.y);
@@ -108,7 +110,7 @@ __device__ void for_each_variate(const DrawArguments& window, Draw draw, Visit v
       store(variates.z);
       store(variates.w);
     }
-  }
+  } while (slot < count);
 }
 
 /// Stores transform(variate) in each element of the window.

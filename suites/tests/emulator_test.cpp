@@ -20,6 +20,19 @@ TEST_CASE("Lanes that take different paths keep their own registers and meet aga
   CHECK(results(count_down, 4) == Words{1, 0, 6, 3});
 }
 
+TEST_CASE("Only a register that is surely written first may take another's place") {
+  const std::string vacate = "mov.u32 %r2, 5; add.u32 %r3, %r2, 1; setp.eq.u32 %p1, %r0, 0;";
+  const auto after = [&](const std::string& code) { return results(vacate + code, 2); };
+  constexpr std::uint32_t unwritten = 0x7B7B7B7B;
+  CHECK(after("mov.u32 %r4, 7; mov.u32 %r5, 8; mad.lo.u32 %r1, %r4, %r5, %r3;") == Words{62, 62});
+  CHECK(after("@%p1 mov.u32 %r1, 7;") == Words{7, unwritten});
+  CHECK(after("add.u32 %r1, %r1, 1;") == Words{unwritten + 1, unwritten + 1});
+  CHECK(after("@%p1 bra skip; mov.u32 %r1, 7; skip:") == Words{unwritten, 7});
+  CHECK(after("mov.u32 %r1, 0; mov.u32 %r4, 2;"
+              "again: add.u32 %r1, %r1, %r4; mov.u32 %r5, 9; setp.lt.u32 %p2, %r1, %r5;"
+              "@%p2 bra again;") == Words{10, 10});
+}
+
 TEST_CASE("A barrier orders warps and shared memory starts out poisoned") {
   const std::string write =
       "mov.u32 %r2, scratch; mad.lo.u32 %r3, %r0, 4, %r2; st.shared.u32 [%r3], %r0;";
