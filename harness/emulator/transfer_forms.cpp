@@ -59,6 +59,14 @@ struct Load {
   }
 };
 
+/// A grid-stride loop writes too many streams at once for the processor to follow them.
+void prefetch_next_block(const std::byte* written, std::size_t size) {
+  constexpr std::size_t usual_block = 256;
+  constexpr std::size_t cache_line = 64;
+  for (std::size_t at = 0; at < warp_size * size; at += cache_line)
+    __builtin_prefetch(written + (usual_block * size) + at, /*for writing*/ 1);
+}
+
 template <class T>
 struct Store {
   static void run(Warp& warp, const Instruction& instruction) {
@@ -70,6 +78,7 @@ struct Store {
       });
     } else if (stride == sizeof(T) && std::same_as<T, Storage<T>>) {
       std::memcpy(first, values, warp_size * sizeof(T));
+      prefetch_next_block(first, sizeof(T));
     } else {
       for (unsigned lane = 0; lane < warp_size; ++lane)
         std::memcpy(first + (lane * stride), &values[lane], sizeof(T));

@@ -32,14 +32,14 @@ class Benchmarks:
                 BUILD / "suites/samebits_and_peers",
                 "--benchmark_filter=^(reference|simd|random123|curand|emulator/(uniform|normal)/f32)",
                 "--benchmark_min_time=0.08",
-                "--benchmark_repetitions=5",
+                "--benchmark_repetitions=9",
                 "--benchmark_enable_random_interleaving",
                 "--benchmark_format=json",
             )
         )
         self.context = found["context"]
         self.medians = {
-            entry["run_name"].removesuffix("/real_time"): entry
+            "/".join(entry["run_name"].split("/")[:3]): entry
             for entry in found["benchmarks"]
             if entry.get("aggregate_name") == "median"
         }
@@ -104,7 +104,7 @@ def races(runs):
     yield race(*normal, f"`torch.randn` {version}", float(randn), 2)
     yield race(*normal, "cuRAND's host generator", rate("curand-host", "normal"), 5)
     for op in SAMPLERS:
-        two, one = (rate(who, op, clock="real_time") for who in ("simd-two-threads", "simd"))
+        two, one = (rate(f"simd-threads-{count}", op, clock="real_time") for count in (2, 1))
         yield race(f"`simd` {op}, two threads", two, "One thread", one, 1.8)
     for op, target in zip(SAMPLERS, (1, 0.5), strict=True):
         peer = ("cuRAND's header, thread by thread", rate("curand-header", op))

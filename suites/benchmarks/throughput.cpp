@@ -119,6 +119,7 @@ void add(std::string_view label, const Backend& backend, const Work& work) {
   } else {
     added->UseRealTime();
   }
+  if (work.threads > 1) added->MinTime(0.5);  // a core that has been idle is slow to come back
 }
 
 void add_every_op(const Backend& backend) {
@@ -147,7 +148,11 @@ int run() {
       add(formatted("simd-{}", set.name), *backends.emplace_back(simd_backend(set)),
           {op, DType::f32});
     }
-    add("simd-two-threads", simd_backend(), {.op = op, .dtype = DType::f32, .threads = 2});
+    // Longer, since a call starts its own threads.
+    for (const unsigned threads : {1, 2}) {
+      add(formatted("simd-threads-{}", threads), simd_backend(),
+          {.op = op, .dtype = DType::f32, .elements = 4ULL * cpu_elements, .threads = threads});
+    }
   }
   return benchmark::RunSpecifiedBenchmarks() > 0 ? 0 : 3;
 }
