@@ -53,8 +53,7 @@ struct Rules {
 
   bool randperm_keys_are_32_bit = false;             ///< and tie only if all 32 bits are equal
   bool multinomial_needs_enough_categories = false;  ///< of non-zero weight
-  bool one_sample_ignores_replacement =
-      false;  ///< otherwise it takes a kernel that is not modelled
+  bool one_sample_ignores_replacement = false;       ///< otherwise it is not modelled
 
   bool ranges_check_direction = false;
   bool ranges_check_in_working_type = false;    ///< otherwise in f64

@@ -74,14 +74,12 @@ float sin_turns(float turns) {
   return std::signbit(turns) ? -value : value;
 }
 
-float cos_turns(float turns) { return sine_of_phase(phase_of(turns) + (1U << 23)); }
-
 bool models_angle(float radians) {
   return radians == 0 || (std::isnormal(radians) && std::isnormal(to_turns(radians)));
 }
 
 float sin(float radians) { return sin_turns(to_turns(radians)); }
-float cos(float radians) { return cos_turns(to_turns(radians)); }
+float cos(float radians) { return sine_of_phase(phase_of(to_turns(radians)) + (1U << 23)); }
 
 bool models_log2(float x) { return std::isnormal(x) && x > 0; }
 

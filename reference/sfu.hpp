@@ -5,9 +5,8 @@
 
 namespace samebits::reference::sfu {
 
-/// MUFU.SIN and MUFU.COS, whose argument is in turns.
+/// MUFU.SIN, whose argument is in turns.
 float sin_turns(float turns);
-float cos_turns(float turns);
 
 /// sin.approx and cos.approx, whose argument is in radians.
 bool models_angle(float radians);

@@ -37,7 +37,8 @@ static samebits_status launch(const char* name, const samebits_call* call, sameb
     error = clSetKernelArg(kernel, i + 2, others[i].size, others[i].value);
   }
   if (!error) error = clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL);
-  if (!error) error = clEnqueueReadBuffer(queue, out, CL_TRUE, 0, bytes, call->output, 0, NULL, NULL);
+  if (!error)
+    error = clEnqueueReadBuffer(queue, out, CL_TRUE, 0, bytes, call->output, 0, NULL, NULL);
   clReleaseMemObject(out);
   clReleaseKernel(kernel);
   if (error) snprintf(result->message, sizeof result->message, "OpenCL error %d", error);
@@ -64,7 +65,8 @@ static samebits_status arange(const samebits_call* call, samebits_result* result
   const samebits_parameter* start = samebits_find(call, "start");
   const samebits_parameter* step = samebits_find(call, "step");
   if (strcmp(call->dtype, "i64") == 0) {
-    const argument others[] = {ARGUMENT(call->first), ARGUMENT(start->integer), ARGUMENT(step->integer)};
+    const argument others[] = {ARGUMENT(call->first), ARGUMENT(start->integer),
+                               ARGUMENT(step->integer)};
     return launch("arange_i64", call, result, sizeof(int64_t), others, COUNT_OF(others));
   }
   const float reals[] = {as_f32(start), as_f32(step)};
@@ -86,10 +88,11 @@ static samebits_status max(const samebits_call* call, samebits_result* result) {
   const uint64_t length = axis_count == 1 ? call->shape[axis] : elements;
   if (elements == 0) return SAMEBITS_DONE;
 
-  cl_mem in = clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, elements * sizeof(float),
-                             (void*)call->input, NULL);
+  cl_mem in = clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
+                             elements * sizeof(float), (void*)call->input, NULL);
   const argument others[] = {{sizeof(cl_mem), (const void*)&in}, ARGUMENT(length), ARGUMENT(inner)};
-  const samebits_status status = launch("max_f32", call, result, sizeof(float), others, COUNT_OF(others));
+  const samebits_status status =
+      launch("max_f32", call, result, sizeof(float), others, COUNT_OF(others));
   clReleaseMemObject(in);
   return status;
 }

@@ -10,9 +10,6 @@
 namespace samebits {
 namespace {
 
-constexpr std::array handover_formats{StateFormat::torch_16, StateFormat::torch_816,
-                                      StateFormat::paddle};
-
 /// Only the elements around the end of the first wave, where the cap starts to show.
 Case draw_at(std::int64_t cap, std::string_view op_name, std::uint64_t elements) {
   constexpr std::uint64_t margin = 256;
@@ -34,7 +31,7 @@ State state_after_first_draw(const Backend& backend, std::int64_t cap) {
 std::string draw_and_save(const Backend& backend, std::int64_t cap) {
   const State state = state_after_first_draw(backend, cap);
   Json states = Json::object();
-  for (const StateFormat format : handover_formats) {
+  for (const StateFormat format : writable_state_formats) {
     states.set(name_of(format), Json::list(encode_state({.format = format, .state = state})));
   }
   return states.one_line();
@@ -42,7 +39,7 @@ std::string draw_and_save(const Backend& backend, std::int64_t cap) {
 
 std::vector<Case> resuming_cases(std::int64_t cap) {
   std::vector<Case> cases;
-  for (const StateFormat format : handover_formats) {
+  for (const StateFormat format : writable_state_formats) {
     Case& test = cases.emplace_back(draw_at(cap, "normal", 2 * wave_of(cap)));
     test.via = format;
     test.name = formatted("{}/via={}", handover_op, name_of(format));

@@ -9,7 +9,7 @@
 #include "harness/core/numbers.hpp"
 #include "harness/core/quantities.hpp"
 #include "harness/core/text.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 
 namespace samebits {
 namespace {

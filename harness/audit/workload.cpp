@@ -11,7 +11,7 @@
 #include "harness/core/parallel.hpp"
 #include "harness/core/sha256.hpp"
 #include "harness/core/text.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 
 namespace samebits {
 namespace {

@@ -1,13 +1,13 @@
 #include "harness/backends/backend.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 #include <vector>
 
 #include "harness/core/error.hpp"
+#include "harness/core/machine.hpp"
 #include "harness/core/text.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 #include "kernels/simd/kernels.hpp"
 
 namespace samebits {
@@ -63,8 +63,7 @@ class SimdBackend final : public Backend {
 };
 
 const simd::InstructionSet& chosen_instruction_set() {
-  const char* const variable = std::getenv("SAMEBITS_SIMD");
-  const std::string wanted = lowercase(trimmed(variable != nullptr ? variable : ""));
+  const std::string wanted = lowercase(trimmed(environment_variable("SAMEBITS_SIMD")));
   std::vector<std::string_view> names;
   for (const simd::InstructionSet& set : simd::instruction_sets()) {
     if (wanted.empty() ? set.kernels != nullptr : set.name == wanted) return set;
@@ -130,7 +129,7 @@ std::unique_ptr<Backend> kernel_backend(std::string name, std::unique_ptr<Device
 }
 
 std::string parse_backend_name(std::string_view name) {
-  const std::vector<std::string_view> names{"reference", "simd", "emulator", "cuda"};
+  const std::vector<std::string_view> names(backend_names.begin(), backend_names.end());
   std::string word = lowercase(trimmed(name));
   if (std::ranges::count(names, word) == 0) unknown_word("backend", name, names);
   return word;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -10,6 +11,9 @@
 #include "harness/ops/op.hpp"
 
 namespace samebits {
+
+inline constexpr std::array<std::string_view, 4> backend_names{"reference", "simd", "emulator",
+                                                               "cuda"};
 
 namespace simd {
 struct InstructionSet;

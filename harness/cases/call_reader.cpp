@@ -1,8 +1,11 @@
 #include "harness/cases/call_reader.hpp"
 
+#include <cctype>
+
 #include "harness/cases/expression.hpp"
 #include "harness/cases/inputs.hpp"
 #include "harness/core/text.hpp"
+#include "harness/ops/planning.hpp"
 #include "harness/ops/registry.hpp"
 
 namespace samebits {
@@ -59,10 +62,7 @@ Arguments read_arguments(const Op& op, const std::optional<JsonNode>& params,
   Assignments assignments;
   if (params) {
     for (const auto& [key, value] : params->members()) {
-      assignments.emplace_back(
-          key, value.is_list()
-                   ? join(value.items(), ",", [](const JsonNode& item) { return item.text(); })
-                   : value.text());
+      assignments.emplace_back(key, value.joined_text());
     }
   }
   return params.value_or(owner).blamed([&] { return Arguments(op.parameters, assignments); });
@@ -102,7 +102,12 @@ std::vector<Call> read_earlier_calls(const JsonNode& list, const Setting& settin
 }
 
 std::int64_t read_cap(const JsonNode& node) {
-  return node.parsed([](const std::string& text) { return parse_integer("the cap", text); });
+  return node.parsed([](const std::string& text) {
+    if (!text.empty() && std::isalpha(static_cast<unsigned char>(text[0])) != 0)
+      throw BadInput("a cap is a number, not {}: `samebits list gpus` gives each GPU's",
+                     quote(text));
+    return parse_integer("the cap", text);
+  });
 }
 
 std::uint64_t read_unsigned(const JsonNode& node, std::string_view what) {

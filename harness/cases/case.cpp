@@ -4,7 +4,7 @@
 
 #include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 
 namespace samebits {
 namespace {
@@ -41,6 +41,14 @@ Tier parse_tier(std::string_view name) {
 }
 
 std::string_view name_of(Tier tier) { return tier == Tier::quick ? "quick" : "full"; }
+
+State state_after_earlier_calls(const Case& test) {
+  Generator generator(test.state);
+  for (const Call& call : test.earlier) {
+    generator.reserve(plan_call(call, test.setting)->reference_increment());
+  }
+  return generator.state();
+}
 
 std::string name_prefix(const Case& test) {
   return formatted("{}/{}/{}", test.call.op->name, test.setting.rules->name,

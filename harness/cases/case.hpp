@@ -29,7 +29,6 @@ struct Recording {
 
   std::string gpu;
   std::string source;
-  bool holds_at_any_cap = false;
   std::uint64_t repeats = 1;  ///< the digest covers this many calls in a row
   std::string sha256;         ///< possibly only a prefix, or empty
   std::optional<Call> mask;   ///< from the same state; the digest covers it after the output
@@ -70,6 +69,9 @@ struct Case {
     return golden_key.empty() && refusal.empty() && !recording && !trial;
   }
 };
+
+/// By the reference's increments. Throws BadInput if one of them has no answer.
+State state_after_earlier_calls(const Case& test);
 
 /// "op/rules/dtype", with which every name starts.
 std::string name_prefix(const Case& test);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "harness/core/error.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 
 namespace samebits {
 namespace {

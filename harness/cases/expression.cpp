@@ -129,7 +129,14 @@ class Evaluator {
   }
 
   Number function(std::string_view name, int depth) {
+    const std::vector<std::string_view> names{"min", "max", "ceil_div", "sqrt"};
+    if (std::ranges::count(names, name) == 0) unknown_word("function", name, names);
     const Number a = sum(depth);
+    if (name == "sqrt") {
+      expect(")");
+      if (as_real(a) < 0) fail("takes the root of a negative number");
+      return std::sqrt(as_real(a));
+    }
     expect(",");
     const Number b = sum(depth);
     if (take_one_of(",") != 0) fail("gives a function more than two arguments");
@@ -137,7 +144,6 @@ class Evaluator {
     const bool is_below = a.index() == b.index() ? a < b : as_real(a) < as_real(b);
     if (name == "min") return is_below ? a : b;
     if (name == "max") return is_below ? b : a;
-    if (name != "ceil_div") unknown_word("function", name, {"min", "max", "ceil_div"});
     if (in_reals_) return std::ceil(as_real(apply('/', a, b)));
     return apply('/', apply('+', a, apply('-', b, std::int64_t{1})), b);
   }

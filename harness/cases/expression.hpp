@@ -1,4 +1,4 @@
-// Arithmetic in suites: + - * / %, 2^N, parentheses, min(), max() and ceil_div().
+// Arithmetic in suites: + - * / %, 2^N, parentheses, min(), max(), ceil_div() and sqrt().
 #pragma once
 
 #include <cstdint>

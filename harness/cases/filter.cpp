@@ -18,8 +18,8 @@ std::string canonical_term(std::string_view term) {
 
 }  // namespace
 
-Filter::Filter(std::string_view text) : text_(trimmed(text)) {
-  for (const std::string_view term : split(text_, '/')) {
+Filter::Filter(std::string_view text) {
+  for (const std::string_view term : split(trimmed(text), '/')) {
     if (!term.empty()) terms_.push_back(canonical_term(term));
   }
   if (terms_.empty()) throw BadInput("the filter {} is empty", quote(text));

@@ -16,7 +16,6 @@ class Filter {
  public:
   explicit Filter(std::string_view text);
 
-  [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] bool matches(std::string_view name) const;
 
   /// The positions of the names that match. If the filter spells one out in full, only that one
@@ -24,7 +23,6 @@ class Filter {
   [[nodiscard]] std::vector<std::size_t> select(std::span<const std::string_view> names) const;
 
  private:
-  std::string text_;
   std::vector<std::string> terms_;
 };
 

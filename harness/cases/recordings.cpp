@@ -8,7 +8,7 @@
 #include "harness/core/gpus.hpp"
 #include "harness/core/text.hpp"
 #include "harness/ops/behaviours.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 
 namespace samebits {
 namespace {
@@ -126,7 +126,6 @@ Case read_recording(const JsonNode& node, const JsonNode& file, std::string_view
   if (recording.sum || !recording.nonzero_index_sums.empty()) test.tier = Tier::full;
   recording.gpu = gpu ? gpu->text() : "a GPU that the source does not name";
   recording.source = file.at("source").text();
-  recording.holds_at_any_cap = !cap;
   test.recording = std::move(recording);
   test.name = formatted("{}/recording/{}/{}", name_prefix(test), name_segment(file, file_name),
                         name_segment(node, node.at("name").text()));

@@ -11,6 +11,7 @@
 #include "harness/cases/inputs.hpp"
 #include "harness/core/embedded.hpp"
 #include "harness/core/text.hpp"
+#include "harness/ops/planning.hpp"
 #include "harness/ops/registry.hpp"
 
 namespace samebits {
@@ -150,10 +151,7 @@ class Sweep {
   /// Also resolves the slice, which needs the size of the output.
   static void check_has_answer(Case& test, const std::optional<JsonNode>& slice) {
     check_state(test.state, *test.setting.rules);
-    Generator generator(test.state);
-    for (const Call& call : test.earlier) {
-      generator.reserve(plan_call(call, test.setting)->reference_increment());
-    }
+    Generator generator(state_after_earlier_calls(test));
     if (test.via) encode_state({.format = *test.via, .state = generator.state()});
     const std::unique_ptr<Plan> plan = plan_call(test.call, test.setting);
     generator.reserve(plan->reference_increment());

@@ -12,15 +12,21 @@
 namespace samebits {
 namespace {
 
+struct WaiverMatches {
+  std::map<std::string_view, const Waiver*> by_case;
+  std::vector<std::string> unmatched;
+};
+
 /// Matched against every case, so that a waiver covers the same ones under any filter or shard.
-std::map<std::string_view, const Waiver*> waivers_by_case(std::span<const Waiver> waivers,
-                                                          std::span<const Case> cases) {
+WaiverMatches match_waivers(std::span<const Waiver> waivers, std::span<const Case> cases) {
   const std::vector<std::string_view> names = names_of(cases);
-  std::map<std::string_view, const Waiver*> covered;
+  WaiverMatches matches;
   for (const Waiver& waiver : waivers) {
-    for (const std::size_t i : waiver.cases.select(names)) covered.emplace(names[i], &waiver);
+    const std::vector<std::size_t> positions = waiver.cases.select(names);
+    if (positions.empty()) matches.unmatched.push_back(waiver.cases_text);
+    for (const std::size_t i : positions) matches.by_case.emplace(names[i], &waiver);
   }
-  return covered;
+  return matches;
 }
 
 Failure inexact_failure(const Leniencies& needed) {
@@ -60,7 +66,9 @@ Gate::Gate(Selection selection)
 
 void Gate::run(const Candidate& candidate, const GateOptions& options) {
   const Stopwatch stopwatch;
-  const auto waivers = waivers_by_case(options.waivers, all_);
+  const WaiverMatches matches = match_waivers(options.waivers, all_);
+  const auto& waivers = matches.by_case;
+  unmatched_waivers_ = matches.unmatched;
   verdicts_.assign(cases_.size(), {});
   const auto run_one = [&](std::uint64_t index, unsigned) {
     Verdict& verdict = verdicts_[index];

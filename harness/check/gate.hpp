@@ -40,6 +40,11 @@ class Gate {
   [[nodiscard]] std::size_t count(Status status) const;
   [[nodiscard]] double seconds() const { return seconds_; }
 
+  /// The filters of the waivers that match no case of any tier.
+  [[nodiscard]] const std::vector<std::string>& unmatched_waivers() const {
+    return unmatched_waivers_;
+  }
+
   [[nodiscard]] bool is_complete() const { return verdicts_.size() == cases_.size(); }
   [[nodiscard]] const std::string& why_incomplete() const { return why_incomplete_; }
 
@@ -55,6 +60,7 @@ class Gate {
   std::vector<Case> cases_;
   GoldenSet goldens_;
   std::vector<Verdict> verdicts_;
+  std::vector<std::string> unmatched_waivers_;
   std::string why_incomplete_;
   double seconds_ = 0;
 };

@@ -7,7 +7,7 @@ namespace samebits {
 namespace {
 
 void require_layout(const Tensor& output, const Request& request) {
-  const Shape wanted = request.is_slice() ? Shape{request.window.count} : request.shape;
+  const Shape wanted = request.wanted_shape();
   if (output.dtype != request.dtype || output.shape != wanted) {
     throw KernelFault("the output is {} {}, not {} {}", name_of(output.dtype),
                       to_text(output.shape), name_of(request.dtype), to_text(wanted));

@@ -133,7 +133,8 @@ class KernelExamination {
     const auto mismatch = compare(outcome_, outcome_of(first));
     if (!mismatch) return std::nullopt;
     return mismatch_failure(OddOneOut::kernel,
-                            formatted("its bits change with the grid, from cap {} to cap {}",
+                            formatted("its bits change with the grid, from cap {} to cap {} (if "
+                                      "that is meant, set 'depends_on_cap')",
                                       first_cap, test_.setting.cap),
                             "got", "first_cap", *mismatch);
   }

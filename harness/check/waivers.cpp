@@ -40,6 +40,7 @@ std::vector<Waiver> read_waivers(const Path& path, const Candidate& candidate) {
     node.allow_only({"cases", "backend", "device", "reason"});
     const Waiver waiver{
         .cases = node.at("cases").parsed([](const std::string& text) { return Filter(text); }),
+        .cases_text = node.at("cases").text(),
         .reason = std::string(trimmed(node.at("reason").text()))};
     if (waiver.reason.empty()) node.at("reason").fail("a waiver needs a reason");
     if (concerns(node, candidate)) waivers.push_back(waiver);

@@ -13,6 +13,7 @@ namespace samebits {
 
 struct Waiver {
   Filter cases;
+  std::string cases_text;
   std::string reason;
 };
 

@@ -7,7 +7,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/quantities.hpp"
 #include "harness/core/text.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 #include "harness/ports/exported.hpp"
 #include "harness/ports/plugin.hpp"
 #include "harness/report/gate_report.hpp"

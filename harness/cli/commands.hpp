@@ -117,6 +117,7 @@ struct BeliefOptions {
   Word seed;
   std::string offset = "0";
   Word max_offset;
+  Word shape;
 };
 
 struct DiffOptions {
@@ -131,7 +132,6 @@ struct IdentifyOptions {
   BeliefOptions belief;
   Words assignments;
   Word input;
-  Word shape;
   Word head;
   Word tail;
   Word values;

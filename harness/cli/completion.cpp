@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "harness/backends/backend.hpp"
 #include "harness/core/gpus.hpp"
 #include "harness/core/text.hpp"
+#include "harness/formats/state_file.hpp"
 #include "harness/ops/registry.hpp"
 
 namespace samebits::cli {
@@ -36,9 +38,10 @@ Words values_after(std::string_view word) {
   if (word == "--op" || word == "gen" || word == "identify") return names_from(all_ops(), own_name);
   if (word == "--as") return names_from(all_rules, [](const Rules* rules) { return rules->name; });
   if (word == "--dtype") return names_from(all_dtypes, [](DType dtype) { return name_of(dtype); });
-  if (word == "--backend") return {"cuda", "emulator", "reference", "simd"};
+  if (word == "--backend") return {backend_names.begin(), backend_names.end()};
   if (word == "--tier") return {"quick", "full"};
-  if (word == "--to" || word == "--state-format") return {"torch-16", "torch-816", "paddle"};
+  if (word == "--to" || word == "--state-format")
+    return names_from(writable_state_formats, [](StateFormat format) { return name_of(format); });
   if (word == "list") return {"cases", "ops", "gpus", "rules"};
   if (word == "completion") return {"bash", "zsh"};
   return {};

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -35,18 +36,7 @@ void complain(std::string_view message) {
 }
 
 const Rules& rules_with_warning(std::string_view name) {
-  if (is_newer_than_known(name)) {
-    warn(formatted("{} is newer than any release that samebits knows, so it uses the rules of {}",
-                   quote(name), newest_torch.name));
-  }
-  const std::string word = lowercase(name);
-  if (const std::size_t plus = word.find('+'); plus != std::string::npos) {
-    for (const std::string_view build : {"+cpu", "+rocm", "+xpu"}) {
-      if (word.substr(plus).starts_with(build))
-        warn(formatted("{} is not a CUDA build; this is what that release draws with CUDA",
-                       quote(name)));
-    }
-  }
+  std::ranges::for_each(warnings_about_rules(name), warn);
   return parse_rules(name);
 }
 

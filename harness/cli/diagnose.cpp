@@ -5,7 +5,8 @@
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "harness/diagnose/identification.hpp"
-#include "harness/diagnose/printed.hpp"
+#include "harness/diagnose/shards.hpp"
+#include "harness/ops/planning.hpp"
 #include "harness/ops/registry.hpp"
 #include "harness/report/diff_report.hpp"
 #include "harness/report/identify_report.hpp"
@@ -13,81 +14,35 @@
 namespace samebits::cli {
 namespace {
 
-constexpr std::uint64_t furthest_searched_offset = std::uint64_t{1} << 36;
-
 std::optional<DType> named_dtype(const BeliefOptions& options) {
   return options.dtype ? std::optional(parse_dtype(*options.dtype)) : std::nullopt;
 }
 
 Belief parse_belief(const BeliefOptions& options, const Words& assignments) {
   const Op& op = parse_op(options.op.value_or(""));
-  require_sampler(op);
-  const Belief belief{
-      .call = {.op = &op,
-               .dtype = named_dtype(options).value_or(DType::f32),
-               .arguments = {op.parameters, parse_assignments(assignments)}},
-      .rules = &rules_with_warning(options.rules),
-      .state = {parse_seed(options.seed.value_or("0")),
-                parse_unsigned("the offset", options.offset)},
-      .last_offset = parse_unsigned("--max-offset", options.max_offset.value_or("1e6"))};
-  if (belief.last_offset > furthest_searched_offset)
-    throw BadInput("--max-offset may be at most 2^36");
+  Belief belief{.call = {.op = &op,
+                         .dtype = named_dtype(options).value_or(DType::f32),
+                         .shape = parse_shape(options.shape.value_or(""))},
+                .rules = &rules_with_warning(options.rules),
+                .state = {parse_seed(options.seed.value_or("0")),
+                          parse_unsigned("the offset", options.offset)},
+                .last_offset = parse_unsigned("--max-offset", options.max_offset.value_or("1e6")),
+                .names_shape = options.shape.has_value()};
+  check_belief(belief);
+  belief.call.arguments = {op.parameters, parse_assignments(assignments)};
   return belief;
 }
 
-std::map<std::uint64_t, std::string> values_at(const std::string& indices, const std::string& text,
-                                               std::uint64_t elements) {
-  const std::vector<std::string> places = comma_separated({indices});
-  const auto values = parse_printed(text, {elements}, Anchor::head);
-  if (values.size() != places.size() || values.rbegin()->first >= places.size())
-    throw BadInput("--values needs one value for each of --indices");
-  std::map<std::uint64_t, std::string> placed;
-  for (const auto& [position, value] : values) {
-    const std::int64_t index = parse_integer("an index", places[position]);
-    const std::uint64_t flat = static_cast<std::uint64_t>(index) + (index < 0 ? elements : 0);
-    if (flat >= elements)
-      throw BadInput("index {} is outside a tensor of {}", index, counted(elements, "element"));
-    if (!placed.emplace(flat, value).second) throw BadInput("index {} is given twice", index);
-  }
-  return placed;
-}
-
-Evidence printed_evidence(const IdentifyOptions& options, const Plan& plan) {
-  Evidence evidence;
-  const auto add = [&](const std::map<std::uint64_t, std::string>& values) {
-    add_printed(evidence, plan.dtype(), values);
-  };
-  if (options.head) add(parse_printed(*options.head, plan.shape(), Anchor::head));
-  if (options.tail) add(parse_printed(*options.tail, plan.shape(), Anchor::tail));
-  if (options.values)
-    add(options.indices ? values_at(*options.indices, *options.values, plan.whole().count)
-                        : parse_printed(*options.values, plan.shape(), Anchor::head));
-  return evidence;
-}
-
-/// Also gives the call its dtype and its shape.
+/// Also completes the belief.
 Evidence gather_evidence(const IdentifyOptions& options, Belief& belief) {
-  Call& call = belief.call;
-  const std::optional<DType> dtype = named_dtype(options.belief);
-  const std::optional<Shape> shape =
-      options.shape ? std::optional(parse_shape(*options.shape)) : std::nullopt;
+  const Printout printout{options.head, options.tail, options.values, options.indices};
   const bool has_values = options.head || options.tail || options.values;
-  if (options.input ? has_values : !(has_values && shape))
+  if (options.input ? has_values : !(has_values && belief.names_shape))
     throw BadInput("give either --input, or --shape with --head, --tail or --values");
-  if (!options.input) {
-    call.dtype =
-        dtype.value_or(printed_dtype(options.head.value_or("") + options.tail.value_or("") +
-                                     options.values.value_or(""))
-                           .value_or(DType::f32));
-    call.shape = shape.value_or(Shape{});
-    return printed_evidence(options, *plan_at_any_cap(belief));
-  }
-  const InputPointer tensor = open_one_tensor(*options.input, dtype, shape);
-  call.dtype = dtype.value_or(
-      tensor->dtype == DType::boolean && call.op->input == Op::InputUse::optional ? DType::f32
-                                                                                  : tensor->dtype);
-  call.shape = shape.value_or(tensor->shape);
-  return tensor_evidence(belief, tensor);
+  belief.names_dtype = options.belief.dtype.has_value();
+  if (options.input) return file_evidence(belief, *options.input);
+  if (!belief.names_dtype) belief.call.dtype = dtype_shown(printout, *belief.call.op);
+  return printed_evidence(belief, printout);
 }
 
 }  // namespace

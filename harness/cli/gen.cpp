@@ -30,6 +30,10 @@ Call parse_call(const GenOptions& options) {
   } else if (op.kind == Op::Kind::sampler && !options.shape) {
     throw BadInput("{} needs --shape, such as --shape 2,3", op.name);
   }
+  if (!options.dtype && !options.input && op.usual_dtype != call.dtype) {
+    warn(formatted("this is f32, but the frameworks' {} is {} by default; --dtype chooses", op.name,
+                   name_of(op.usual_dtype)));
+  }
   return call;
 }
 
@@ -74,11 +78,6 @@ Result gen(const GenOptions& options) {
   const SavedState initial = initial_state(options, rules);
   const std::unique_ptr<Backend> backend = open_backend(options.backend);
   const Prediction prediction(call, rules, target, initial.state, options.slice, *backend);
-  if (options.shape && call.op->kind == Op::Kind::range &&
-      call.shape != prediction.plan().shape()) {
-    throw BadInput("--shape is {}, but these parameters give {}", to_text(call.shape),
-                   counted(prediction.plan().whole().count, "element"));
-  }
 
   std::string final_state;
   if (options.state_out) {
@@ -96,9 +95,10 @@ Result gen(const GenOptions& options) {
     prediction.stream(print, progress.callback());
   } else {
     Sha256 hash;
-    produce(prediction, options.output, options.no_digest ? nullptr : &hash, progress.callback());
+    const Ends ends = produce(prediction, options.output, options.no_digest ? nullptr : &hash,
+                              progress.callback());
     result.report = prediction_report(
-        prediction, options.no_digest ? std::nullopt : std::optional(hash.finish()));
+        prediction, ends, options.no_digest ? std::nullopt : std::optional(hash.finish()));
   }
   if (options.state_out) write_file(*options.state_out, final_state);
   return result;

@@ -165,6 +165,7 @@ void declare_diff(Command& app, DiffOptions& options, Invocation& invocation) {
                  "Of raw bytes; bf16 also reads uint16 as that");
   const Option op = command.option("--op", "OP", options.belief.op, "The call that drew both");
   declare_belief(command, options.belief).needs(op);
+  command.option("--shape", "DIMS", options.belief.shape, "Of multinomial's weights").needs(op);
   command.option("--max-offset", "O", options.belief.max_offset, "How far to search (default: 1e6)")
       .needs(op);
   command.flag("--shards", options.shards, "Compare the first file with the others, joined");
@@ -182,8 +183,8 @@ void declare_identify(Command& app, IdentifyOptions& options, Invocation& invoca
   command.option("--max-offset", "O", options.belief.max_offset,
                  "Search the offsets up to this one");
   command.option("--dtype", "T", options.belief.dtype,
-                 "Default: that of the file or printout, or f32");
-  command.option("--shape", "DIMS", options.shape, "Of the whole tensor");
+                 "Default: that of the file or printout, or the op's usual one");
+  command.option("--shape", "DIMS", options.belief.shape, "Of the whole tensor");
   command.option("--input", "FILE", options.input, "The whole tensor, as FILE or FILE:KEY");
   command.option("--head", "VALUES", options.head, "Its first values");
   command.option("--tail", "VALUES", options.tail, "Its last values");

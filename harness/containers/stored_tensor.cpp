@@ -18,10 +18,7 @@ Bytes gather(const Bytes& storage, std::size_t size, const Shape& shape, const S
              Window window) {
   Bytes bytes(window.count * size);
   for (std::uint64_t i = 0; i < window.count; ++i) {
-    std::uint64_t offset = 0;
-    std::uint64_t rest = window.first + i;
-    for (std::size_t axis = shape.size(); axis-- > 0; rest /= shape[axis])
-      offset += rest % shape[axis] * strides[axis];
+    const std::uint64_t offset = offset_in_view(window.first + i, shape, strides);
     std::memcpy(&bytes[i * size], &storage[offset * size], size);
   }
   return bytes;

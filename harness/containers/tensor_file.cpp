@@ -55,7 +55,8 @@ void make_keys_unique(std::vector<StoredTensor>& tensors) {
   }
 }
 
-void keep_under(std::vector<StoredTensor>& tensors, std::string key) {
+void keep_under(TensorFile& file, std::string key) {
+  std::vector<StoredTensor>& tensors = file.tensors;
   if (key.starts_with('/')) key.erase(0, 1);
   if (const auto exact = std::ranges::find(tensors, key, &StoredTensor::key);
       exact != tensors.end()) {
@@ -75,6 +76,7 @@ void keep_under(std::vector<StoredTensor>& tensors, std::string key) {
   }
   std::erase_if(tensors, std::not_fn(is_under));
   for (StoredTensor& tensor : tensors) tensor.key.erase(0, key.size() + 1);
+  file.key_prefix = key + '/';
 }
 
 void relabel_as_bf16(StoredTensor& tensor) {
@@ -129,7 +131,8 @@ std::pair<Path, std::optional<std::string>> split_key(const std::string& name) {
 }
 
 std::string TensorFile::name_of(const StoredTensor& tensor) const {
-  return printable(tensor.key.empty() ? path.native() : path.native() + ':' + tensor.key);
+  return printable(tensor.key.empty() ? path.native()
+                                      : path.native() + ':' + key_prefix + tensor.key);
 }
 
 InputPointer TensorFile::open(const StoredTensor& tensor) const {
@@ -175,7 +178,7 @@ TensorFile open_tensor_file(const std::string& name, std::optional<DType> dtype)
   return naming(printable(path.native()), [&, &path = path, &key = key] {
     TensorFile file = known_or_raw(region, path, dtype);
     if (file.tensors.empty()) throw BadInput("it holds no tensor");
-    if (key) keep_under(file.tensors, *key);
+    if (key) keep_under(file, *key);
     for (StoredTensor& tensor : file.tensors) {
       if (dtype == DType::bf16 && tensor.dtype == DType::u16) relabel_as_bf16(tensor);
     }

@@ -17,6 +17,7 @@ struct TensorFile {
   std::vector<StoredTensor> tensors;
   std::shared_ptr<const TorchFile> torch;  ///< only for a pickle
   bool is_raw = false;                     ///< then its shape says nothing
+  std::string key_prefix;                  ///< what FILE:KEY took off the tensors' keys
 
   /// "FILE:KEY", for messages.
   [[nodiscard]] std::string name_of(const StoredTensor& tensor) const;

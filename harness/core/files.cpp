@@ -72,28 +72,15 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
-InputFile::InputFile(Path path) : path_(std::move(path)), file_(open_path(path_, O_RDONLY)) {
-  if (file_.get() < 0) throw BadInput("cannot read {}: {}", quote_path(path_), last_error());
-}
-
-std::size_t InputFile::read(std::span<std::byte> buffer) {
-  std::size_t filled = 0;
-  while (filled < buffer.size()) {
-    const ssize_t count =
-        retrying([&] { return ::read(file_.get(), &buffer[filled], buffer.size() - filled); });
-    if (count < 0) throw BadInput("cannot read {}: {}", quote_path(path_), last_error());
-    if (count == 0) break;
-    filled += static_cast<std::size_t>(count);
-  }
-  return filled;
-}
-
 std::string read_file(const Path& path, std::size_t most_bytes) {
-  InputFile file(path);
+  const Descriptor file(open_path(path, O_RDONLY));
+  if (file.get() < 0) throw BadInput("cannot read {}: {}", quote_path(path), last_error());
   std::string contents;
   std::array<char, 1 << 16> block{};
-  while (const std::size_t count = file.read(std::as_writable_bytes(std::span(block)))) {
-    contents.append(block.data(), count);
+  while (const ssize_t count =
+             retrying([&] { return ::read(file.get(), block.data(), block.size()); })) {
+    if (count < 0) throw BadInput("cannot read {}: {}", quote_path(path), last_error());
+    contents.append(block.data(), static_cast<std::size_t>(count));
     if (contents.size() > most_bytes) {
       throw BadInput("{} is too large: the limit is {} bytes", quote_path(path),
                      grouped(most_bytes));

@@ -38,20 +38,7 @@ class Descriptor {
   int number_;
 };
 
-/// Reads files and pipes alike. Errors are BadInput.
-class InputFile {
- public:
-  explicit InputFile(Path path);
-
-  /// Fills the buffer, unless the file ends first. Returns the number of bytes read.
-  std::size_t read(std::span<std::byte> buffer);
-
- private:
-  Path path_;
-  Descriptor file_;
-};
-
-/// Throws BadInput for a file of more than `most_bytes`.
+/// Reads pipes too. Throws BadInput for a file of more than `most_bytes`.
 std::string read_file(const Path& path, std::size_t most_bytes);
 
 /// Writes beside the target, and replaces it only on commit(). Until then the target is untouched,

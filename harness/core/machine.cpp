@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
@@ -17,6 +18,11 @@ constexpr const char* utc_pattern = "%Y-%m-%dT%H:%M:%SZ";
 std::string host_name() {
   std::array<char, 256> name{};
   return gethostname(name.data(), name.size() - 1) == 0 && name[0] != 0 ? name.data() : "localhost";
+}
+
+std::string environment_variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
 }
 
 std::string utc_text(std::time_t time) {

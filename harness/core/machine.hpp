@@ -1,4 +1,4 @@
-// What the machine says about itself: its name and its clocks.
+// What the machine says about itself: its name, its environment and its clocks.
 #pragma once
 
 #include <chrono>
@@ -9,6 +9,9 @@
 namespace samebits {
 
 std::string host_name();
+
+/// Empty if it is not set.
+std::string environment_variable(const char* name);
 
 /// "2026-01-31T23:59:59Z".
 std::string utc_text(std::time_t time);

@@ -27,10 +27,26 @@ std::optional<Release> release_in(std::string_view name) {
   return minor.ec == std::errc{} && ends_well ? std::optional(release) : std::nullopt;
 }
 
-}  // namespace
-
 bool is_newer_than_known(std::string_view name) {
   return release_in(name) > release_in(newest_torch.name);
+}
+
+}  // namespace
+
+std::vector<std::string> warnings_about_rules(std::string_view name) {
+  std::vector<std::string> warnings;
+  if (is_newer_than_known(name)) {
+    warnings.push_back(
+        formatted("{} is newer than any release that samebits knows, so it uses the rules of {}",
+                  quote(name), newest_torch.name));
+  }
+  const std::string word = lowercase(name);
+  for (const std::string_view build : {"+cpu", "+rocm", "+xpu"}) {
+    if (word.find(build) != std::string::npos)
+      warnings.push_back(formatted(
+          "{} is not a CUDA build; this is what that release draws with CUDA", quote(name)));
+  }
+  return warnings;
 }
 
 const Rules* find_rules(std::string_view name) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "reference/releases.hpp"
 
@@ -16,7 +18,7 @@ using reference::Rules;
 const Rules* find_rules(std::string_view name);
 const Rules& parse_rules(std::string_view name);
 
-/// Whether the name is of such a later release, which deserves a warning.
-bool is_newer_than_known(std::string_view name);
+/// What the user should know: the release is later than any modelled, or the build is not for CUDA.
+std::vector<std::string> warnings_about_rules(std::string_view name);
 
 }  // namespace samebits

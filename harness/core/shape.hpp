@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -32,6 +33,20 @@ struct Window {
   [[nodiscard]] std::uint64_t end() const { return first + count; }
   bool operator==(const Window&) const = default;
 };
+
+/// The elements that are in both, which may be none.
+inline Window intersection(Window a, Window b) {
+  const std::uint64_t first = std::max(a.first, b.first);
+  return {first, std::max(first, std::min(a.end(), b.end())) - first};
+}
+
+/// Where a view keeps the element with that flat row-major index.
+inline std::uint64_t offset_in_view(std::uint64_t index, const Shape& shape, const Shape& strides) {
+  std::uint64_t offset = 0;
+  for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis])
+    offset += index % shape[axis] * strides[axis];
+  return offset;
+}
 
 /// "FROM:TO", half-open, in a tensor of `elements`. As in Python, either end may be left out or
 /// be negative. Unlike Python, an end beyond the tensor is an error.

@@ -9,6 +9,7 @@
 #include "harness/core/text.hpp"
 #include "harness/custom/declaration.hpp"
 #include "harness/custom/job.hpp"
+#include "harness/ops/planning.hpp"
 #include "harness/ops/registry.hpp"
 #include "harness/ports/port.hpp"
 

@@ -8,16 +8,13 @@
 #include "harness/core/text.hpp"
 #include "harness/custom/data_flow.hpp"
 #include "harness/emulator/lowering.hpp"
+#include "harness/emulator/names.hpp"
 
 namespace samebits {
 namespace {
 
 using emulator::Entry, emulator::Operand, emulator::Statement, emulator::Term;
 using WordList = std::initializer_list<std::string_view>;
-
-bool is_a(const Statement& statement, WordList mnemonics) {
-  return std::ranges::count(mnemonics, statement.mnemonic()) > 0;
-}
 
 bool has_modifier(const Statement& statement, WordList modifiers) {
   const std::vector<std::string_view> own = split(statement.opcode, '.');
@@ -37,8 +34,8 @@ bool may_be_fused(const Statement& statement) {
 /// reciprocal that keeps subnormals.
 bool ends_in_a_free_multiply(const Statement& statement) {
   if (!may_be_fused(statement) || has_modifier(statement, {"sat"})) return false;
-  return is_a(statement, {"mul", "div"}) ||
-         (is_a(statement, {"rcp"}) && !has_modifier(statement, {"ftz"}));
+  return statement.is_one_of({"mul", "div"}) ||
+         (statement.is_one_of({"rcp"}) && !has_modifier(statement, {"ftz"}));
 }
 
 /// The sums into which ptxas may fuse a product. It does so only if that spares the multiply, so
@@ -53,9 +50,9 @@ DataFlow::Statements fusing_sums(const Entry& body, const DataFlow& flow, std::s
       for (const std::size_t reader : flow.readers(copy, reg)) {
         const Statement& statement = body.statements[reader];
         if (flow.writers(reader, reg).size() > 1) return {};
-        if (is_a(statement, {"add", "sub"}) && may_be_fused(statement)) {
+        if (statement.is_one_of({"add", "sub"}) && may_be_fused(statement)) {
           sums.insert(reader);
-        } else if (!is_a(statement, {"mov", "neg", "abs"})) {
+        } else if (!statement.is_one_of({"mov", "neg", "abs"})) {
           return {};
         } else if (seen.insert(reader).second) {
           copies.push_back(reader);
@@ -75,8 +72,8 @@ bool stores_a_sum(const Entry& body, const DataFlow& flow, std::size_t swap) {
     for (const std::uint64_t reg : flow.sources(reader)) {
       for (const std::size_t writer : flow.writers(reader, reg)) {
         const Statement& statement = body.statements[writer];
-        if (is_a(statement, {"add", "sub", "fma"}) && is_on_reals(statement)) return true;
-        if (is_a(statement, {"mov", "cvt", "and", "or", "shl", "prmt", "bfi", "selp"}) &&
+        if (statement.is_one_of({"add", "sub", "fma"}) && is_on_reals(statement)) return true;
+        if (statement.is_one_of({"mov", "cvt", "and", "or", "shl", "prmt", "bfi", "selp"}) &&
             seen.insert(writer).second)
           open.push_back(writer);
       }
@@ -119,7 +116,7 @@ class Linter {
       if (ends_in_a_free_multiply(body.statements[i])) fusable.merge(fusing_sums(body, flow, i));
     }
 
-    const std::string kernel = readable_name(body.name);
+    const std::string kernel = emulator::readable_name(body.name);
     for (std::size_t i = 0; i < body.statements.size(); ++i) {
       const Statement& statement = body.statements[i];
       const auto report = [&](const LintRule& rule, std::string_view instruction) {
@@ -132,7 +129,7 @@ class Linter {
       if (fusable.contains(i)) report(fusable_rule, statement.opcode);
       // Types without an atomic sum of their own get one from a compare-and-swap loop.
       const bool adds = has_modifier(statement, {"add"}) && is_on_reals(statement);
-      if (is_a(statement, {"atom", "red"}) &&
+      if (statement.is_one_of({"atom", "red"}) &&
           (adds || (has_modifier(statement, {"cas"}) && stores_a_sum(body, flow, i))))
         report(float_atomic_rule, statement.opcode);
       if (const std::string_view name = device_register(statement); !name.empty())
@@ -165,7 +162,7 @@ std::set<std::string_view> called_functions(const emulator::Ptx& ptx) {
   for (const std::vector<Entry>* bodies : {&ptx.kernels, &ptx.functions}) {
     for (const Entry& body : *bodies) {
       for (const Statement& statement : body.statements) {
-        if (!is_a(statement, {"call"})) continue;
+        if (!statement.is_one_of({"call"})) continue;
         for (const Operand& operand : statement.operands) {
           if (operand.kind == Operand::Kind::single && operand.terms[0].name != body.name)
             names.insert(operand.terms[0].name);

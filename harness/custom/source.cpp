@@ -1,14 +1,12 @@
 #include "harness/custom/source.hpp"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "harness/custom/nvcc.hpp"
+#include "harness/emulator/names.hpp"
 #include "harness/formats/text_file.hpp"
 
 namespace samebits {
@@ -20,24 +18,6 @@ std::string without_spaces(std::string text) {
 }
 
 }  // namespace
-
-std::string readable_name(const std::string& mangled) {
-  const std::unique_ptr<char, void (*)(void*)> demangled(
-      mangled.starts_with("_Z") ? abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr)
-                                : nullptr,
-      std::free);
-  std::string name = demangled ? demangled.get() : mangled;
-  if (name.starts_with("void ")) name.erase(0, 5);
-  constexpr std::string_view anonymous = "(anonymous namespace)::";
-  for (std::size_t at = 0; (at = name.find(anonymous)) != std::string::npos;)
-    name.erase(at, anonymous.size());
-  // The parameters are in the last parentheses, and may have their own.
-  for (int depth = 0; name.ends_with(')') || (depth > 0 && !name.empty()); name.pop_back()) {
-    if (name.back() == ')') ++depth;
-    if (name.back() == '(' && --depth == 0) return name.substr(0, name.size() - 1);
-  }
-  return name;
-}
 
 KernelSource::KernelSource(Path file, std::vector<std::string> flags, Path folder)
     : file_(std::move(file)), flags_(std::move(flags)), folder_(std::move(folder)) {
@@ -74,7 +54,7 @@ const emulator::Entry& KernelSource::kernel(const std::string& name) const {
   std::vector<const emulator::Entry*> found;
   for (const emulator::Entry& entry : kernels) {
     if (entry.name == name) return entry;
-    const std::string full = "::" + without_spaces(readable_name(entry.name));
+    const std::string full = "::" + without_spaces(emulator::readable_name(entry.name));
     if (full.ends_with("::" + without_spaces(name))) found.push_back(&entry);
   }
   if (found.size() == 1) return *found[0];
@@ -86,7 +66,7 @@ const emulator::Entry& KernelSource::kernel(const std::string& name) const {
   constexpr std::size_t most_named = 20;
   const std::string names =
       join(std::span(kernels).first(std::min(kernels.size(), most_named)), ", ",
-           [](const auto& entry) { return quote(readable_name(entry.name)); });
+           [](const auto& entry) { return quote(emulator::readable_name(entry.name)); });
   throw BadInput("{} has no kernel named {}; it has {}", quote_path(file_), quote(name),
                  names.empty() ? "none, and a template needs an explicit instantiation" : names);
 }

@@ -36,7 +36,4 @@ class KernelSource {
   mutable std::exception_ptr failure_;
 };
 
-/// A kernel's name as its source has it.
-std::string readable_name(const std::string& mangled);
-
 }  // namespace samebits

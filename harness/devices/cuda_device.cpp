@@ -56,8 +56,7 @@ DeviceInfo describe(const CudaDriver& driver, CUdevice device) {
 
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(int ordinal)
-      : device_(device_at(driver_, ordinal)), info_(describe(driver_, device_)) {
+  CudaDevice() : device_(device_at(driver_, 0)), info_(describe(driver_, device_)) {
     driver_.check(driver_.cuDevicePrimaryCtxRetain(&context_, device_), "cannot open the GPU");
     const auto turn = take_turn();
     driver_.check(driver_.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "cannot open a stream");
@@ -119,10 +118,7 @@ class CudaDevice final : public Device {
     Bytes guard(guard_bytes);
     for (const Address start : {buffer - guard_bytes, buffer + size}) {
       download(guard, start);
-      const auto damage = std::ranges::find_if(guard, [](std::byte b) { return b != poison; });
-      if (damage == guard.end()) continue;
-      throw KernelFault("out-of-bounds write at offset {} of a buffer of {} bytes",
-                        static_cast<std::int64_t>(start - buffer) + (damage - guard.begin()), size);
+      require_guard_intact(guard, static_cast<std::int64_t>(start - buffer), size);
     }
   }
 
@@ -216,9 +212,7 @@ class CudaDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_cuda_device(int ordinal) {
-  return std::make_unique<CudaDevice>(ordinal);
-}
+std::unique_ptr<Device> open_cuda_device() { return std::make_unique<CudaDevice>(); }
 
 std::vector<DeviceInfo> describe_cuda_devices() {
   const CudaDriver driver;

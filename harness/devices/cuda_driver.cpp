@@ -3,19 +3,19 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <fstream>
 
 #include "harness/core/error.hpp"
+#include "harness/core/machine.hpp"
 #include "harness/core/text.hpp"
 
 namespace samebits {
 namespace {
 
 void* open_library() {
-  const char* const chosen = std::getenv("SAMEBITS_CUDA_DRIVER");
-  const bool is_chosen = chosen != nullptr && *chosen != '\0';
-  void* const library = dlopen(is_chosen ? chosen : "libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  const std::string chosen = environment_variable("SAMEBITS_CUDA_DRIVER");
+  const bool is_chosen = !chosen.empty();
+  void* const library = dlopen(is_chosen ? chosen.c_str() : "libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library != nullptr) return library;
   if (is_chosen)
     throw CannotRun("no CUDA driver at SAMEBITS_CUDA_DRIVER: {}", printable(dlerror()));

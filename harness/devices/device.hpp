@@ -1,6 +1,7 @@
 // The one launch path: ops launch kernels through this, whether a GPU or the emulator runs them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -9,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/core/error.hpp"
 #include "harness/emulator/launch.hpp"
 #include "kernels/cuda/arguments.hpp"
 
@@ -21,6 +23,15 @@ using kernels::Address;
 
 /// A GPU's buffers have this much poison on both sides: a whole block of 16-byte stores.
 inline constexpr std::uint64_t guard_bytes = 4096;
+
+/// Throws KernelFault unless the guard at `offset` from a buffer of `size` bytes is all poison.
+inline void require_guard_intact(std::span<const std::byte> guard, std::int64_t offset,
+                                 std::uint64_t size) {
+  const auto damage = std::ranges::find_if(guard, [](std::byte b) { return b != poison; });
+  if (damage == guard.end()) return;
+  throw KernelFault("out-of-bounds write at offset {} of a buffer of {} bytes",
+                    offset + (damage - guard.begin()), size);
+}
 
 struct DeviceInfo {
   std::string name;
@@ -105,9 +116,9 @@ std::unique_ptr<Device> open_emulator();
 /// An emulator that answers to a GPU's name and cap. It is never hardware.
 std::unique_ptr<Device> open_emulator(DeviceInfo identity);
 
-/// The driver is opened at run time, from SAMEBITS_CUDA_DRIVER if that is set. Throws NoGpu or
-/// CannotRun. Each opening of a GPU is another stream in the same context.
-std::unique_ptr<Device> open_cuda_device(int ordinal = 0);
+/// The first visible GPU. The driver is opened at run time, from SAMEBITS_CUDA_DRIVER if that is
+/// set. Throws NoGpu or CannotRun. Each opening of a GPU is another stream in the same context.
+std::unique_ptr<Device> open_cuda_device();
 
 /// The GPUs that CUDA shows this process. It creates no context, and so takes none of their memory.
 std::vector<DeviceInfo> describe_cuda_devices();

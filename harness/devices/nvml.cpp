@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 
 #include <array>
-#include <cstdlib>
 
 #include "harness/core/error.hpp"
+#include "harness/core/machine.hpp"
 #include "harness/core/text.hpp"
 
 namespace samebits {
@@ -93,9 +93,10 @@ class Nvml {
 }  // namespace
 
 std::optional<std::vector<ListedGpu>> list_gpus_with_nvml() {
-  const char* const chosen = std::getenv("SAMEBITS_NVML");
-  const bool is_chosen = chosen != nullptr && *chosen != '\0';
-  void* const library = dlopen(is_chosen ? chosen : "libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+  const std::string chosen = environment_variable("SAMEBITS_NVML");
+  const bool is_chosen = !chosen.empty();
+  void* const library =
+      dlopen(is_chosen ? chosen.c_str() : "libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr && is_chosen)
     throw CannotRun("no library at SAMEBITS_NVML: {}", printable(dlerror()));
   if (library == nullptr) return std::nullopt;

@@ -8,7 +8,7 @@
 #include "harness/core/gpus.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/parallel.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 
 namespace samebits {
 namespace {

@@ -37,12 +37,7 @@ TensorDiff diff_tensors(const TensorFile& left_file, const StoredTensor& left,
   diff.cause = apparent_cause(*diff.differences, a->dtype, a->whole().count);
   if (!request.belief || diff.is_equal()) return diff;
 
-  Belief belief = *request.belief;
-  belief.call.dtype = a->dtype == DType::boolean && belief.call.op->input == Op::InputUse::optional
-                          ? belief.call.dtype
-                          : a->dtype;
-  belief.call.shape = a->shape;
-  diff.explanation = explain(belief, a, b);
+  diff.explanation = explain(fitted_to(*request.belief, *a), a, b);
   if (!diff.explanation->cause.empty()) diff.cause = diff.explanation->cause;
   return diff;
 }
@@ -60,7 +55,7 @@ FileDiff diff_files(const TensorFile& left, const TensorFile& right, const DiffR
             .compared = 1};
   }
   const TensorFile& many = left.tensors.size() > 1 ? left : right;
-  if (request.belief || left.tensors[0].key.empty() != right.tensors[0].key.empty()) {
+  if (left.tensors[0].key.empty() != right.tensors[0].key.empty()) {
     throw BadInput("{} holds {}: pick one, as in {}", quote_path(many.path),
                    counted(many.tensors.size(), "tensor"), many.name_of(many.tensors[0]));
   }
@@ -75,7 +70,8 @@ FileDiff diff_files(const TensorFile& left, const TensorFile& right, const DiffR
       continue;
     }
     try {
-      TensorDiff diff = diff_tensors(left, tensor, right, *partner.mapped(), request);
+      TensorDiff diff =
+          diff_tensors(left, tensor, right, *partner.mapped(), {.with_maps = request.with_maps});
       ++result.compared;
       if (!diff.is_equal()) result.unequal.push_back(std::move(diff));
     } catch (const BadInput& error) {
@@ -83,6 +79,17 @@ FileDiff diff_files(const TensorFile& left, const TensorFile& right, const DiffR
     }
   }
   for (const auto& [key, tensor] : unmatched) result.only_in[1].emplace_back(key);
+  if (!request.belief || result.unequal.empty()) return result;
+
+  // One call can explain one tensor.
+  const auto first_unequal = [&](const TensorFile& file) -> const StoredTensor& {
+    return *std::ranges::find(file.tensors, result.unequal[0].key, &StoredTensor::key);
+  };
+  if (result.unequal.size() > 1) {
+    throw BadInput("{} differ, and --op explains one: pick one, as in {}",
+                   counted(result.unequal.size(), "tensor"), left.name_of(first_unequal(left)));
+  }
+  result.unequal[0] = diff_tensors(left, first_unequal(left), right, first_unequal(right), request);
   return result;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,16 +38,11 @@ struct FileDiff {
 };
 
 struct DiffRequest {
-  std::optional<Belief> belief;  ///< only for a single pair
+  std::optional<Belief> belief;  ///< only for a single pair, or the only one that differs
   bool with_maps = false;
 };
 
 /// Two lone tensors are compared whatever their keys. Throws BadInput.
 FileDiff diff_files(const TensorFile& left, const TensorFile& right, const DiffRequest& request);
-
-/// The tensors that per-rank files make when each is joined along an axis. Without an axis, it is
-/// the one along which the shards are smaller than the whole. Throws BadInput.
-TensorFile join_shards(const TensorFile& whole, std::span<const TensorFile> shards,
-                       std::optional<std::int64_t> axis);
 
 }  // namespace samebits

@@ -1,8 +1,7 @@
 // The work of `identify`: from a tensor, or from a few printed values, to the GPUs that draw it.
 #pragma once
 
-#include <cstdint>
-#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,18 +9,22 @@
 
 namespace samebits {
 
-/// Throws BadInput for an op that draws nothing, since no GPU could be told from another.
-void require_sampler(const Op& op);
+/// Values as they were printed.
+struct Printout {
+  std::optional<std::string> head;
+  std::optional<std::string> tail;
+  std::optional<std::string> values;   ///< from the start, or at the indices
+  std::optional<std::string> indices;  ///< flat, with commas between them
+};
 
-/// The believed call at cap 1. Its dtype and shape are the same at every cap.
-std::unique_ptr<Plan> plan_at_any_cap(const Belief& belief);
+/// PyTorch names the dtype unless it is f32 or i64, whichever is usual for the op.
+DType dtype_shown(const Printout& printout, const Op& op);
 
-/// Throws BadInput unless the believed call gives a tensor of that dtype and size.
-Evidence tensor_evidence(const Belief& belief, const InputPointer& tensor);
+/// Throws BadInput if the values do not fit the believed call's output.
+Evidence printed_evidence(const Belief& belief, const Printout& printout);
 
-/// `values` are as they were printed, by flat index.
-void add_printed(Evidence& evidence, DType dtype,
-                 const std::map<std::uint64_t, std::string>& values);
+/// FILE or FILE:KEY. The belief gets the tensor's dtype and shape, unless it names its own.
+Evidence file_evidence(Belief& belief, const std::string& name);
 
 /// At the believed offset, or with `searches_offsets` at the first few that fit.
 std::vector<FittingState> identify(const Belief& belief, const Evidence& evidence,

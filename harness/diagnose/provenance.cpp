@@ -4,10 +4,12 @@
 
 #include "harness/core/error.hpp"
 #include "harness/ops/behaviours.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 
 namespace samebits {
 namespace {
+
+constexpr std::uint64_t furthest_searched_offset = std::uint64_t{1} << 36;
 
 /// Ranks add their number to a seed, and people pick small ones.
 constexpr std::uint64_t nearby_seeds = 4096;
@@ -64,13 +66,33 @@ std::optional<Provenance> provenance_of(const Belief& belief, std::span<const Ru
 
 }  // namespace
 
+void check_belief(const Belief& belief) {
+  if (belief.call.op->kind != Op::Kind::sampler)
+    throw BadInput("{} draws nothing, so it is the same on every GPU", belief.call.op->name);
+  if (belief.last_offset > furthest_searched_offset)
+    throw BadInput("the value of --max-offset may be at most 2^36");
+}
+
+Belief fitted_to(Belief belief, const Input& tensor) {
+  Call& call = belief.call;
+  const bool has_that_dtype = std::ranges::count(call.op->dtypes(*belief.rules), tensor.dtype) > 0;
+  if (!belief.names_dtype && has_that_dtype) call.dtype = tensor.dtype;
+  if (!belief.names_shape) {
+    if (call.op->holds_whole_tensor && call.op->input != Op::InputUse::none)
+      throw BadInput("{} needs --shape, which is that of its input", call.op->name);
+    call.shape = tensor.shape;
+  }
+  const std::unique_ptr<Plan> plan = plan_call(call, {belief.rules, 1});
+  if (plan->dtype() != tensor.dtype || plan->whole() != tensor.whole()) {
+    throw BadInput("{} is {} {}, but that call gives {} {}",
+                   tensor.name.empty() ? "the tensor" : tensor.name, name_of(tensor.dtype),
+                   to_text(tensor.shape), name_of(plan->dtype()), to_text(plan->shape()));
+  }
+  return belief;
+}
+
 Explanation explain(const Belief& belief, const InputPointer& left, const InputPointer& right) {
   check_state(belief.state, *belief.rules);
-  if (const auto plan = plan_call(belief.call, {belief.rules, 1});
-      plan->dtype() != left->dtype || plan->shape() != left->shape) {
-    throw BadInput("{} gives {} {}, which these tensors are not", belief.call.op->name,
-                   name_of(plan->dtype()), to_text(plan->shape()));
-  }
   const std::vector<const Rules*> kinds = candidate_rules(belief);
   const std::array evidence{Evidence::of_tensor(left), Evidence::of_tensor(right)};
   Explanation explanation{

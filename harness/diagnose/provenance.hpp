@@ -10,13 +10,22 @@
 
 namespace samebits {
 
-/// What the user believes both tensors to be. The call's dtype and shape are the tensors'.
+/// What the user believes both tensors to be. fitted_to() completes the call.
 struct Belief {
   Call call;
   const Rules* rules = nullptr;
   State state;
   std::uint64_t last_offset = 0;  ///< how far to search
+  bool names_dtype = false;       ///< otherwise the call's is only a default
+  bool names_shape = false;
 };
+
+/// Throws BadInput for an op that draws nothing, or a search that would go too far.
+void check_belief(const Belief& belief);
+
+/// Takes from a tensor what it shows of the call that gave it. A mask does not show the dtype, and
+/// categories show neither that nor the shape. Throws BadInput if the call gives no such tensor.
+Belief fitted_to(Belief belief, const Input& tensor);
 
 struct Provenance {
   const Rules* rules = nullptr;
@@ -31,7 +40,7 @@ struct Explanation {
   std::string_view cause;
 };
 
-/// Throws BadInput if the believed call has no answer.
+/// The belief has been fitted to them.
 Explanation explain(const Belief& belief, const InputPointer& left, const InputPointer& right);
 
 }  // namespace samebits

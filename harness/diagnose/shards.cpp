@@ -1,9 +1,11 @@
+#include "harness/diagnose/shards.hpp"
+
 #include <algorithm>
 #include <map>
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/diagnose/file_diff.hpp"
+#include "harness/diagnose/differences.hpp"
 
 namespace samebits {
 namespace {

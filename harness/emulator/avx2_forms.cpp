@@ -8,18 +8,12 @@
 namespace samebits::emulator {
 namespace {
 
-void read_guard(Warp& warp, const Instruction& instruction) {
-  const Lanes<std::uint32_t>& truths = warp.narrow[instruction.guard];
-  warp.active = 0;
-  for (unsigned lane = 0; lane < warp_size; ++lane) warp.active |= (truths[lane] & 1) << lane;
-}
-
 #ifdef SAMEBITS_EMULATOR_AVX2
 
 constexpr unsigned vector_lanes = 8;
 
 __m256i* vectors_of(Warp& warp, std::uint32_t index) {
-  return static_cast<__m256i*>(static_cast<void*>(warp.narrow[index].data()));
+  return reinterpret_cast<__m256i*>(warp.narrow[index].data());
 }
 
 [[gnu::target("avx2")]] void read_guard_with_avx2(Warp& warp, const Instruction& instruction) {
@@ -49,16 +43,11 @@ __m256i* vectors_of(Warp& warp, std::uint32_t index) {
 
 }  // namespace
 
-Handler guard_reader() {
-#ifdef SAMEBITS_EMULATOR_AVX2
-  if (__builtin_cpu_supports("avx2")) return read_guard_with_avx2;
-#endif
-  return read_guard;
-}
-
 void add_avx2_forms([[maybe_unused]] Forms& forms) {
 #ifdef SAMEBITS_EMULATOR_AVX2
-  if (__builtin_cpu_supports("avx2")) forms.at("mul.hi.u32").run = multiply_high;
+  if (!__builtin_cpu_supports("avx2")) return;
+  forms.at("mul.hi.u32").run = multiply_high;
+  forms.at("@ read").run = read_guard_with_avx2;
 #endif
 }
 

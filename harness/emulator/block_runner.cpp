@@ -5,6 +5,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
+#include "harness/emulator/names.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -119,7 +120,8 @@ bool BlockRunner::run(unsigned warp, std::uint64_t steps, unsigned lane_order) {
     runner.run(steps);
   } catch (const LaneFault& fault) {
     const Statement& statement = runner.statement();
-    throw KernelFault("{}: block {}, thread {}, {} ({}): {}", printable(kernel_.entry.name),
+    throw KernelFault("{}: block {}, thread {}, {} ({}): {}",
+                      printable(readable_name(kernel_.entry.name)),
                       place_text(launch_.grid, block_),
                       place_text(launch_.block, (warp * warp_size) + fault.lane), statement.place(),
                       printable(statement.opcode), fault.problem);

@@ -86,22 +86,22 @@ class Decoder {
 
   void decode_statement() {
     const std::string_view name = statement().mnemonic();
-    if (is_among(name, {"ret", "exit"})) {
+    if (statement().is_one_of({"ret", "exit"})) {
       out_.emit(Flow::exit);
     } else if (name == "bra") {
       branch(single(operands(1)[0]));
     } else if (name == "brx") {
       decode_indexed_branch();
-    } else if (is_among(name, {"bar", "barrier"})) {
+    } else if (statement().is_one_of({"bar", "barrier"})) {
       decode_barrier();
-    } else if (is_among(name, {"ld", "ldu", "st", "atom", "red"})) {
+    } else if (statement().is_one_of({"ld", "ldu", "st", "atom", "red"})) {
       decode_access();
-    } else if (is_among(name, {"trap", "brkpt"})) {
+    } else if (statement().is_one_of({"trap", "brkpt"})) {
       out_.emit(Flow::effect).run = [](Warp& warp, const Instruction&) {
         throw LaneFault{static_cast<unsigned>(std::countr_zero(warp.active)),
                         "it trapped, or an assertion failed"};
       };
-    } else if (!is_among(name, {"membar", "fence", "nanosleep", "prefetch", "prefetchu"})) {
+    } else if (!statement().is_one_of({"membar", "fence", "nanosleep", "prefetch", "prefetchu"})) {
       decode_computation();  // those five change nothing here: memory has one order and no cache
     }
   }

@@ -4,6 +4,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
+#include "harness/emulator/names.hpp"
 #include "harness/emulator/reals.hpp"
 
 namespace samebits::emulator {
@@ -28,12 +29,9 @@ std::optional<std::uint32_t> lane_constant(std::string_view name, unsigned lane)
 }
 
 std::string_view why_unmodelled(const Statement& statement) {
-  const auto is_one_of = [&](std::initializer_list<std::string_view> names) {
-    return std::ranges::count(names, statement.mnemonic()) > 0;
-  };
-  if (is_one_of({"mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix", "tcgen05"}))
+  if (statement.is_one_of({"mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix", "tcgen05"}))
     return "tensor-core instructions have no exact model";
-  if (is_one_of({"tex", "tld4", "txq", "suld", "sust", "sured", "suq"}))
+  if (statement.is_one_of({"tex", "tld4", "txq", "suld", "sust", "sured", "suq"}))
     return "texture and surface instructions have no exact model";
   if (statement.mnemonic() == "rsqrt")
     return "it is approximate, and has no exact model; in place of rsqrtf(x), 1 / sqrtf(x) has one";
@@ -50,13 +48,29 @@ Emitter::Emitter(Program& program)
 
 void Emitter::refuse(std::string_view problem) const {
   throw NotModelled("the emulator cannot run {} (kernel {}, {}): {}", quote(statement().opcode),
-                    quote(entry_.name), statement().place(), problem);
+                    quote(readable_name(entry_.name)), statement().place(), problem);
 }
 
 const Form& Emitter::form(std::string_view opcode) const {
   const auto found = all_forms().find(opcode);
   if (found == all_forms().end()) refuse(why_unmodelled(statement()));
   return found->second;
+}
+
+void Emitter::begin(std::size_t index) {
+  index_ = index;
+  saved_guard_.reset();
+  const std::optional<Term>& guard = statement().guard;
+  if (!guard || statement().operands.empty()) return;
+  const auto is_guard = [&](const Term& term) {
+    return term.kind == guard->kind && term.value == guard->value;
+  };
+  if (std::ranges::none_of(statement().operands[0].terms, is_guard)) return;
+  // It overwrites its own guard, which each of its instructions must still see.
+  const Slot copy = allocate(false, register_poison);
+  move("mov.pred", copy, slot_of(*guard, 1));
+  program_.code.back().guarded = false;
+  saved_guard_ = copy;
 }
 
 Term Emitter::temporary(unsigned bits) {
@@ -151,7 +165,7 @@ Instruction& Emitter::emit(Flow flow) {
       refuse("its guard is not a predicate");
     instruction.guarded = true;
     instruction.guard_negated = guard->negated;
-    instruction.guard = slot_of(*guard, 1).index;
+    instruction.guard = saved_guard_ ? saved_guard_->index : slot_of(*guard, 1).index;
   }
   return program_.code.emplace_back(instruction);
 }

@@ -19,7 +19,7 @@ class Emitter {
  public:
   explicit Emitter(Program& program);
 
-  void begin(std::size_t statement) { index_ = statement; }
+  void begin(std::size_t index);
   [[nodiscard]] const Statement& statement() const { return entry_.statements[index_]; }
 
   /// Throws NotModelled, naming the statement.
@@ -54,6 +54,7 @@ class Emitter {
   Program& program_;
   Entry& entry_;
   std::size_t index_ = 0;
+  std::optional<Slot> saved_guard_;
   std::vector<std::optional<Slot>> slots_;  ///< by register number, once it is used
   std::map<std::pair<std::uint64_t, bool>, Slot> constants_;
   std::map<std::string, Slot> specials_;

@@ -12,6 +12,7 @@
 #include "harness/core/text.hpp"
 #include "harness/emulator/block_runner.hpp"
 #include "harness/emulator/lowering.hpp"
+#include "harness/emulator/names.hpp"
 #include "harness/emulator/temporaries.hpp"
 
 namespace samebits::emulator {
@@ -130,7 +131,7 @@ const Program& Module::kernel(std::string_view name) const {
 void check_launch(const Entry& kernel, const Launch& launch, std::span<const Bytes> arguments) {
   const auto [grid, block] = std::pair(launch.grid, launch.block);
   const auto text = [](Extent e) { return formatted("{}x{}x{}", e.x, e.y, e.z); };
-  const std::string name = printable(kernel.name);
+  const std::string name = printable(readable_name(kernel.name));
   if (grid.x > std::numeric_limits<std::int32_t>::max() ||
       std::max(grid.y, grid.z) > most_grid_height || grid.count() == 0)
     throw KernelFault("{}: cannot launch a grid of {}", name, text(grid));
@@ -139,6 +140,10 @@ void check_launch(const Entry& kernel, const Launch& launch, std::span<const Byt
       block.count() > most_threads || block.count() == 0)
     throw KernelFault("{}: cannot launch blocks of {}; it allows {}", name, text(block),
                       counted(most_threads, "thread"));
+  if (const auto& required = kernel.required_block;
+      required && *required != std::array<std::uint64_t, 3>{block.x, block.y, block.z})
+    throw KernelFault("{}: cannot launch blocks of {}; it requires {}", name, text(block),
+                      to_text(Shape(required->begin(), required->end())));
   std::uint64_t shared_bytes = launch.shared_bytes;
   for (const Variable& variable : kernel.shared) shared_bytes += variable.size;
   if (shared_bytes > most_shared_bytes)

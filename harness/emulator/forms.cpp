@@ -12,6 +12,12 @@ std::uint64_t extended(std::uint64_t value, OperandType type) {
                         : value >> spare;
 }
 
+void read_guard(Warp& warp, const Instruction& instruction) {
+  const Lanes<std::uint32_t>& truths = warp.narrow[instruction.guard];
+  warp.active = 0;
+  for (unsigned lane = 0; lane < warp_size; ++lane) warp.active |= (truths[lane] & 1) << lane;
+}
+
 }  // namespace
 
 void run_scalar(Warp& warp, const Instruction& instruction) {
@@ -26,7 +32,7 @@ void run_scalar(Warp& warp, const Instruction& instruction) {
 
 const Forms& all_forms() {
   static const Forms forms = [] {
-    Forms table;
+    Forms table{{"@ read", Form{read_guard, {predicate}, Flow::effect}}};
     for (const auto add :
          {add_integer_forms, add_float_forms, add_conversion_forms, add_transfer_forms,
           add_bit_instructions, add_real_instructions, add_approximations, add_sine_forms,
@@ -36,6 +42,11 @@ const Forms& all_forms() {
     return table;
   }();
   return forms;
+}
+
+Handler guard_reader() {
+  static const Handler reader = all_forms().at("@ read").run;
+  return reader;
 }
 
 Form& define_scalar(Forms& forms, const std::string& opcode, std::vector<OperandType> types,

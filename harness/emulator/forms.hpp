@@ -68,7 +68,7 @@ void add_float_forms(Forms& forms);
 void add_conversion_forms(Forms& forms);
 void add_transfer_forms(Forms& forms);
 void add_sine_forms(Forms& forms);  ///< speeds up two of the approximations
-void add_avx2_forms(Forms& forms);  ///< speeds up mul.hi
+void add_avx2_forms(Forms& forms);  ///< speeds up mul.hi and guards
 
 // The others.
 void add_bit_instructions(Forms& forms);

@@ -9,6 +9,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "harness/emulator/declarations.hpp"
+#include "harness/emulator/names.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -77,7 +78,7 @@ class Inliner {
   void append_call(Statement call, std::size_t depth) {
     const auto refuse = [&](std::string_view problem) {
       throw NotModelled("the emulator cannot run the call in kernel {}, {}: {}",
-                        quote(kernel_.name), call.place(), problem);
+                        quote(readable_name(kernel_.name)), call.place(), problem);
     };
     std::string name;
     std::vector<std::uint64_t> arguments;  // the results, and then the parameters
@@ -173,14 +174,16 @@ void require_room(const Entry& kernel, const std::vector<Variable>& variables,
   if (variables.size() <= most_variables && bytes <= most_bytes) return;
   throw NotModelled(
       "the emulator cannot run kernel {}: it allows {} {} variables, of {} bytes in all",
-      quote(kernel.name), grouped(most_variables), space, grouped(most_bytes));
+      quote(readable_name(kernel.name)), grouped(most_variables), space, grouped(most_bytes));
 }
 
 }  // namespace
 
 Entry standalone(const Ptx& module, const Entry& kernel) {
-  Entry whole{
-      .name = kernel.name, .parameters = kernel.parameters, .most_threads = kernel.most_threads};
+  Entry whole{.name = kernel.name,
+              .parameters = kernel.parameters,
+              .most_threads = kernel.most_threads,
+              .required_block = kernel.required_block};
   Inliner(whole, module.functions).append(kernel, {}, 0, {});
   expose_carry(whole);
   adopt_variables(whole, module);

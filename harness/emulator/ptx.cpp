@@ -130,8 +130,10 @@ class Parser {
       if (word == ";") return std::nullopt;
       if (word == ".pragma") skip_declaration(in_);
       if (word != ".maxntid" && word != ".reqntid") continue;  // the others only advise ptxas
-      entry.most_threads = read_integer(in_);
-      while (in_.take_if(",")) entry.most_threads *= read_integer(in_);
+      std::array<std::uint64_t, 3> block{read_integer(in_), 1, 1};
+      for (unsigned axis = 1; axis < 3 && in_.take_if(","); ++axis) block[axis] = read_integer(in_);
+      entry.most_threads = block[0] * block[1] * block[2];
+      if (word == ".reqntid") entry.required_block = block;
     }
     source_ = {};
     while (!scopes_.empty()) {
@@ -289,6 +291,12 @@ class Parser {
 };
 
 }  // namespace
+
+std::string Statement::place() const {
+  if (source.line == 0) return formatted("PTX line {}", line);
+  return formatted("{}:{}, PTX line {}", printable(source.file.substr(source.file.rfind('/') + 1)),
+                   source.line, line);
+}
 
 Ptx parse_ptx(std::string_view text) { return Parser(text).module(); }
 

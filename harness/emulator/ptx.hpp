@@ -1,6 +1,8 @@
 // A PTX module as it is written: names are resolved, but no instruction has a meaning yet.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -59,14 +61,16 @@ struct Statement {
     return std::string_view(opcode).substr(0, opcode.find('.'));
   }
 
+  [[nodiscard]] bool is_one_of(std::initializer_list<std::string_view> mnemonics) const {
+    return std::ranges::count(mnemonics, mnemonic()) > 0;
+  }
+
   /// "sum.cu:12, PTX line 80", or "PTX line 80".
   [[nodiscard]] std::string place() const;
 
   void for_each_term(const auto& visit) {
     if (guard) visit(*guard);
-    for (Operand& operand : operands) {
-      for (Term& term : operand.terms) visit(term);
-    }
+    for (auto& operand : operands) std::ranges::for_each(operand.terms, visit);
   }
 };
 
@@ -88,7 +92,8 @@ struct Entry {
   std::vector<unsigned> register_bits;  ///< by register number; 1 for a predicate
   std::vector<Variable> locals;         ///< of each thread: .local, and the arguments of calls
   std::size_t formals = 0;  ///< how many of a function's locals are its results and parameters
-  std::uint64_t most_threads = 1024;  ///< in a block, by .maxntid or .reqntid
+  std::uint64_t most_threads = 1024;                           ///< in a block, by .maxntid
+  std::optional<std::array<std::uint64_t, 3>> required_block;  ///< by .reqntid
   std::map<std::string, std::size_t, std::less<>> labels;
   std::vector<Statement> statements;
 };

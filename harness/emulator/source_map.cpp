@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
 #include "harness/emulator/declarations.hpp"
 
@@ -19,12 +18,6 @@ bool is_toolkit_header(std::string_view path) {
 }
 
 }  // namespace
-
-std::string Statement::place() const {
-  if (source.line == 0) return formatted("PTX line {}", line);
-  return formatted("{}:{}, PTX line {}", printable(source.file.substr(source.file.rfind('/') + 1)),
-                   source.line, line);
-}
 
 SourceMap::SourceMap(std::string_view ptx) {
   if (ptx.find(".file") == std::string_view::npos) return;

@@ -1,7 +1,5 @@
 #include "harness/emulator/temporaries.hpp"
 
-#include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 
@@ -10,12 +8,11 @@ namespace {
 
 /// The common statements that do. Leaving one out costs only speed.
 bool always_writes(const Statement& statement, const Term& term) {
-  constexpr std::array mnemonics{"mov", "ld",  "cvt", "add", "sub", "mul", "mad", "fma",  "and",
-                                 "or",  "xor", "not", "shl", "shr", "min", "max", "selp", "setp"};
   return !statement.guard && !statement.operands.empty() &&
          statement.operands[0].kind == Operand::Kind::single &&
          &term == statement.operands[0].terms.data() &&
-         std::ranges::count(mnemonics, statement.mnemonic()) > 0;
+         statement.is_one_of({"mov", "ld", "cvt", "add", "sub", "mul", "mad", "fma", "and", "or",
+                              "xor", "not", "shl", "shr", "min", "max", "selp", "setp"});
 }
 
 /// The statements from a register's first mention to its last.

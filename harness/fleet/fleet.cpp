@@ -103,16 +103,24 @@ void add_missing(Fleet& fleet, const FleetPolicy& policy) {
   HostNames names;
   for (const FleetDevice& device : fleet.devices) names.add(device.record.host);
   for (const std::string& host : policy.expected_hosts) names.add(host);
-  std::map<std::string, std::size_t> reported;
-  for (const FleetDevice& device : fleet.devices) ++reported[names.key_of(device.record.host)];
+  struct Heard {
+    std::size_t records = 0;
+    std::size_t gpus = 0;  ///< an audit that could not start names none
+  };
+  std::map<std::string, Heard> reported;
+  for (const FleetDevice& device : fleet.devices) {
+    Heard& heard = reported[names.key_of(device.record.host)];
+    ++heard.records;
+    if (!device.record.device.uuid.empty()) ++heard.gpus;
+  }
   reported.erase("");
 
   const auto add = [&](const std::string& host, std::string doubt) {
     fleet.devices.push_back({.record = {.host = host}, .doubts = {std::move(doubt)}});
   };
-  for (const auto& [host, count] : reported) {
-    if (count >= policy.gpus_per_host) continue;
-    add(host, formatted("only {} of its {} GPUs reported", count, policy.gpus_per_host));
+  for (const auto& [host, heard] : reported) {
+    if (heard.records >= policy.gpus_per_host) continue;
+    add(host, formatted("only {} of its {} GPUs reported", heard.gpus, policy.gpus_per_host));
   }
   std::set<std::string> expected;
   for (const std::string& host : policy.expected_hosts) {
@@ -121,6 +129,9 @@ void add_missing(Fleet& fleet, const FleetPolicy& policy) {
       add(host, "the host never reported");
   }
   fleet.expected_hosts = expected.size();
+  for (const auto& [host, heard] : reported) {
+    if (!expected.empty() && !expected.contains(host)) fleet.unexpected_hosts.push_back(host);
+  }
 }
 
 /// Pads the numbers in a name, so that gpu9 sorts before gpu10.

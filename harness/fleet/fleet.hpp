@@ -46,6 +46,7 @@ struct Fleet {
   std::string suite;
   std::time_t merged = 0;
   std::size_t expected_hosts = 0;
+  std::vector<std::string> unexpected_hosts;  ///< none unless some are expected
 
   [[nodiscard]] std::size_t count(Health health) const;
 

@@ -69,6 +69,21 @@ std::vector<std::string> expand_pattern(std::string_view pattern) {
   return names;
 }
 
+/// Without what Slurm, MPI, Kubernetes and DNS put around a name. Empty if the word is a setting.
+std::string_view host_in(std::string_view word) {
+  if (lowercase(word) == "nodename=default") return {};
+  for (const std::string_view prefix : {"node/", "nodename="}) {
+    if (lowercase(word).starts_with(prefix)) word.remove_prefix(prefix.size());
+  }
+  if (word.find('=') != std::string_view::npos) return {};
+  const std::size_t colon = word.find(':');  // MPICH's HOST:SLOTS
+  if (colon != std::string_view::npos &&
+      word.find_first_not_of("0123456789", colon + 1) == std::string_view::npos)
+    word = word.substr(0, colon);
+  if (word.ends_with('.')) word.remove_suffix(1);
+  return word;
+}
+
 std::vector<std::string> hosts_in_file(const Path& path) {
   const std::string text = decode_text(read_file(path, most_host_file_bytes));
   std::vector<std::string> hosts;
@@ -76,11 +91,10 @@ std::vector<std::string> hosts_in_file(const Path& path) {
   for (const std::string_view line : split(text, '\n')) {
     ++number;
     try {
-      for (std::string_view word : expand_hosts(line.substr(0, line.find('#')))) {
-        for (const std::string_view prefix : {"node/", "nodename="}) {
-          if (lowercase(word).starts_with(prefix)) word.remove_prefix(prefix.size());
-        }
-        if (word.find('=') == std::string::npos) hosts.emplace_back(word);
+      std::string list(line.substr(0, line.find('#')));
+      std::erase(list, '"');
+      for (const std::string& word : expand_hosts(list)) {
+        if (const std::string_view host = host_in(word); !host.empty()) hosts.emplace_back(host);
       }
       require_room(hosts.size());
     } catch (const BadInput& error) {

@@ -41,7 +41,10 @@ class Validator final : public nlohmann::json_sax<json> {
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                    const json::exception& error) override {
     const std::string_view message = error.what();  // "[json.exception.parse_error.101] ..."
-    throw BadInput("{}", printable(message.substr(message.find(' ') + 1, 300)));
+    const bool closes_early = message.find("unexpected ']'; expected '['") != std::string::npos ||
+                              message.find("unexpected '}'; expected string") != std::string::npos;
+    throw BadInput("{}{}", printable(message.substr(message.find(' ') + 1, 300)),
+                   closes_early ? " (JSON allows no comma after the last item)" : "");
   }
 
  private:
@@ -87,7 +90,8 @@ JsonNode JsonNode::parse(std::string_view text, std::string source, Keys keys) {
   constexpr bool ignore_comments = true;
   try {
     // The parser would take a NUL for the end of the file.
-    if (decoded.find('\0') != std::string::npos) throw BadInput("it is not JSON text");
+    if (decoded.find('\0') != std::string::npos)
+      throw BadInput("it is not JSON text in UTF-8, or in UTF-16 with a byte-order mark");
     Validator validator(keys);
     json::sax_parse(decoded, &validator, json::input_format_t::json, true, ignore_comments);
   } catch (const BadInput& error) {
@@ -155,6 +159,10 @@ std::string JsonNode::text() const {
   if (value_->is_number_unsigned()) return std::to_string(value_->get<std::uint64_t>());
   if (value_->is_number() || value_->is_boolean()) return value_->dump();
   fail(formatted("expected a string or a number, found {}", value_->type_name()));
+}
+
+std::string JsonNode::joined_text() const {
+  return is_list() ? join(items(), ",", [](const JsonNode& item) { return item.text(); }) : text();
 }
 
 std::string JsonNode::quoted_text() const {

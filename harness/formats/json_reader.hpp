@@ -42,6 +42,9 @@ class JsonNode {
 
   /// A string's contents, or a number or boolean as text. 64-bit integers keep every digit.
   [[nodiscard]] std::string text() const;
+
+  /// The same, or a list of such values with commas between them.
+  [[nodiscard]] std::string joined_text() const;
   [[nodiscard]] std::string text_or(std::string_view key, std::string_view absent) const;
 
   /// Refuses a number, which has lost its spelling: release 2.10 would read as 2.1.

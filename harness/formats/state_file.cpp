@@ -73,8 +73,7 @@ Framework framework_of(StateFormat format) {
 
 StateFormat parse_writable_state_format(std::string_view name) {
   std::vector<std::string_view> names;
-  for (const StateFormat format :
-       {StateFormat::torch_816, StateFormat::torch_16, StateFormat::paddle}) {
+  for (const StateFormat format : writable_state_formats) {
     if (lowercase(name) == name_of(format)) return format;
     names.push_back(name_of(format));
   }

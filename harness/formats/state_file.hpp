@@ -1,6 +1,7 @@
 // Saved generator states. docs/generator-state.md gives the layouts.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -25,6 +26,10 @@ StateFormat native_state_format(const Rules& rules);
 /// The format in which to save a generator that was loaded from `loaded`: one that the same release
 /// reads, and that holds an offset.
 StateFormat successor_format(StateFormat loaded, const Rules& rules);
+
+/// An audit record's digest depends on this order.
+inline constexpr std::array writable_state_formats{StateFormat::torch_16, StateFormat::torch_816,
+                                                   StateFormat::paddle};
 
 struct SavedState {
   StateFormat format = StateFormat::torch_16;

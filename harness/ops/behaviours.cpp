@@ -75,6 +75,11 @@ std::span<const Behaviour> all_behaviours() {
       {"randperm_ties",
        {"randperm"},
        [](R r) { return either(r.randperm_keys_are_32_bit, "on 32 bits", "on sorted bits"); }},
+      {"replacement",
+       {"multinomial"},
+       [](R r) {
+         return either(r.one_sample_ignores_replacement, "for one sample", "not modelled");
+       }},
       {"reversed_arange",
        {"arange"},
        [](R r) { return either(r.ranges_check_direction, "refused", "empty"); }},

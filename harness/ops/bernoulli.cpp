@@ -2,6 +2,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/ops/draw_launches.hpp"
+#include "harness/ops/elementwise.hpp"
 #include "harness/ops/registry.hpp"
 #include "harness/ops/sampler_plan.hpp"
 
@@ -33,8 +34,7 @@ reference::Order order_with_probabilities(const Call& call, const Rules& rules) 
             "p_strides needs a stride of 0 or more for each axis of the input");
     strides.assign(given->begin(), given->end());
   }
-  require(!reference::placement_of(call.shape, strides_of(call)).may_overlap,
-          "these strides may put two elements in one place");
+  require_no_overlap(call);
   return reference::Order::agreed(call.shape, strides_of(call),
                                   broadcast_strides(shape, strides, call.shape));
 }

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "harness/ops/elementwise.hpp"
-#include "harness/ops/registry.hpp"
 
 namespace samebits {
 

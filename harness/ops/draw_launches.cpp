@@ -64,24 +64,22 @@ void DrawLaunches::run(Device& device, const DrawRequest& request, const Launch&
                         });
       continue;
     }
-    const std::uint64_t first = std::max(window.first, elements.first);
-    const std::uint64_t end = std::min(window.end(), elements.end());
-    if (first >= end) continue;
+    const auto [first, count] = intersection(window, elements);
+    if (count == 0) continue;
     launch(blocks, {.out = out + ((first - window.first) * element_bytes_),
                     .seed = state.seed,
                     .offset = state.offset,
                     .first = first - elements.first,
-                    .end = end - elements.first,
+                    .end = first + count - elements.first,
                     .first_wave = (first - elements.first) / width_ / threads});
   }
 }
 
 void DrawLaunches::run(const SimdRequest& request) const {
   for (const auto& [elements, offset] : parts_) {
-    const std::uint64_t first = std::max(request.window.first, elements.first);
-    const std::uint64_t end = std::min(request.window.end(), elements.end());
-    if (first >= end) continue;
-    SimdRequest part = request.narrowed({.first = first, .count = end - first});
+    const Window wanted = intersection(request.window, elements);
+    if (wanted.count == 0) continue;
+    SimdRequest part = request.narrowed(wanted);
     part.window.first -= elements.first;
     part.start.offset += offset;
     const std::uint64_t blocks = grid_for(elements.count, cap_);

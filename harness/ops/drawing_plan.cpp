@@ -34,10 +34,15 @@ Shape strides_of(const Call& call) {
   return call.strides.empty() ? reference::row_major_strides(call.shape) : call.strides;
 }
 
+void require_no_overlap(const Call& call) {
+  reference::require(!reference::placement_of(call.shape, strides_of(call)).may_overlap,
+                     "these strides may put two elements in one place");
+}
+
 reference::Order fill_order(const Call& call) {
   if (call.strides.empty()) return {};
+  require_no_overlap(call);
   const reference::Placement placement = reference::placement_of(call.shape, call.strides);
-  reference::require(!placement.may_overlap, "these strides may put two elements in one place");
   reference::require(
       !placement.has_gaps || placement.last_offset * size_of(call.dtype) < 0x7FFFFFFF,
       "the split of a view with gaps that spans 2 GiB or more is not modelled");

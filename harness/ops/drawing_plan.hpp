@@ -50,6 +50,9 @@ class DrawingPlan : public Plan {
 /// The call's strides, or the row-major ones.
 Shape strides_of(const Call& call);
 
+/// Throws Refusal if the call's strides may put two elements in one place.
+void require_no_overlap(const Call& call);
+
 /// The order in which a sampler fills its output. Throws Refusal for strides that it cannot fill.
 reference::Order fill_order(const Call& call);
 

@@ -3,6 +3,7 @@
 #include "harness/core/gpus.hpp"
 #include "harness/ops/draw_launches.hpp"
 #include "harness/ops/drawing_plan.hpp"
+#include "harness/ops/elementwise.hpp"
 #include "harness/ops/registry.hpp"
 
 namespace samebits {

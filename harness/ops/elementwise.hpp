@@ -1,4 +1,4 @@
-// What the ops share: running the reference on every element, and sizing a grid.
+// What the ops share: running the reference on every element, sizing a grid, and naming a kernel.
 #pragma once
 
 #include <algorithm>
@@ -6,8 +6,10 @@
 #include <cstdint>
 #include <span>
 
+#include "harness/core/format.hpp"
 #include "harness/core/parallel.hpp"
 #include "harness/core/tensor.hpp"
+#include "harness/devices/device.hpp"
 #include "kernels/cuda/arguments.hpp"
 
 namespace samebits {
@@ -26,6 +28,14 @@ void compute_each(Window window, std::span<std::byte> out, Element element) {
 /// A thread per item, as far as the cap allows.
 inline std::uint64_t grid_for(std::uint64_t items, std::int64_t cap) {
   return std::min(ceil_div(items, kernels::block_threads), static_cast<std::uint64_t>(cap));
+}
+
+/// ENTRY_DTYPE in MODULE.cu, where the entry is named as the module unless it is given. Integer
+/// dtypes of one width share a kernel.
+inline KernelName kernel_for(std::string_view module, DType dtype, std::string_view entry = {}) {
+  const std::string stored_as =
+      is_floating(dtype) ? std::string(name_of(dtype)) : formatted("i{}", 8 * size_of(dtype));
+  return {std::string(module), formatted("{}_{}", entry.empty() ? module : entry, stored_as)};
 }
 
 }  // namespace samebits

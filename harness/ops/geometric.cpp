@@ -1,5 +1,6 @@
 #include "reference/geometric.hpp"
 
+#include "harness/ops/elementwise.hpp"
 #include "harness/ops/registry.hpp"
 #include "harness/ops/sampler_plan.hpp"
 

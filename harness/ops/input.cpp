@@ -20,11 +20,8 @@ Bytes read_view(const Input& storage, const Shape& shape, const Shape& strides, 
                 Window window) {
   if (window.count == 0) return {};
   std::vector<std::uint64_t> offsets(window.count, start);
-  for (std::uint64_t i = 0; i < window.count; ++i) {
-    std::uint64_t rest = window.first + i;
-    for (std::size_t axis = shape.size(); axis-- > 0; rest /= shape[axis])
-      offsets[i] += rest % shape[axis] * strides[axis];
-  }
+  for (std::uint64_t i = 0; i < window.count; ++i)
+    offsets[i] += offset_in_view(window.first + i, shape, strides);
   const auto [first, last] = std::ranges::minmax(offsets);
   const Bytes stored = storage.read({.first = first, .count = last - first + 1});
   const std::size_t size = size_of(storage.dtype);

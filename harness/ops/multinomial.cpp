@@ -4,6 +4,8 @@
 
 #include "harness/core/error.hpp"
 #include "harness/ops/device_sort.hpp"
+#include "harness/ops/elementwise.hpp"
+#include "harness/ops/planning.hpp"
 #include "harness/ops/registry.hpp"
 #include "reference/refusal.hpp"
 
@@ -109,8 +111,7 @@ class MultinomialPlan final : public Plan {
   }
 
   [[nodiscard]] Window part_in(Window window, Window rows) const {
-    const std::uint64_t first = std::max(window.first, rows.first * samples_);
-    return {.first = first, .count = std::min(window.end(), rows.end() * samples_) - first};
+    return intersection(window, {rows.first * samples_, rows.count * samples_});
   }
 
   [[nodiscard]] Bytes checked_weights(Window rows) const {

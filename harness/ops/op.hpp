@@ -147,6 +147,7 @@ struct Op {
   InputUse input = InputUse::none;
   bool holds_whole_tensor = false;  ///< then a slice is no cheaper than the whole, or than its rows
   bool has_simd_kernel = false;     ///< at least for row-major tensors
+  DType usual_dtype = DType::f32;   ///< what the framework gives if none is named
   std::vector<Parameter> parameters;
   std::vector<DType> torch_dtypes;  ///< none if that framework's op is not modelled
   std::vector<DType> paddle_dtypes;

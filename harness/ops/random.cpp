@@ -1,6 +1,7 @@
 #include "reference/random.hpp"
 
 #include "harness/core/format.hpp"
+#include "harness/ops/elementwise.hpp"
 #include "harness/ops/registry.hpp"
 #include "harness/ops/sampler_plan.hpp"
 
@@ -88,6 +89,7 @@ Op randint_op() {
           .revision = 1,
           .kind = Op::Kind::sampler,
           .has_simd_kernel = true,
+          .usual_dtype = DType::i64,
           .parameters = {{"low", Parameter::Kind::integer, "0", {"from"}},
                          {"high", Parameter::Kind::integer, Parameter::required, {"to"}}},
           .torch_dtypes = {all_dtypes.begin(), all_dtypes.end()},

@@ -6,6 +6,9 @@
 
 #include "harness/core/format.hpp"
 #include "harness/ops/device_sort.hpp"
+#include "harness/ops/drawing_plan.hpp"
+#include "harness/ops/elementwise.hpp"
+#include "harness/ops/planning.hpp"
 #include "harness/ops/registry.hpp"
 #include "reference/refusal.hpp"
 
@@ -134,9 +137,7 @@ class RandpermPlan final : public Plan {
 
 std::unique_ptr<Plan> plan_randperm(const Call& call, const Setting& setting) {
   reference::require(call.shape.size() == 1, "the shape must have one axis");
-  reference::require(
-      call.strides.empty() || !reference::placement_of(call.shape, call.strides).may_overlap,
-      "these strides may put two elements in one place");
+  require_no_overlap(call);
   const std::uint64_t largest_index = visit_arithmetic(call.dtype, []<class T>() -> std::uint64_t {
     if constexpr (reference::Floating<T>) {
       return std::uint64_t{1} << reference::significand_bits<T>;
@@ -158,6 +159,7 @@ Op randperm_op() {
           .revision = 1,
           .kind = Op::Kind::sampler,
           .holds_whole_tensor = true,
+          .usual_dtype = DType::i64,
           .torch_dtypes = arithmetic_dtypes(),
           .paddle_dtypes = {DType::f32, DType::f64, DType::i32, DType::i64},
           .plan = plan_randperm};

@@ -70,10 +70,9 @@ class BlockSampler {
   using Buffer = std::array<std::byte, row_length * sizeof(double)>;
 
   [[nodiscard]] Overlap overlap(std::uint64_t row_first) const {
-    const std::uint64_t first = std::max(row_first, window_.first);
-    const std::uint64_t end = std::min(row_first + row_length, window_.end());
-    if (first >= end) return {};
-    return {first - row_first, first - window_.first, end - first};
+    const auto [first, count] = intersection({row_first, row_length}, window_);
+    if (count == 0) return {};
+    return {first - row_first, first - window_.first, count};
   }
 
   void aim_at_buffer(unsigned row, Overlap part) {

@@ -53,14 +53,13 @@ void reduce_with_simd(const simd::Kernels& kernels, const Input& input,
 
   const auto meet = [&](Window run, const std::byte* in) {
     const std::uint64_t output = output_of(run.first, kept);
-    const std::uint64_t first = std::max(output, window.first);
-    const std::uint64_t end = std::min(output + (reduces_rows ? 1 : run.count), window.end());
-    if (first >= end) return;
+    const auto [first, count] = intersection({output, reduces_rows ? 1 : run.count}, window);
+    if (count == 0) return;
     std::byte* const best = &out[(first - window.first) * size];
     if (reduces_rows) {
       kernels.raise_one(type, in, run.count, best);
     } else {
-      kernels.raise_each(type, in + ((first - output) * size), end - first, best);
+      kernels.raise_each(type, in + ((first - output) * size), count, best);
     }
   };
 

@@ -1,6 +1,7 @@
 #include "reference/uniform.hpp"
 
 #include "harness/core/format.hpp"
+#include "harness/ops/elementwise.hpp"
 #include "harness/ops/registry.hpp"
 #include "harness/ops/sampler_plan.hpp"
 

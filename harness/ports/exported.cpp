@@ -12,6 +12,7 @@
 #include "harness/core/text.hpp"
 #include "harness/formats/json_reader.hpp"
 #include "harness/formats/json_writer.hpp"
+#include "harness/ops/planning.hpp"
 #include "harness/ops/registry.hpp"
 #include "harness/ports/parameters.hpp"
 
@@ -171,7 +172,7 @@ class Results final : public Port {
     const Path raw = stem + ".bin";
     const Path file = exists(raw) && !exists(Path(stem + ".npy")) ? raw : Path(stem + ".npy");
     if (!exists(file)) throw KernelFault("its result {} is missing", quote_path(file));
-    const Shape wanted = request.is_slice() ? Shape{request.window.count} : request.shape;
+    const Shape wanted = request.wanted_shape();
     const InputPointer result = open_one_tensor(file, hint_for(request.dtype, file),
                                                 file == raw ? std::optional(wanted) : std::nullopt);
     reply.output = {result->dtype, result->shape};

@@ -125,11 +125,7 @@ std::span<std::byte> poisoned(const SharedMemory& memory, std::size_t size) {
 void require_guards_intact(std::span<const std::byte> output) {
   for (const std::byte* const guard :
        {output.data() - guard_bytes, output.data() + output.size()}) {
-    const std::byte* const damage =
-        std::find_if(guard, guard + guard_bytes, [](std::byte b) { return b != poison; });
-    if (damage == guard + guard_bytes) continue;
-    throw KernelFault("out-of-bounds write at offset {} of an output of {} bytes",
-                      damage - output.data(), output.size());
+    require_guard_intact({guard, guard_bytes}, guard - output.data(), output.size());
   }
 }
 
@@ -196,9 +192,7 @@ class Plugin final : public Port {
     if (mailbox_.status == SAMEBITS_SKIPPED && !message.empty()) return Reply::decline(message);
     if (mailbox_.status != SAMEBITS_DONE)
       throw KernelFault("the plug-in failed: {}", message.empty() ? "it gave no reason" : message);
-    Reply reply{.output = {request.dtype,
-                           request.is_slice() ? Shape{request.window.count} : request.shape,
-                           {output.begin(), output.end()}}};
+    Reply reply{.output = {request.dtype, request.wanted_shape(), {output.begin(), output.end()}}};
     if (result.offset_after != SAMEBITS_NO_OFFSET) reply.offset_after = result.offset_after;
     return reply;
   }

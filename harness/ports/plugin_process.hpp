@@ -39,7 +39,7 @@ struct PluginMailbox {
   std::array<char, 1 << 16> text;
 };
 
-/// Starts when it is first needed, and again after a crash or a hang.
+/// It is started again after a crash or a hang.
 class PluginProcess {
  public:
   /// `patience` is in seconds, for starting and for each call.

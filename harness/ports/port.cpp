@@ -1,6 +1,6 @@
 #include "harness/ports/port.hpp"
 
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 
 namespace samebits {
 
@@ -10,16 +10,12 @@ std::optional<std::string_view> why_not_for_ports(const Case& test) {
 }
 
 Request request_for(const Case& test) {
-  Generator generator(test.state);
-  for (const Call& call : test.earlier) {
-    generator.reserve(plan_call(call, test.setting)->reference_increment());
-  }
   const std::unique_ptr<Plan> plan = plan_call(test.call, test.setting);
   const Window whole = plan->whole();
   return {.name = test.name,
           .call = test.call,
           .setting = test.setting,
-          .state = generator.state(),
+          .state = state_after_earlier_calls(test),
           .dtype = plan->dtype(),
           .shape = plan->shape(),
           .window = whole.count <= most_case_elements ? whole : test.slice.value_or(whole)};

@@ -22,6 +22,7 @@ struct Request {
   Window window;  ///< all of the output, unless that is too large to hold
 
   [[nodiscard]] bool is_slice() const { return window.count != element_count(shape, dtype); }
+  [[nodiscard]] Shape wanted_shape() const { return is_slice() ? Shape{window.count} : shape; }
 };
 
 struct Reply {

@@ -7,7 +7,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/text.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 #include "harness/ops/simd_draws.hpp"
 
 namespace samebits {
@@ -23,6 +23,14 @@ Window next_chunk(const Plan& plan, std::uint64_t first, std::uint64_t end) {
   return {first, cut > first ? cut - first : chunk_elements};
 }
 
+void extend(Ends& ends, std::span<const std::byte> chunk, std::size_t most_bytes) {
+  const auto first = chunk.first(std::min(chunk.size(), most_bytes - ends.head.size()));
+  ends.head.insert(ends.head.end(), first.begin(), first.end());
+  const auto last = chunk.last(std::min(chunk.size(), most_bytes));
+  ends.tail.insert(ends.tail.end(), last.begin(), last.end());
+  ends.tail.erase(ends.tail.begin(), ends.tail.end() - std::ssize(ends.head));
+}
+
 }  // namespace
 
 Prediction::Prediction(Call call, const Rules& rules, const Target& target, State state,
@@ -34,6 +42,10 @@ Prediction::Prediction(Call call, const Rules& rules, const Target& target, Stat
   cap_ = resolve_cap(target, call_, rules, backend);
   const Setting setting{.rules = &rules, .cap = cap_.value_or(smallest_known_cap())};
   plan_ = plan_call(call_, setting);
+  if (call_.op->kind == Op::Kind::range && !call_.shape.empty() && call_.shape != plan_->shape()) {
+    throw BadInput("the shape is {}, but its parameters give {}", to_text(call_.shape),
+                   counted(plan_->whole().count, "element"));
+  }
   if (!backend.covers(call_, setting)) backend_ = &reference_backend();
 
   Generator generator(state);
@@ -66,7 +78,7 @@ void Prediction::stream(const Sink& sink, const OnProgress& on_progress) const {
   }
 }
 
-void produce(const Prediction& prediction, const std::optional<Path>& path, Sha256* hash,
+Ends produce(const Prediction& prediction, const std::optional<Path>& path, Sha256* hash,
              const OnProgress& on_progress) {
   std::optional<AtomicFile> file;
   std::string header;
@@ -77,7 +89,9 @@ void produce(const Prediction& prediction, const std::optional<Path>& path, Sha2
     file->expect(header.size() + (prediction.window().count * size_of(prediction.plan().dtype())));
     file->write(bytes_of(header));
   }
+  Ends ends;
   const auto sink = [&](std::span<const std::byte> chunk) {
+    extend(ends, chunk, Ends::most_elements * size_of(prediction.plan().dtype()));
     if (hash != nullptr) hash->add(chunk);
     if (file) file->write(chunk);
   };
@@ -86,6 +100,7 @@ void produce(const Prediction& prediction, const std::optional<Path>& path, Sha2
     file->write(bytes_of(trailer));
     file->commit();
   }
+  return ends;
 }
 
 }  // namespace samebits

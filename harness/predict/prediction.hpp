@@ -61,9 +61,17 @@ class Prediction {
   Window window_;
 };
 
+/// The first and the last elements that were produced. They overlap if there are few.
+struct Ends {
+  static constexpr std::uint64_t most_elements = 32;
+
+  Bytes head;
+  Bytes tail;
+};
+
 /// Adds the elements to the hash, if there is one. If there is a path, writes them there,
 /// atomically and in the format that its extension names.
-void produce(const Prediction& prediction, const std::optional<Path>& path, Sha256* hash,
+Ends produce(const Prediction& prediction, const std::optional<Path>& path, Sha256* hash,
              const OnProgress& on_progress = {});
 
 }  // namespace samebits

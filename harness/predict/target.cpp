@@ -2,7 +2,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 
 namespace samebits {
 

@@ -68,13 +68,22 @@ std::size_t Review::unchanged() const {
 Review review(const Questions& questions, const std::set<std::string>& keys,
               const GoldenSet& stored, const OnProgress& on_progress) {
   // Cases that share a key share its answer, which the gate then checks, so one of them will do.
+  // A user's kernel has yet to show that it has one answer, so its other cases run too.
   Review result;
   std::vector<const Case*> asked;
+  std::vector<const Case*> twins;
   for (const Case& test : questions.cases) {
-    if (keys.contains(test.golden_key) && result.fresh.try_emplace(test.golden_key).second) {
+    if (!keys.contains(test.golden_key)) continue;
+    if (result.fresh.try_emplace(test.golden_key).second) {
       asked.push_back(&test);
+    } else if (test.trial) {
+      twins.push_back(&test);
     }
   }
+  parallel_for(twins.size(), [&](std::uint64_t index, unsigned) {
+    throw_if_interrupted();
+    record_trial(*twins[index]);
+  });
 
   std::vector<std::optional<Change>> changes(asked.size());
   const auto answer = [&](std::uint64_t index, unsigned) {

@@ -9,7 +9,6 @@
 #include "harness/core/interrupt.hpp"
 #include "harness/core/sha256.hpp"
 #include "harness/core/text.hpp"
-#include "harness/ops/registry.hpp"
 #include "harness/regenerate/approval.hpp"
 #include "harness/regenerate/verify.hpp"
 
@@ -163,9 +162,7 @@ class Updater {
 }  // namespace
 
 Update update_goldens(const Questions& questions, const UpdateRequest& request) {
-  std::error_code error;
-  create_directories(request.folder, error);
-  if (error) throw BadInput("cannot create {}: {}", quote_path(request.folder), error.message());
+  make_folder(request.folder);
   const FolderLock lock(request.folder, FolderLock::Mode::write);
   return Updater(questions, request).run();
 }

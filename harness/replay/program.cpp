@@ -13,11 +13,6 @@ namespace {
 constexpr int program_format_version = 1;
 constexpr std::size_t longest_chain = 64;
 
-std::string joined_text(const JsonNode& node) {
-  return node.is_list() ? join(node.items(), ",", [](const JsonNode& item) { return item.text(); })
-                        : node.text();
-}
-
 class ProgramReader {
  public:
   explicit ProgramReader(Path folder) : folder_(std::move(folder)) {}
@@ -76,10 +71,10 @@ class ProgramReader {
     call.arguments = read_parameters(*call.op, node);
     if (const auto dtype = node.find("dtype")) call.dtype = dtype->parsed(parse_dtype);
     if (const auto shape = node.find("shape"))
-      call.shape = shape->blamed([&] { return parse_shape(joined_text(*shape)); });
+      call.shape = shape->blamed([&] { return parse_shape(shape->joined_text()); });
     if (const auto strides = node.find("strides"))
       call.strides =
-          strides->blamed([&] { return parse_shape(joined_text(*strides), "a stride"); });
+          strides->blamed([&] { return parse_shape(strides->joined_text(), "a stride"); });
     entry.has_dtype = node.find("dtype").has_value();
     entry.has_shape = node.find("shape").has_value();
 
@@ -102,13 +97,13 @@ class ProgramReader {
       keys.push_back(parameter.name);
       keys.insert(keys.end(), parameter.aliases.begin(), parameter.aliases.end());
       for (const std::string_view key : std::span(keys).subspan(first)) {
-        if (const auto value = node.find(key)) assignments.emplace_back(key, joined_text(*value));
+        if (const auto value = node.find(key)) assignments.emplace_back(key, value->joined_text());
       }
     }
     node.allow_only(keys);
     if (const auto params = node.find("params")) {
       for (const auto& [key, value] : params->members())
-        assignments.emplace_back(key, joined_text(value));
+        assignments.emplace_back(key, value.joined_text());
     }
     return {op.parameters, assignments};
   }

@@ -5,7 +5,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 #include "reference/refusal.hpp"
 
 namespace samebits {
@@ -131,11 +131,6 @@ Replay plan_replay(const SeededProgram& program, const Rules& rules, const Targe
           source,
           {resolved_call(source, replay.steps), rules, target, rank.state, std::nullopt, backend}});
       const Plan& plan = step.prediction.plan();
-      if (source.has_shape && source.call.op->kind == Op::Kind::range &&
-          source.call.shape != plan.shape()) {
-        throw BadInput("its shape is {}, but its parameters give {}", to_text(source.call.shape),
-                       to_text(plan.shape()));
-      }
       step.hazards = plan.hazards();
       add_gpu_dependence(step, index, rank);
       if (source.reads && replay.steps[*source.reads].has(Hazard::depends_on_gpu) &&

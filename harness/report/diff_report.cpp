@@ -66,6 +66,8 @@ std::string hint_of(const TensorDiff& diff) {
   if (const std::string dtypes = diff.sides[0].dtype + diff.sides[1].dtype;
       dtypes == "u16bf16" || dtypes == "bf16u16")
     return "--dtype bf16 reads uint16 as bf16";
+  if (diff.explanation && !diff.explanation->sides[0] && !diff.explanation->sides[1])
+    return std::string(why_nothing_fits);
   if (diff.explanation || diff.cause != "unknown" || !diff.differences) return "";
   // Two draws that differ in their cap part where the smaller wave ends.
   const auto cap = static_cast<std::int64_t>(diff.differences->first[0].index / wave_of(1));

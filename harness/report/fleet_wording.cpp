@@ -74,6 +74,13 @@ std::vector<std::string> caveats_of(const Fleet& fleet) {
       [](const AuditRecord& record) { return record.injected.has_value(); });
   if (fleet.expected_hosts == 0)
     caveats.emplace_back("Without --expect, a host that never reported goes unnoticed.");
+  if (const std::span hosts(fleet.unexpected_hosts); !hosts.empty()) {
+    constexpr std::size_t most_named = 5;
+    caveats.push_back(
+        formatted("Not in --expect: {} ({}{}).", counted(hosts.size(), "host"),
+                  join(hosts.first(std::min(hosts.size(), most_named)), ", ", printable),
+                  hosts.size() > most_named ? ", ..." : ""));
+  }
   caveats.emplace_back(not_exercised);
   return caveats;
 }

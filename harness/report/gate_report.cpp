@@ -56,6 +56,14 @@ std::size_t passed_without_golden(const Gate& gate) {
   });
 }
 
+bool misses_own_goldens(const Gate& gate) {
+  return !gate.selection().suites.empty() && !gate.selection().golden_folder &&
+         std::ranges::any_of(gate.verdicts(), [&](const Verdict& verdict) {
+           return verdict.failure && verdict.failure->odd_one_out == OddOneOut::golden &&
+                  gate.goldens().expect(verdict.test->golden_key).answer == nullptr;
+         });
+}
+
 std::string listed(const std::vector<const Verdict*>& verdicts, const std::string& label,
                    auto details) {
   std::string text;
@@ -164,6 +172,10 @@ std::string gate_text(const GateRun& run, Palette palette) {
     text += formatted("Held to the reference alone, for lack of a golden at these caps: {}\n",
                       counted(count, "case"));
   }
+  if (misses_own_goldens(gate))
+    text += "Goldens are missing. If the suite has its own, --golden names their folder\n";
+  for (const std::string& filter : gate.unmatched_waivers())
+    text += formatted("The waiver for {} matches no case\n", quote(filter));
   return text + skips_text(gate) + conclusion(run, palette);
 }
 
@@ -206,6 +218,7 @@ Json gate_json(const GateRun& run) {
       {"failures", list(with_status(gate, Status::failed))},
       {"waived_failures", list(with_status(gate, Status::waived))},
       {"passed_despite_waiver", list(needlessly_waived(gate))},
+      {"unmatched_waivers", Json::list(gate.unmatched_waivers())},
       {"skip_reasons", skips},
   });
   add_conformance(json, gate.verdicts());

@@ -53,9 +53,9 @@ Report identify_report(std::span<const FittingState> fits) {
   const bool tells_apart = !fits.empty() && gpus.size() < known_gpus().size();
   if (fits.empty()) {
     text = formatted(
-        "No cap from 1 to {} fits. Check the op, the dtype, the seed and --as. If something was "
-        "drawn before, --max-offset searches for the offset.\n",
-        largest_searched_cap);
+        "No cap from 1 to {} fits. If something was drawn before, --max-offset searches for the "
+        "offset. Otherwise, {}.\n",
+        largest_searched_cap, why_nothing_fits);
   } else if (!tells_apart) {
     text += formatted(
         "They cannot tell GPUs apart. That takes values from past element {}, and best from the "

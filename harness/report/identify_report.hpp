@@ -10,6 +10,10 @@
 
 namespace samebits {
 
+inline constexpr std::string_view why_nothing_fits =
+    "check the op, its parameters (such as std=0.02), the dtype, the seed and --as. A tensor that "
+    "was drawn on the CPU, or changed after its draw, fits no GPU";
+
 /// The known GPUs that have one of these caps, which are in rising order.
 std::vector<std::string_view> gpus_with(std::span<const std::int64_t> caps);
 

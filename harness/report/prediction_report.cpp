@@ -8,16 +8,13 @@
 namespace samebits {
 namespace {
 
-constexpr std::uint64_t most_shown_whole = 32;
 constexpr std::uint64_t shown_at_each_end = 4;
 
-std::vector<std::string> values_of(const Prediction& prediction, Window window) {
-  const DType dtype = prediction.plan().dtype();
-  const Bytes bytes = prediction.compute(window);
+std::vector<std::string> values_of(std::span<const std::byte> bytes, DType dtype, Window window) {
   std::vector<std::string> values;
   values.reserve(window.count);
   for (std::uint64_t i = 0; i < window.count; ++i) {
-    values.push_back(value_text(bits_at(bytes, dtype, i), dtype));
+    values.push_back(value_text(bits_at(bytes, dtype, window.first + i), dtype));
   }
   return values;
 }
@@ -41,14 +38,16 @@ Json hazard_json(const Hazard& hazard) {
   return Json::object({{"hazard", hazard.name}, {"message", hazard.message}});
 }
 
-Report prediction_report(const Prediction& prediction, const std::optional<std::string>& sha256) {
+Report prediction_report(const Prediction& prediction, const Ends& ends,
+                         const std::optional<std::string>& sha256) {
   const Window window = prediction.window();
-  const bool whole = window.count <= most_shown_whole;
-  const auto head = values_of(prediction, {window.first, whole ? window.count : shown_at_each_end});
-  const auto tail =
-      whole ? std::vector<std::string>{}
-            : values_of(prediction, {window.end() - shown_at_each_end, shown_at_each_end});
   const Plan& plan = prediction.plan();
+  const bool whole = window.count <= Ends::most_elements;
+  const auto head =
+      values_of(ends.head, plan.dtype(), {0, whole ? window.count : shown_at_each_end});
+  const auto tail =
+      values_of(ends.tail, plan.dtype(),
+                {Ends::most_elements - shown_at_each_end, whole ? 0 : shown_at_each_end});
   const State before = prediction.before();
 
   std::vector<Row> rows{

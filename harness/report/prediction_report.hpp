@@ -10,6 +10,7 @@ namespace samebits {
 
 Json hazard_json(const Hazard& hazard);
 
-Report prediction_report(const Prediction& prediction, const std::optional<std::string>& sha256);
+Report prediction_report(const Prediction& prediction, const Ends& ends,
+                         const std::optional<std::string>& sha256);
 
 }  // namespace samebits

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <cstdlib>
 
 #include "harness/core/format.hpp"
+#include "harness/core/machine.hpp"
 #include "harness/core/text.hpp"
 
 namespace samebits {
@@ -16,17 +16,14 @@ using Clock = std::chrono::steady_clock;
 
 constexpr const char* wipe_line = "\r\x1b[K";
 
-std::string_view environment(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? "" : value;
+bool is_terminal(int stream) {
+  return isatty(stream) == 1 && environment_variable("TERM") != "dumb";
 }
-
-bool is_terminal(int stream) { return isatty(stream) == 1 && environment("TERM") != "dumb"; }
 
 }  // namespace
 
 Palette Palette::for_standard_output() {
-  return {.enabled = is_terminal(STDOUT_FILENO) && environment("NO_COLOR").empty()};
+  return {.enabled = is_terminal(STDOUT_FILENO) && environment_variable("NO_COLOR").empty()};
 }
 
 std::string Palette::paint(int colour, std::string_view text) const {

@@ -102,7 +102,7 @@ __device__ void for_each_variate(const DrawArguments& window, Draw draw, Visit v
     if (slot < count) visit(slot, variate);
     slot += threads;
   };
-  do {
+  do {  // NOLINT(bugprone-infinite-loop): store() moves the slot
     const Variates variates = draw(&state);
     store(variates.x);
     store(variates.y);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "kernels/simd/vector.hpp"
 
@@ -49,6 +50,7 @@ class Table {
 
   /// Loads a whole row for each lane, and transposes them four by four.
   std::array<I32, 4> operator[](I32 index) const {
+    // NOLINTNEXTLINE(misc-const-correctness): the assembly claims to write it
     U32 offsets = (as<U32>(index) % unsigned{Size}) * unsigned{sizeof(Row)};
     asm("" : "+m"(offsets));  // loading the lanes back is cheaper than extracting them
     const std::array rows{rows_at(offsets, 0), rows_at(offsets, 1), rows_at(offsets, 2),
@@ -65,8 +67,7 @@ class Table {
   /// The row of that lane in each group of four.
   [[nodiscard]] I32 rows_at(const U32& offsets, unsigned lane) const {
     const auto row = [&](unsigned at) {
-      return load<Vector<std::int32_t, 4> >(
-          static_cast<const std::byte*>(static_cast<const void*>(&rows_)) + offsets[at], 0);
+      return load<Vector<std::int32_t, 4> >(&std::as_bytes(std::span(rows_))[offsets[at]], 0);
     };
 #if defined(__AVX2__)
     return as<I32>(_mm256_set_m128i(as<__m128i>(row(lane + 4)), as<__m128i>(row(lane))));

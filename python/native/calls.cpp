@@ -5,6 +5,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "harness/formats/state_file.hpp"
+#include "harness/ops/planning.hpp"
 #include "harness/ops/registry.hpp"
 #include "python/native/bindings.hpp"
 
@@ -41,8 +42,6 @@ Call make_call(std::string_view name, const Assignments& params, std::string_vie
   } else if (op.kind == Op::Kind::sampler && !shape) {
     throw BadInput("{} needs a shape", op.name);
   }
-  if (op.kind == Op::Kind::range && shape)
-    throw BadInput("{} takes no shape: its parameters give its size", op.name);
   return call;
 }
 
@@ -68,9 +67,10 @@ void bind_calls(nb::module_& module) {
              nb::arg().none());
 
   module.def("op_name", [](std::string_view name) { return parse_op(name).name; });
+  module.def("usual_dtype", [](std::string_view op) { return name_of(parse_op(op).usual_dtype); });
   module.def("dtype_name", [](std::string_view name) { return name_of(parse_dtype(name)); });
   module.def("rules_name", [](std::string_view name) { return parse_rules(name).name; });
-  module.def("is_newer_than_known", is_newer_than_known);
+  module.def("warnings_about_rules", warnings_about_rules);
   module.def("check_cap", check_cap);
   module.def("check_offset", [](std::string_view rules, std::uint64_t offset) {
     check_state({.offset = offset}, parse_rules(rules));

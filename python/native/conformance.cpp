@@ -3,7 +3,7 @@
 #include "harness/containers/stored_tensor.hpp"
 #include "harness/core/error.hpp"
 #include "harness/ops/behaviours.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 #include "harness/ports/parameters.hpp"
 #include "harness/report/gate_report.hpp"
 #include "python/native/bindings.hpp"

@@ -1,7 +1,7 @@
 // diff and identify.
 #include "harness/diagnose/file_diff.hpp"
 #include "harness/diagnose/identification.hpp"
-#include "harness/diagnose/printed.hpp"
+#include "harness/ops/planning.hpp"
 #include "harness/report/diff_report.hpp"
 #include "harness/report/identify_report.hpp"
 #include "python/native/bindings.hpp"
@@ -10,9 +10,11 @@ namespace samebits::python {
 namespace {
 
 Belief make_belief(const Call& call, std::string_view rules, std::uint64_t seed,
-                   std::uint64_t offset, std::uint64_t last_offset) {
-  require_sampler(*call.op);
-  const Belief belief{call, &parse_rules(rules), {seed, offset}, last_offset};
+                   std::uint64_t offset, std::uint64_t last_offset, bool names_dtype,
+                   bool names_shape) {
+  const Belief belief{call,        &parse_rules(rules), {seed, offset},
+                      last_offset, names_dtype,         names_shape};
+  check_belief(belief);
   check_state(belief.state, *belief.rules);
   return belief;
 }
@@ -31,17 +33,21 @@ ReportTexts identified(const Belief& belief, const Evidence& evidence) {
 }
 
 ReportTexts identify_tensor(const Belief& belief, const StoredTensor& tensor) {
-  return identified(belief, tensor_evidence(belief, tensor.open()));
+  const InputPointer seen = tensor.open();
+  return identified(fitted_to(belief, *seen), Evidence::of_tensor(seen));
 }
 
-ReportTexts identify_printed(const Belief& belief, std::string_view head, std::string_view tail) {
-  const std::unique_ptr<Plan> plan = plan_at_any_cap(belief);
-  Evidence evidence;
-  for (const auto& [printed, anchor] : {std::pair(head, Anchor::head), {tail, Anchor::tail}}) {
-    if (!printed.empty())
-      add_printed(evidence, plan->dtype(), parse_printed(printed, plan->shape(), anchor));
-  }
+ReportTexts identify_file(Belief belief, const Path& name) {
+  const Evidence evidence = file_evidence(belief, name);
   return identified(belief, evidence);
+}
+
+ReportTexts identify_printed(Belief belief, std::string_view head, std::string_view tail) {
+  Printout printout;
+  if (!head.empty()) printout.head = head;
+  if (!tail.empty()) printout.tail = tail;
+  if (!belief.names_dtype) belief.call.dtype = dtype_shown(printout, *belief.call.op);
+  return identified(belief, printed_evidence(belief, printout));
 }
 
 }  // namespace
@@ -57,11 +63,8 @@ void bind_diagnosis(nb::module_& module) {
   module.def("make_belief", make_belief);
   module.def("diff", diff, nb::arg(), nb::arg(), nb::arg().none(), WithoutGil());
   module.def("identify_tensor", identify_tensor, WithoutGil());
+  module.def("identify_file", identify_file, WithoutGil());
   module.def("identify_printed", identify_printed, WithoutGil());
-  module.def("printed_dtype", [](std::string_view text) {
-    const std::optional<DType> dtype = printed_dtype(text);
-    return dtype ? std::optional(name_of(*dtype)) : std::nullopt;
-  });
 }
 
 }  // namespace samebits::python

@@ -14,7 +14,7 @@ bool is_in_flag(char letter) { return letter == '-' || (letter >= 'a' && letter 
 
 /// The library's advice names the command's flags. Here they are keyword arguments.
 std::string with_keywords(std::string text) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 10> keywords{{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 11> keywords{{
       {" --as", " rules="},
       {" --cap", " cap="},
       {" --dtype ", " dtype="},
@@ -24,6 +24,7 @@ std::string with_keywords(std::string text) {
       {" --max-offset", " max_offset="},
       {" --op", " op="},
       {" --seed", " seed="},
+      {" --shape", " shape="},
       {" --tier full", " tier=\"full\""},
   }};
   for (const auto& [flag, keyword] : keywords) {

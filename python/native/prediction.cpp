@@ -20,17 +20,31 @@ struct Runs {
 void fill_positions(const Prediction& prediction, Runs runs, Window positions,
                     std::span<std::byte> out) {
   const std::size_t size = size_of(prediction.plan().dtype());
+  const auto index_at = [&](std::uint64_t position) {
+    return runs.first + (position / runs.length * runs.stride) + (position % runs.length);
+  };
+  const std::uint64_t first = index_at(positions.first);
+  const Window cover{first, index_at(positions.end() - 1) + 1 - first};
+  if (cover.end() > prediction.plan().whole().count)
+    throw BadInput("the part reaches outside the tensor");
+
+  // Each run of these ops would read much of their input again.
+  const Op& op = *prediction.call().op;
+  const bool is_computed_at_once = op.holds_whole_tensor || op.kind == Op::Kind::reduction;
+  const Bytes covered = is_computed_at_once ? prediction.compute(cover) : Bytes();
+
   const std::uint64_t first_run = positions.first / runs.length;
   const std::uint64_t run_count = ceil_div(positions.end(), runs.length) - first_run;
   parallel_for(run_count, [&](std::uint64_t task, unsigned) {
-    const std::uint64_t run = first_run + task;
-    const std::uint64_t from = std::max(positions.first, run * runs.length);
-    const std::uint64_t count = std::min(positions.end(), (run + 1) * runs.length) - from;
-    const Window window{runs.first + (run * runs.stride) + (from % runs.length), count};
-    if (window.end() > prediction.plan().whole().count)
-      throw BadInput("the part reaches outside the tensor");
-    prediction.backend().compute(prediction.plan(), prediction.before(), window,
-                                 out.subspan(from * size, count * size));
+    const auto [from, count] =
+        intersection(positions, {(first_run + task) * runs.length, runs.length});
+    const std::span into = out.subspan(from * size, count * size);
+    if (is_computed_at_once) {
+      std::copy_n(&covered[(index_at(from) - first) * size], into.size(), into.begin());
+    } else {
+      prediction.backend().compute(prediction.plan(), prediction.before(), {index_at(from), count},
+                                   into);
+    }
   });
 }
 

@@ -1,6 +1,7 @@
 """Between NumPy's arrays, the frameworks' tensors and the bytes that the library reads."""
 
 import sys
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -62,6 +63,29 @@ def is_tensor(value: object) -> bool:
         or _is_tensor_of("torch", value)
         or _is_tensor_of("paddle", value)
     )
+
+
+def _number_to_numpy(number: complex) -> Array:
+    if isinstance(number, int) and not -(2**63) <= number < 2**63:
+        return np.frombuffer(hex(number).encode(), np.uint8)  # as in a NumPy generator's state
+    return np.asarray(number)
+
+
+def leaves(
+    value: Any, path: tuple[str, ...] = (), *, with_numbers: bool = True
+) -> Iterator[tuple[tuple[str, ...], TensorLike]]:
+    """The tensors in nested dicts and lists, each with the keys that lead to it."""
+    if is_tensor(value):
+        yield path, value
+    elif isinstance(value, int | float | complex):
+        if with_numbers:
+            yield path, _number_to_numpy(value)
+    elif isinstance(value, getattr(sys.modules.get("h5py"), "Dataset", ())):
+        if value.dtype.kind not in "OS":  # strings are skipped, as the command skips them
+            yield path, value[()]
+    elif isinstance(value, Mapping | list | tuple):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from leaves(item, (*path, str(key)), with_numbers=with_numbers)
 
 
 def _torch_to_numpy(tensor: Any) -> Array:

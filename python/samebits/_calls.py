@@ -35,8 +35,7 @@ def sizes_of(what: str, sizes: ShapeLike) -> list[int]:
 def rules_of(name: str) -> str:
     """The rule set that a name or a version string stands for."""
     rules = _native.rules_name(name)
-    if _native.is_newer_than_known(name):
-        message = f"{name} is newer than any release that samebits knows, so it uses {rules}"
+    for message in _native.warnings_about_rules(name):
         warnings.warn(message, stacklevel=3)
     return rules
 
@@ -65,7 +64,7 @@ def native_call(
 ) -> _native.Call:
     """The dtype and the shape are the input's unless they are given. None is an absent value."""
     array = None if input is None else to_numpy(input)
-    own_dtype = "f32" if array is None else dtype_name(array.dtype)
+    own_dtype = _native.usual_dtype(op) if array is None else dtype_name(array.dtype)
     return _native.make_call(
         op,
         [(key, value_text(value)) for key, value in params.items() if value is not None],

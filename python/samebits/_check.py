@@ -109,7 +109,7 @@ def check(
         caps = [adapter.cap]
     port = _native.make_port(
         adapter.name,
-        adapter.rules and rules_of(adapter.rules),
+        adapter.rules and rules_of(adapter.rules.partition("+")[0]),  # any build is held to CUDA
         adapter.has_nvidia_special_functions,
         partial(_answer, adapter),
     )

@@ -2,13 +2,12 @@
 
 import json
 import os
-import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from samebits import _native
-from samebits._arrays import DTypeLike, TensorLike, dtype_name, is_tensor, native_tensor, to_numpy
+from samebits._arrays import DTypeLike, TensorLike, dtype_name, leaves, native_tensor, to_numpy
 from samebits._calls import ShapeLike, Value, native_call, rules_of, seed_of, unsigned, value_text
 
 # A tensor; dicts and lists of them, such as a state_dict; or a file's name, as FILE or FILE:KEY.
@@ -50,33 +49,44 @@ class Identification:
         return self.text
 
 
-def _leaves(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, TensorLike]]:
-    if is_tensor(value):
-        yield "/".join(path), value
-    elif isinstance(value, getattr(sys.modules.get("h5py"), "Dataset", ())):
-        if value.dtype.kind not in "OS":  # strings are skipped, as the command skips them
-            yield "/".join(path), value[()]
-    elif isinstance(value, Mapping | list | tuple):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from _leaves(item, (*path, str(key)))
+def _is_file(value: Tensors) -> bool:
+    return isinstance(value, str | os.PathLike)
 
 
-def _side(name: str, value: Tensors, dtype: DTypeLike) -> _native.Tensors:
-    if isinstance(value, str | os.PathLike):
+def _side(name: str, value: Tensors, dtype: DTypeLike, other: Tensors) -> _native.Tensors:
+    if _is_file(value):
         raw_dtype = None if dtype is None else dtype_name(dtype)
         return _native.tensors_in_file(value, raw_dtype)
-    leaves = list(_leaves(value))
-    if not leaves:
+    # Plain numbers are not read from a file, so they would all be missing there.
+    found = [
+        ("/".join(path), leaf) for path, leaf in leaves(value, with_numbers=not _is_file(other))
+    ]
+    if not found:
         raise TypeError(f"{name} holds no array or tensor: it is of type {type(value).__name__}")
-    if len(dict(leaves)) < len(leaves):
+    if len(dict(found)) < len(found):
         raise ValueError(f"{name} has two tensors whose keys read the same")
-    tensors = [native_tensor(to_numpy(tensor), key) for key, tensor in leaves]
+    tensors = [native_tensor(to_numpy(tensor), key) for key, tensor in found]
     return _native.tensors_in_memory(name, tensors)
 
 
-def _belief(call: _native.Call, rules: str, seed: int, offset: int, last: int) -> _native.Belief:
-    offsets = unsigned("the offset", offset), unsigned("max_offset", last, 36)
-    return _native.make_belief(call, rules, seed_of(seed), *offsets)
+def _belief(
+    op: str,
+    params: Mapping[str, Value],
+    dtype: DTypeLike,
+    shape: ShapeLike | None,
+    rules: str,
+    state: tuple[int, int],
+    max_offset: int,
+    *,
+    names_dtype: bool = False,
+) -> _native.Belief:
+    call = native_call(op, params, dtype, () if shape is None else shape)
+    numbers = (
+        seed_of(state[0]),
+        unsigned("the offset", state[1]),
+        unsigned("max_offset", max_offset),
+    )
+    return _native.make_belief(call, rules, *numbers, names_dtype, shape is not None)
 
 
 def diff(
@@ -89,20 +99,21 @@ def diff(
     max_offset: int = 10**6,
     rules: str = "torch",
     dtype: DTypeLike = None,
+    shape: ShapeLike | None = None,
     **params: Value,
 ) -> Diff:
     """Compares dtypes, shapes and then bits, and names the cause of a difference.
 
     With `op`, its parameters and `seed`, it tries to regenerate both sides, and can prove that they
-    are right draws that differ in their cap, offset, seed or rules. `dtype` is that of a raw file.
+    are right draws that differ in their cap, offset, seed or rules. `dtype` is that of a raw file,
+    and `shape` that of multinomial's weights.
     """
     if (op is None) != (seed is None) or (params and op is None):
         raise TypeError(f"{', '.join(params) or 'an explanation'} needs both op and seed")
     belief = None
     if op is not None and seed is not None:
-        call = native_call(op, params, dtype, shape=())
-        belief = _belief(call, rules_of(rules), seed, offset, max_offset)
-    sides = _side("the left", left, dtype), _side("the right", right, dtype)
+        belief = _belief(op, params, dtype, shape, rules_of(rules), (seed, offset), max_offset)
+    sides = _side("the left", left, dtype, right), _side("the right", right, dtype, left)
     text, document = _native.diff(*sides, belief)
     found = json.loads(document)
     if found["unreadable"]:
@@ -121,7 +132,7 @@ def assert_same_bits(left: Tensors, right: Tensors, **explanation: Any) -> None:
     if not found.equal:
         raise AssertionError(f"the bits differ\n{found}")
     # A file of one tensor may call it anything, so `diff` pairs two lone tensors by position.
-    keys = [[key for key, _ in _leaves(side)] for side in (left, right)]
+    keys = [["/".join(path) for path, _ in leaves(side)] for side in (left, right)]
     if all(len(side) == 1 for side in keys) and keys[0] != keys[1]:
         raise AssertionError(f"the keys differ: {keys[0][0]!r} against {keys[1][0]!r}")
 
@@ -142,26 +153,29 @@ def identify(
 ) -> Identification:
     """Finds the GPUs that draw a tensor, or one of that shape with these first or last values.
 
-    With `max_offset`, it searches for the offset too.
+    The tensor may be a file's name. With `max_offset`, it searches for the offset too.
     """
     ends = value_text(head), value_text(tail)
     if any(ends) == (tensor is not None) or (shape is None and tensor is None):
         raise TypeError("give either a tensor, or shape with head or tail")
     if offset and max_offset:
         raise TypeError("give either offset, or max_offset to search for it")
-    array = None if tensor is None else to_numpy(tensor)
-    if array is not None:
-        shape = array.shape if shape is None else shape
-        if dtype is None and not params.get("mask"):  # a mask does not show its input's dtype
-            dtype = array.dtype
-    elif dtype is None:
-        dtype = _native.printed_dtype("".join(ends))
-    call = native_call(op, params, dtype, shape)
-    belief = _belief(call, rules_of(rules), seed, offset, max_offset)
-    if array is None:
+    belief = _belief(
+        op,
+        params,
+        dtype,
+        shape,
+        rules_of(rules),
+        (seed, offset),
+        max_offset,
+        names_dtype=dtype is not None,
+    )
+    if tensor is None:
         text, document = _native.identify_printed(belief, *ends)
+    elif _is_file(tensor):
+        text, document = _native.identify_file(belief, tensor)
     else:
-        text, document = _native.identify_tensor(belief, native_tensor(array, "the tensor"))
+        text, document = _native.identify_tensor(belief, native_tensor(to_numpy(tensor)))
     found = json.loads(document)
     headline = {key: found[key] for key in ("caps", "gpus", "tells_gpus_apart")}
     return Identification(**headline, details=found, text=text.rstrip())

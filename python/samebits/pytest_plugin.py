@@ -1,5 +1,6 @@
 """The fixture `samebits_golden`. pytest finds it through the package's entry point."""
 
+import functools
 import hashlib
 import re
 from pathlib import Path
@@ -7,8 +8,8 @@ from typing import Any
 
 import pytest
 
-from samebits._arrays import Array, TensorLike, dtype_name, to_numpy
-from samebits._diagnose import diff
+from samebits._arrays import Array, TensorLike, dtype_name, leaves, to_numpy
+from samebits._diagnose import Tensors, diff
 from samebits._golden_files import read_goldens, write_goldens
 
 UPDATE = "--samebits-update"
@@ -22,8 +23,23 @@ class Golden:
         self._is_updating = is_updating
         self._seen: dict[str, Array] = {}
 
-    def __call__(self, tensor: TensorLike, name: str = "tensor") -> None:
-        """Fails the test unless the tensor has the bits of the golden of that name."""
+    @functools.cached_property
+    def _stored(self) -> dict[str, Array]:
+        return read_goldens(self.path) if self.path.exists() else {}
+
+    def __call__(self, tensor: Tensors, name: str = "tensor") -> None:
+        """Fails the test unless the tensor has the bits of the golden of that name.
+
+        In a dict or a list, each tensor or number has a golden of its own, named NAME.KEY.
+        """
+        __tracebackhide__ = True
+        found = list(leaves(tensor, (name,)))
+        if not found:
+            raise TypeError(f"expected tensors or numbers, not {type(tensor).__name__}")
+        for path, leaf in found:
+            self._hold(leaf, ".".join(path))
+
+    def _hold(self, tensor: TensorLike, name: str) -> None:
         __tracebackhide__ = True
         if not re.fullmatch(r"\w[\w.=+-]*", name):
             raise ValueError(f"a golden's name may hold only letters, digits and _.=+-: {name!r}")
@@ -34,18 +50,15 @@ class Golden:
         self._seen[name] = array.copy()
         if self._is_updating:
             return
-        golden = self._stored().get(name)
+        golden = self._stored.get(name)
         if golden is None:
             pytest.fail(f"there is no golden {name!r} in {self.path}: pytest {UPDATE} writes it")
         if not (found := diff(array, golden)).equal:
             pytest.fail(f"the tensor (left) differs from {self.path}:{name} (right)\n{found}")
 
-    def _stored(self) -> dict[str, Array]:
-        return read_goldens(self.path) if self.path.exists() else {}
-
     def _is_current(self) -> bool:
         try:
-            stored = self._stored()
+            stored = self._stored
         except ValueError:
             return False
         return stored.keys() == self._seen.keys() and (not stored or diff(stored, self._seen).equal)
@@ -54,7 +67,7 @@ class Golden:
         """The plug-in calls it when the test has passed. Returns whether the file changed."""
         __tracebackhide__ = True
         if not self._is_updating:
-            if unchecked := sorted(self._stored().keys() - self._seen.keys()):
+            if unchecked := sorted(self._stored.keys() - self._seen.keys()):
                 pytest.fail(f"the test no longer checks {unchecked} in {self.path}: see {UPDATE}")
             return False
         if self._is_current():

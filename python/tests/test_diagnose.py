@@ -61,22 +61,37 @@ def test_the_report_is_the_commands(command):
     assert "op= and seed= can prove it" in str(diff(left, right))
 
 
+def test_categories_are_explained_given_the_shape_of_their_weights():
+    left, right = (Generator(seed).multinomial(np.ones((4, 50), "f4"), 3) for seed in (1, 2))
+    call = {"seed": 1, "shape": (4, 50), "samples": 3}
+    assert diff(left, right, op="multinomial", **call).cause == "seed"
+    assert identify("multinomial", left, **call).caps
+
+
 def test_containers_are_compared_key_by_key():
     left = {"step": 3, "layers": [{"w": ONES}, {"w": ONES}], "extra": ONES}
     right = {"step": 4, "layers": [{"w": ONES}, {"w": -ONES}]}
     found = diff(left, right).details
-    assert [tensor["key"] for tensor in found["tensors"]] == ["layers/1/w"]
-    assert (found["compared"], found["only_left"]) == (2, ["extra"])
+    assert [tensor["key"] for tensor in found["tensors"]] == ["step", "layers/1/w"]
+    assert (found["compared"], found["only_left"]) == (3, ["extra"])
     np.savez_compressed("saved.npz", a=ONES, b=-ONES)
-    assert_same_bits("saved.npz", {"b": -ONES, "a": ONES})
+    assert_same_bits("saved.npz", {"b": -ONES, "a": ONES, "step": 3})
     with pytest.raises(AssertionError, match="the keys differ"):
         assert_same_bits({"a": ONES}, {"b": ONES})
 
 
 @pytest.mark.parametrize(
+    ("left", "right"), [(0.1 + 0.2, 0.3), (0.0, -0.0), (1, 1.0), (True, 1), (2**100, 2**100 + 1)]
+)
+def test_a_plain_number_is_not_passed_over(left, right):
+    assert_same_bits({"w": ONES, "loss": left}, {"w": ONES, "loss": left})
+    assert not diff({"w": ONES, "loss": left}, {"w": ONES, "loss": right}).equal
+
+
+@pytest.mark.parametrize(
     ("action", "error", "words"),
     [
-        (lambda: diff([1.0], [1.0]), TypeError, "holds no array"),
+        (lambda: diff(["text"], ["text"]), TypeError, "holds no array"),
         (lambda: diff({}, {}), TypeError, "holds no array"),
         (lambda: diff(np.array([None]), ONES), TypeError, "does not hold numbers"),
         (lambda: diff({1: ONES, "1": ONES}, ONES), ValueError, "read the same"),
@@ -127,3 +142,11 @@ def test_identify_finds_the_gpu_and_the_offset_of_a_tensor():
     assert identify("rand", tensor, seed=3, high=5).caps == []
     found = identify("rand", tensor, seed=3, high=5, max_offset=1000)
     assert found.details["fits"] == [{"offset": 400, "caps": [160]}]
+
+
+def test_identify_reads_a_file_and_printed_whole_numbers():
+    tensor = Generator(3, gpu="t4").randint(100_000, high=2**40)
+    np.savez("saved.npz", ones=ONES, drawn=tensor)
+    call = {"seed": 3, "high": 2**40}
+    assert identify("randint", "saved.npz:drawn", **call).caps == [160]
+    assert identify("randint", shape=100_000, tail=tensor[-3:], **call).caps == [160]

@@ -152,6 +152,12 @@ def test_a_shard_whose_rows_cross_the_pieces_in_which_it_is_computed():
     )
 
 
+def test_a_shard_of_a_reduction():
+    tensor = Generator().normal((3, 5, 7))
+    shard = Generator().max(tensor, 0, part=Shard(1, 3, axis=1))
+    assert_same_bits(shard, tensor.max(axis=0)[:, 3:6])
+
+
 def test_a_part_of_a_tensor_that_no_machine_could_hold(command):
     shape, ranks = (4, 2**40), 2**37
     shard = Generator(5, gpu="a100", rules="paddle").uniform(shape, part=Shard(ranks - 1, ranks, 1))
@@ -205,7 +211,7 @@ def test_a_restored_state_draws_on(rules):
         (lambda g: g.compute("normal", 3, sdt=1), ValueError, "sdt"),
         (lambda g: g.compute("normal"), ValueError, "needs a shape"),
         (lambda g: g.compute("normal", input=X), ValueError, "takes no input"),
-        (lambda g: g.compute("arange", 3, end=4), ValueError, "takes no shape"),
+        (lambda g: g.compute("arange", 3, end=4), ValueError, "parameters give 4 elements"),
         (lambda g: g.compute("max", 3), ValueError, "needs an input"),
         (lambda g: g.max([1.0]), TypeError, "not list"),
         (
@@ -226,6 +232,8 @@ def test_a_refusal_names_its_cause_and_moves_nothing(action, error, words):
 
 
 def test_a_release_from_the_future_gets_a_warning():
+    with pytest.warns(UserWarning, match="not a CUDA build"):
+        Generator(rules="2.9.1+rocm6.4")
     with pytest.warns(UserWarning, match="newer than any release") as caught:
         assert Generator(rules="9.1.0+cu200").rules == Generator().rules
     assert caught[0].filename == __file__

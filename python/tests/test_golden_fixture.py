@@ -93,3 +93,10 @@ def test_tests_with_alike_names_keep_their_own_goldens(pytester):
     """)
     pytester.runpytest_inprocess("--samebits-update").assert_outcomes(passed=7)
     pytester.runpytest_inprocess().assert_outcomes(passed=7)
+
+
+def test_a_dict_has_a_golden_for_each_member(project):
+    state = 'samebits_golden({{"fc.weight": np.ones(2), "loss": {}}}, "state")'
+    project("--samebits-update", more=state.format(0.5))
+    project(more=state.format(0.5)).assert_outcomes(passed=1)
+    assert_fails(project(more=state.format(0.25)), "test_draws.h5:state.loss")

@@ -10,6 +10,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/machine.hpp"
 #include "harness/core/parallel.hpp"
+#include "harness/ops/planning.hpp"
 #include "harness/ops/registry.hpp"
 #include "harness/ops/simd_draws.hpp"
 #include "suites/benchmarks/workload.hpp"

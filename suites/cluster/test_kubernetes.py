@@ -45,11 +45,14 @@ def test_a_pod_s_command_logs_a_record_under_the_node_s_name(name):
     assert json.loads(run(*flags, status=3).stdout)["host"] == "node-7"
 
 
-def test_the_containerfile_copies_enough_to_configure_a_build(tmp_path):
+def test_the_containerfile_copies_enough_for_a_build(tmp_path):
     for line in (FOLDER / "Containerfile").read_text().split("\nRUN ")[0].splitlines():
         if line.startswith("COPY "):
             *sources, target = line.split()[1:]
             run("-r", *sources, tmp_path / target, program="cp", cwd=ROOT)
+    for source in tmp_path.glob("harness/**/*.[ch]pp"):
+        for header in re.findall(r'^#include "(.*)"', source.read_text(), re.MULTILINE):
+            assert (tmp_path / header).exists() or not (ROOT / header).exists(), header
     nvcc = re.search(
         r"SAMEBITS_NVCC:FILEPATH=(.*)", (PROGRAM.parent / "CMakeCache.txt").read_text()
     )

@@ -139,6 +139,29 @@ def test_a_waived_case_that_passes_is_reported(project):
     assert "PASSED DESPITE A WAIVER" in run("check", *project.flags, *waivers).stdout
 
 
+def test_a_waiver_that_matches_no_case_is_named(project):
+    waivers = write_waivers(
+        *({"cases": cases, "backend": "emulator", "reason": "x"} for cases in ("unifrom", "arange"))
+    )
+    flags = ["uniform", *project.flags, *waivers]
+    assert report("check", *flags)["unmatched_waivers"] == ["unifrom"]
+    assert "The waiver for 'unifrom' matches no case" in run("check", *flags).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (b'{"sweeps": [{},]}', "no comma after the last item"),
+        (b'{"sweeps": [],}', "no comma after the last item"),
+        ('{"sweeps": []}'.encode("utf-16-le"), "UTF-16 with a byte-order mark"),
+        (b'{"sweeps": [{"ops": ["rand"], "shapes": [1], "caps": ["a100"]}]}', "list gpus"),
+    ],
+)
+def test_a_slip_in_a_suite_comes_with_its_remedy(text, words):
+    Path("suite.json").write_bytes(text)
+    assert words in refusal("check", "--suite", "suite.json")
+
+
 def test_no_waiver_covers_a_missing_golden(project):
     project.file_of("uniform").unlink()
     waivers = write_waivers({"cases": "*", "backend": "emulator", "reason": "all of them"})

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from suites.support.harness import refusal, report, run
+from suites.support.harness import refusal, report, run, tensor
 
 BASE = np.random.default_rng(6).standard_normal((40, 50)).astype(np.float32)
 
@@ -98,6 +98,15 @@ def test_another_seed_offset_or_release_is_found(op, flags, cause, value):
     assert (found["cause"], found["right"]["draw"][cause]) == (cause, value)
 
 
+def test_categories_are_explained_given_the_shape_of_their_weights():
+    call = ["multinomial", "samples=3", "--shape=4,50"]
+    for seed in (1, 2):
+        run("gen", *call, "--seed", seed, "-o", f"{seed}.npy")
+    files = ["1.npy", "2.npy", "--seed=1", "--op"]
+    assert report("diff", *files, *call, status=1)["cause"] == "seed"
+    assert "needs --shape" in refusal("diff", *files, *call[:2])
+
+
 def test_containers_are_compared_key_by_key():
     np.savez("a.npz", same=BASE, changed=BASE, gone=BASE)
     np.savez("b.npz", new=BASE, changed=filled(4, 1), same=BASE)
@@ -159,3 +168,16 @@ def test_the_page_marks_the_place_and_keeps_keys_as_text(tmp_path):
 def test_bad_usage_is_refused(words, message):
     diff(BASE, BASE + 1)
     assert message in refusal("diff", *words.split())
+
+
+def test_in_containers_the_one_tensor_that_differs_is_explained():
+    draw = ["randn", "--shape", 300_000, "--seed", 7, "--gpu"]
+    t4, a100 = (tensor(*draw, gpu) for gpu in ("t4", "a100"))
+    np.savez("a.npz", **{"net/b": np.ones(3), "net/w": t4})
+    np.savez("b.npz", **{"net/b": np.ones(3), "net/w": a100})
+    np.savez("c.npz", **{"net/b": np.zeros(3), "net/w": a100})
+    belief = ["--op", "randn", "--seed", 7]
+    found = report("diff", "a.npz", "b.npz", *belief, status=1)
+    assert (found["key"], found["cause"], found["compared"]) == ("net/w", "grid-cap", 2)
+    assert "as in a.npz:net/b" in refusal("diff", "a.npz:net", "c.npz:net", *belief)
+    assert "its parameters" in report("diff", "a.npz", "b.npz", *belief, "std=2", status=1)["hint"]

@@ -191,6 +191,20 @@ def test_a_short_name_stands_for_one_host_only(ok, fleet):
     assert missing == ["n1", "n1.a", "n1.b", "n3"]
 
 
+def test_a_host_list_may_be_a_schedulers_own(ok, fleet):
+    save(OUT, *(as_gpu(ok, host) for host in ("n1", "n2", "n3.lab", "stray")))
+    Path("hosts").write_text('NodeName=DEFAULT CPUs=8\nNodeName="n1"\nn2:8\nn3.lab.\n')
+    found = fleet(OUT, "--expect", "hosts")
+    assert found["counts"]["ok"] == len(found["devices"]) == 4
+    assert "Not in --expect: 1 host (stray)." in found["caveats"]
+
+
+def test_an_audit_that_found_no_gpu_does_not_count_as_one(audits, fleet):
+    save(OUT, audits["error"])
+    devices = fleet(OUT, "--gpus-per-host", 8, status=None)["devices"]
+    assert ["only 0 of its 8 GPUs reported"] in [device["problems"] for device in devices]
+
+
 def test_no_damaged_line_is_passed_over(ok, fleet):
     good, bad = (json.dumps(as_gpu(ok, host)) for host in ("n1", "n2"))
     for name, line in (

@@ -156,3 +156,8 @@ def test_a_full_disk_keeps_the_old_file_and_the_old_state():
     assert "No space left" in refusal(*line, status=3, env=env)
     assert [path.name for path in Path().iterdir()] == ["out.npy"]
     assert Path("out.npy").read_text() == "old"
+
+
+def test_it_warns_where_its_default_dtype_is_not_the_frameworks():
+    assert "randperm is i64 by default" in run("gen", "randperm", "--shape", 3).stderr
+    assert run("gen", "randperm", "--shape", 3, "--dtype", "f32").stderr == ""

@@ -67,3 +67,9 @@ def test_offsets_are_searched_when_asked():
 )
 def test_bad_values_are_refused(flags, words):
     assert words in refusal("identify", "rand", "--seed", 1, *flags.split())
+
+
+def test_whole_numbers_are_taken_to_be_i64_as_the_frameworks_draw_them():
+    call = ["randint", f"high={2**40}", "--shape", 10**6, "--seed", 3]
+    tail = tensor(*call, "--dtype", "i64", "--gpu", "a100")[-3:]
+    assert report("identify", *call, "--tail", ",".join(map(str, tail)))["caps"] == [864]

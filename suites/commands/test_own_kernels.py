@@ -92,11 +92,24 @@ def test_the_correct_examples_pass_and_each_faulty_one_is_caught():
     assert "differs from the reference" in problems["uniform"]
 
 
+def test_a_kernel_that_follows_the_grid_gets_no_golden():
+    shutil.copytree(EXAMPLES, "kernels")
+    declared = Path("kernels/golden.json")
+    kernels = json.loads(Path("kernels/faulty.json").read_text())["kernels"]
+    (kernel,) = (kernel for kernel in kernels if kernel["entry"] == "grid_tree_sum")
+    declared.write_text(json.dumps({"kernels": [{**kernel, "held_to": "golden"}]}))
+    message = refusal("golden", "update", "--suite", declared, "--golden", "goldens")
+    assert "change with the grid" in message
+    assert "depends_on_cap" in message
+    assert not list(Path().glob("goldens/*.h5"))
+
+
 def test_a_refactoring_is_held_to_the_goldens_until_it_is_approved():
     shutil.copytree(EXAMPLES, "my kernels")
     flags = ["--suite", "my kernels/golden.json", "--golden", "goldens"]
     run("golden", "update", *flags)
     run("golden", "verify", *flags)
+    assert "--golden names their folder" in run("check", *flags[:2], status=1).stdout
     found = report("check", *flags, "--backend", "cuda", env=on_test_driver())
     assert (found["exact"], found["hardware"]) == (3, False)
 
@@ -225,6 +238,21 @@ def test_faults_name_their_source_line(faults):
     problem = only_problem(suite(faults, "endless", output(1), block=64, steps=1000))
     assert f"faults.cu:{line}," in problem
     assert "passed the limit of 1,000 steps" in problem
+
+
+def test_a_fault_names_the_kernel_as_its_source_does():
+    Path("k.cu").write_text("namespace my { __global__ void far(float* out) { out[99] = 1; } }")
+    assert "faulted: my::far: block 0" in only_problem(suite("k.cu", "far", output(1)))
+    Path("k.cu").write_text(Path("k.cu").read_text(), encoding="utf-16")
+    assert "save it as UTF-8" in refusal("check", *suite("k.cu", "far", output(1)))
+
+
+def test_a_scale_may_have_a_root(faults):
+    values = RANDOM.standard_normal(32, np.float32)
+    assert_gives(values / 2, faults, "scaled", given(values), {"f32": "1 / sqrt(16)"})
+    for scale, words in (("sqrt(-1)", "a negative number"), ("exp(1)", "unknown function")):
+        flags = suite(faults, "scaled", output(32), given(values), {"f32": scale})
+        assert words in refusal("check", *flags)
 
 
 def test_what_varies_is_caught_and_named(faults):

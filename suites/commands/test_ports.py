@@ -50,7 +50,7 @@ def test_each_misbehaviour_of_a_plugin_fails_its_own_case():
     problems = {
         2: "the plug-in crashed: Segmentation fault",
         4: "the plug-in hung",
-        5: "out-of-bounds write at offset 20 of an output of 20 bytes",
+        5: "out-of-bounds write at offset 20 of a buffer of 20 bytes",
         6: "out-of-bounds write at offset -4",
         7: "1 of 7 elements differs",
         8: "the plug-in failed: no \\x1b[2Jluck",

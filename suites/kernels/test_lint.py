@@ -34,7 +34,14 @@ def test_every_fusion_of_ptxas_is_found(architecture, tmp_path):
     findings = report("lint", ptx, status=1)["findings"]
     flagged = {finding["kernel"] for finding in findings if finding["rule"] == "fusable"}
     assert {"minus", "subtracted", "half_sum", "fast_quotient"} <= fused <= flagged
-    assert not flagged & {"plus", "kept_apart", "half_kept_apart", "exp_f32", "log_f64", "pow_f32"}
+    assert not flagged & {
+        "plus",
+        "float_kept_apart",
+        "half_kept_apart",
+        "exp_f32",
+        "log_f64",
+        "pow_f32",
+    }
 
 
 @pytest.mark.parametrize(("gpu", "architecture"), [("t4", 75), ("a100", 80), ("h100-sxm", 90)])

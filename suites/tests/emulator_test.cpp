@@ -33,6 +33,23 @@ TEST_CASE("Only a register that is surely written first may take another's place
               "@%p2 bra again;") == Words{10, 10});
 }
 
+TEST_CASE("A statement that overwrites its own guard still runs whole") {
+  CHECK(results("setp.eq.u32 %p1, %r0, 0; mov.pred %p2, 0; @%p1 setp.eq.u32 %p1|%p2, 1, 2;"
+                "selp.u32 %r1, 1, 0, %p2;",
+                2) == Words{1, 0});
+}
+
+TEST_CASE("A kernel that requires a block refuses every other") {
+  const Module module(".version 9.0\n.target sm_75\n.entry test() .reqntid 32, 2 { ret; }");
+  const GlobalMemory memory;
+  const auto launch = [&](Extent block) {
+    run(module.kernel("test"), {.block = block}, {}, memory);
+  };
+  CHECK_NOTHROW(launch({32, 2}));
+  CHECK_THROWS_AS(launch({32}), KernelFault);
+  CHECK_THROWS_AS(launch({64}), KernelFault);
+}
+
 TEST_CASE("A barrier orders warps and shared memory starts out poisoned") {
   const std::string write =
       "mov.u32 %r2, scratch; mad.lo.u32 %r3, %r0, 4, %r2; st.shared.u32 [%r3], %r0;";

@@ -3,6 +3,8 @@
 #include <set>
 #include <tuple>
 
+#include "harness/ops/planning.hpp"
+#include "harness/ops/registry.hpp"
 #include "suites/tests/random_cases.hpp"
 #include "suites/tests/support.hpp"
 

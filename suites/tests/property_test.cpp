@@ -1,5 +1,6 @@
 #include "harness/compare/mismatch.hpp"
 #include "harness/ops/behaviours.hpp"
+#include "harness/ops/registry.hpp"
 #include "suites/tests/random_cases.hpp"
 #include "suites/tests/support.hpp"
 

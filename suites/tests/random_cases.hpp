@@ -9,7 +9,7 @@
 #include "harness/cases/inputs.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/ops/planning.hpp"
 
 namespace samebits::testing {
 

@@ -3,6 +3,8 @@
 #include "harness/cases/suite.hpp"
 #include "harness/compare/mismatch.hpp"
 #include "harness/golden/golden_set.hpp"
+#include "harness/ops/planning.hpp"
+#include "harness/ops/registry.hpp"
 #include "harness/predict/prediction.hpp"
 #include "kernels/simd/kernels.hpp"
 #include "suites/tests/random_cases.hpp"

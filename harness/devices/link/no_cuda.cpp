@@ -5,7 +5,7 @@
 
 namespace samebits {
 
-std::unique_ptr<Device> open_cuda_device(int /*ordinal*/) { throw NoGpu("{}", built_without_cuda); }
+std::unique_ptr<Device> open_cuda_device() { throw NoGpu("{}", built_without_cuda); }
 
 // Not NoGpu: an audit must not record that a machine has no GPU because it could not look.
 std::vector<DeviceInfo> describe_cuda_devices() { throw CannotRun("{}", built_without_cuda); }

@@ -1,5 +1,5 @@
-// HDF5 1.14's archive always brings its S3 driver, and that calls libcurl. samebits opens files
-// only in memory, so these refuse in libcurl's place, and the executable still needs only glibc.
+// HDF5 1.14's archive always brings its S3 driver, and that calls libcurl. samebits opens only
+// local files, so these refuse in libcurl's place, and the executable still needs only glibc.
 namespace {
 
 constexpr int curl_failed_init = 2;
