@@ -92,7 +92,7 @@ static inline const samebits_parameter* samebits_find(const samebits_call* call,
   for (size_t i = 0; i < call->parameter_count; ++i) {
     if (strcmp(call->parameters[i].name, name) == 0) return &call->parameters[i];
   }
-  return NULL;
+  return NULL; /* NOLINT(modernize-use-nullptr): this is C */
 }
 
 #ifdef __cplusplus

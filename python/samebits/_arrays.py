@@ -65,6 +65,10 @@ def is_tensor(value: object) -> bool:
     )
 
 
+def _is_hdf5_dataset(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("h5py"), "Dataset", ()))
+
+
 def _number_to_numpy(number: complex) -> Array:
     if isinstance(number, int) and not -(2**63) <= number < 2**63:
         return np.frombuffer(hex(number).encode(), np.uint8)  # as in a NumPy generator's state
@@ -80,7 +84,7 @@ def leaves(
     elif isinstance(value, int | float | complex):
         if with_numbers:
             yield path, _number_to_numpy(value)
-    elif isinstance(value, getattr(sys.modules.get("h5py"), "Dataset", ())):
+    elif _is_hdf5_dataset(value):
         if value.dtype.kind not in "OS":  # strings are skipped, as the command skips them
             yield path, value[()]
     elif isinstance(value, Mapping | list | tuple):
