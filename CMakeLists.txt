@@ -25,10 +25,10 @@ include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Simd.cmake)
 
-file(GLOB library_sources CONFIGURE_DEPENDS reference/*.cpp harness/*/*.cpp)
-file(GLOB cli_sources CONFIGURE_DEPENDS harness/cli/*.cpp)
+file(GLOB library_sources CONFIGURE_DEPENDS reference/*.cpp harness/*/*.cpp harness/*/*/*.cpp)
+file(GLOB cli_sources CONFIGURE_DEPENDS harness/frontends/cli/*.cpp)
 file(GLOB emulator_sources CONFIGURE_DEPENDS harness/emulator/*_forms.cpp)
-file(GLOB driver_sources CONFIGURE_DEPENDS harness/devices/cuda_*.cpp)
+file(GLOB driver_sources CONFIGURE_DEPENDS harness/compute/devices/cuda_*.cpp)
 list(REMOVE_ITEM library_sources ${cli_sources})
 
 if(samebits_has_cuda)
@@ -38,7 +38,7 @@ if(samebits_has_cuda)
     COMPILE_OPTIONS "-isystem;${SAMEBITS_CUDA_INCLUDE}")
 else()
   list(REMOVE_ITEM library_sources ${driver_sources})
-  list(APPEND library_sources harness/devices/link/no_cuda.cpp)
+  list(APPEND library_sources harness/compute/devices/link/no_cuda.cpp)
 endif()
 
 add_library(samebits_library STATIC ${library_sources})
@@ -52,7 +52,7 @@ set_source_files_properties(harness/core/format.cpp PROPERTIES
 
 # The files inside the executable, as pairs of a name and a path.
 file(GLOB data_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     suites/*.json golden/manifest.txt golden/recordings/*.json harness/report/*.css)
+     suites/*.json golden/manifest.txt golden/recordings/*.json harness/core/output/*.css)
 foreach(file IN LISTS data_files)
   list(APPEND embedded_data ${file} ${PROJECT_SOURCE_DIR}/${file})
 endforeach()
@@ -88,7 +88,7 @@ if(samebits_has_cuda)
   list(APPEND kernel_targets compute_75)
   list(JOIN kernel_targets " " kernel_targets)
 endif()
-set_source_files_properties(harness/cli/command_line.cpp PROPERTIES
+set_source_files_properties(harness/frontends/cli/command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS SAMEBITS_KERNEL_TARGETS="${kernel_targets}" SKIP_PRECOMPILE_HEADERS ON)
 target_compile_options(samebits_cli PRIVATE -O0)  # CLI11 is slow to optimise, and runs once
 samebits_share_headers(samebits_cli)

@@ -6,36 +6,39 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# A stage of the harness may include only those before it.
-STAGES = [
+# A folder of the harness may include only those before it.
+FOLDERS = [
     "core",
     "emulator",
-    "devices",
-    "ops",
-    "backends",
-    "formats",
-    "containers",
-    "checkpoints",
-    "cases",
-    "ports",
-    "custom",
-    "golden",
-    "compare",
-    "check",
-    "regenerate",
-    "predict",
-    "replay",
-    "diagnose",
-    "probes",
-    "audit",
-    "fleet",
-    "report",
-    "testing",
-    "cli",
+    "files",
+    "compute/devices",
+    "compute/ops",
+    "compute/backends",
+    "compute/predict",
+    "gate/cases",
+    "gate/ports",
+    "gate/user_kernels",
+    "gate/golden",
+    "gate/compare",
+    "gate/check",
+    "gate/update",
+    "explain/replay",
+    "explain/diagnose",
+    "hardware/probes",
+    "hardware/audit",
+    "hardware/fleet",
+    "frontends/catch2",
+    "frontends/cli",
 ]
 TOP_LEVEL = ("reference", "kernels", "harness", "include", "suites")
 SHARED_TABLES = ("reference", "sfu_tables.hpp")
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
+
+
+def rank_of(path: tuple[str, ...]) -> int | None:
+    """The place in FOLDERS of a file of the harness."""
+    inside = "/".join(path[1:])
+    return next((i for i, name in enumerate(FOLDERS) if inside.startswith(f"{name}/")), None)
 
 
 def is_allowed(source: tuple[str, ...], target: tuple[str, ...]) -> bool:
@@ -50,7 +53,8 @@ def is_allowed(source: tuple[str, ...], target: tuple[str, ...]) -> bool:
         return target[0] == source[0]
     if target[0] != "harness":
         return target[0] != "suites"
-    return source[1] in STAGES and target[1] in STAGES[: STAGES.index(source[1]) + 1]
+    source_rank, target_rank = rank_of(source), rank_of(target)
+    return source_rank is not None and target_rank is not None and target_rank <= source_rank
 
 
 def problems(root: Path) -> Iterator[str]:

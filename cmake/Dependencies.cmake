@@ -19,7 +19,7 @@ foreach(name IN ITEMS minizip sz aec z zstd)
   endif()
 endforeach()
 
-add_library(samebits_no_curl STATIC harness/formats/link/no_curl.cpp)
+add_library(samebits_no_curl STATIC harness/files/hdf5/link/no_curl.cpp)
 list(APPEND archives samebits_no_curl)
 
 add_library(samebits_dependencies INTERFACE)

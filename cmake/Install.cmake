@@ -40,7 +40,7 @@ foreach(library IN ITEMS samebits_library samebits_simd samebits_data ${archives
     list(APPEND installed_libraries ${library})
   endif()
 endforeach()
-install(DIRECTORY harness/testing/include/samebits DESTINATION ${headers} COMPONENT library)
+install(DIRECTORY harness/frontends/catch2/include/samebits DESTINATION ${headers} COMPONENT library)
 
 configure_package_config_file(cmake/samebitsConfig.cmake.in samebitsConfig.cmake
   INSTALL_DESTINATION ${config_folder}

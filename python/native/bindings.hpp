@@ -17,7 +17,7 @@
 #include <string>
 #include <utility>
 
-#include "harness/report/report.hpp"
+#include "harness/core/output/report.hpp"
 
 namespace samebits::python {
 

@@ -1,12 +1,12 @@
 // What the other bindings take: tensors, calls, rules and generator states.
 #include <algorithm>
 
-#include "harness/containers/stored_tensor.hpp"
+#include "harness/compute/ops/planning.hpp"
+#include "harness/compute/ops/registry.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/formats/state_file.hpp"
-#include "harness/ops/planning.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/files/states/state_file.hpp"
+#include "harness/files/tensors/stored_tensor.hpp"
 #include "python/native/bindings.hpp"
 
 namespace samebits::python {

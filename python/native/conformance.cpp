@@ -1,11 +1,11 @@
 // The gate, with a Python callable as its port.
-#include "harness/check/gate.hpp"
-#include "harness/containers/stored_tensor.hpp"
+#include "harness/compute/ops/behaviours.hpp"
+#include "harness/compute/ops/planning.hpp"
 #include "harness/core/error.hpp"
-#include "harness/ops/behaviours.hpp"
-#include "harness/ops/planning.hpp"
-#include "harness/ports/parameters.hpp"
-#include "harness/report/gate_report.hpp"
+#include "harness/files/tensors/stored_tensor.hpp"
+#include "harness/gate/check/gate.hpp"
+#include "harness/gate/check/gate_report.hpp"
+#include "harness/gate/ports/parameters.hpp"
 #include "python/native/bindings.hpp"
 
 namespace samebits::python {

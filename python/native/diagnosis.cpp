@@ -1,9 +1,9 @@
 // diff and identify.
-#include "harness/diagnose/file_diff.hpp"
-#include "harness/diagnose/identification.hpp"
-#include "harness/ops/planning.hpp"
-#include "harness/report/diff_report.hpp"
-#include "harness/report/identify_report.hpp"
+#include "harness/compute/ops/planning.hpp"
+#include "harness/explain/diagnose/diff_report.hpp"
+#include "harness/explain/diagnose/file_diff.hpp"
+#include "harness/explain/diagnose/identification.hpp"
+#include "harness/explain/diagnose/identify_report.hpp"
 #include "python/native/bindings.hpp"
 
 namespace samebits::python {

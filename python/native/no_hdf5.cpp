@@ -1,8 +1,8 @@
 // HDF5's archive cannot go into a shared object. These come before the library on the link line,
 // so its own definitions, and HDF5 with them, are left out.
-#include "harness/containers/hdf5_tensors.hpp"
 #include "harness/core/error.hpp"
-#include "harness/formats/hdf5.hpp"
+#include "harness/files/hdf5/hdf5.hpp"
+#include "harness/files/tensors/hdf5_tensors.hpp"
 
 namespace samebits {
 namespace {

@@ -1,4 +1,4 @@
-#include "harness/predict/prediction.hpp"
+#include "harness/compute/predict/prediction.hpp"
 
 #include <algorithm>
 

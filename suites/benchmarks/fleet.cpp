@@ -6,9 +6,9 @@
 
 #include <fstream>
 
-#include "harness/audit/audit.hpp"
-#include "harness/audit/record_file.hpp"
-#include "harness/report/fleet_report.hpp"
+#include "harness/hardware/audit/audit.hpp"
+#include "harness/hardware/audit/record_file.hpp"
+#include "harness/hardware/fleet/fleet_report.hpp"
 
 namespace samebits {
 namespace {

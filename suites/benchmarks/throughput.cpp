@@ -6,13 +6,13 @@
 #include <memory>
 #include <vector>
 
-#include "harness/backends/backend.hpp"
+#include "harness/compute/backends/backend.hpp"
+#include "harness/compute/ops/planning.hpp"
+#include "harness/compute/ops/registry.hpp"
+#include "harness/compute/ops/simd_draws.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/machine.hpp"
 #include "harness/core/parallel.hpp"
-#include "harness/ops/planning.hpp"
-#include "harness/ops/registry.hpp"
-#include "harness/ops/simd_draws.hpp"
 #include "suites/benchmarks/workload.hpp"
 
 namespace samebits::benchmarks {

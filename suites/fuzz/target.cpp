@@ -6,13 +6,13 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/containers/npy.hpp"
-#include "harness/containers/safetensors.hpp"
-#include "harness/containers/torch_file.hpp"
 #include "harness/core/error.hpp"
-#include "harness/custom/data_flow.hpp"
-#include "harness/diagnose/printed.hpp"
+#include "harness/emulator/data_flow.hpp"
 #include "harness/emulator/emulator.hpp"
+#include "harness/explain/diagnose/printed.hpp"
+#include "harness/files/tensors/npy.hpp"
+#include "harness/files/tensors/safetensors.hpp"
+#include "harness/files/tensors/torch_file.hpp"
 
 namespace samebits {
 namespace {

@@ -14,8 +14,8 @@ from ci.check_includes import problems
         ("kernels/cuda/a.cu", '"reference/sfu_tables.hpp"', False),
         ("kernels/simd/a.hpp", '"reference/sfu_tables.hpp"', True),
         ("kernels/simd/a.hpp", '"reference/sfu.hpp"', False),
-        ("harness/cli/a.cpp", '"harness/core/text.hpp"', True),
-        ("harness/core/a.cpp", '"harness/cli/console.hpp"', False),
+        ("harness/frontends/cli/a.cpp", '"harness/core/text.hpp"', True),
+        ("harness/core/a.cpp", '"harness/frontends/cli/console.hpp"', False),
         ("harness/core/a.cpp", '"suites/tests/support.hpp"', False),
     ],
 )

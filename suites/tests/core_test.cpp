@@ -4,7 +4,6 @@
 
 #include <map>
 
-#include "harness/cases/expression.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/generator.hpp"
 #include "harness/core/gpus.hpp"
@@ -12,7 +11,8 @@
 #include "harness/core/parallel.hpp"
 #include "harness/core/shape.hpp"
 #include "harness/core/text.hpp"
-#include "harness/formats/state_file.hpp"
+#include "harness/files/states/state_file.hpp"
+#include "harness/gate/cases/expression.hpp"
 #include "suites/tests/support.hpp"
 
 namespace samebits {

@@ -1,4 +1,4 @@
-#include "harness/testing/include/samebits/expected.hpp"
+#include "harness/frontends/catch2/include/samebits/expected.hpp"
 
 #include <array>
 #include <cmath>

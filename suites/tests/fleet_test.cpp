@@ -1,12 +1,12 @@
 #include <csignal>
 #include <map>
 
-#include "harness/audit/record_file.hpp"
 #include "harness/core/children.hpp"
 #include "harness/core/machine.hpp"
 #include "harness/core/quantities.hpp"
 #include "harness/core/text.hpp"
-#include "harness/fleet/host_list.hpp"
+#include "harness/hardware/audit/record_file.hpp"
+#include "harness/hardware/fleet/host_list.hpp"
 #include "suites/tests/support.hpp"
 
 namespace samebits {

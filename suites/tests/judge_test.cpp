@@ -1,14 +1,14 @@
-#include "harness/check/judge.hpp"
+#include "harness/gate/check/judge.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include "harness/cases/filter.hpp"
-#include "harness/cases/recordings.hpp"
-#include "harness/cases/suite.hpp"
-#include "harness/compare/recorded.hpp"
+#include "harness/compute/ops/registry.hpp"
 #include "harness/core/text.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/gate/cases/filter.hpp"
+#include "harness/gate/cases/recordings.hpp"
+#include "harness/gate/cases/suite.hpp"
+#include "harness/gate/compare/recorded.hpp"
 #include "suites/tests/support.hpp"
 
 namespace samebits {

@@ -1,10 +1,10 @@
-#include "harness/replay/overlap.hpp"
+#include "harness/explain/replay/overlap.hpp"
 
 #include <set>
 #include <tuple>
 
-#include "harness/ops/planning.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/compute/ops/planning.hpp"
+#include "harness/compute/ops/registry.hpp"
 #include "suites/tests/random_cases.hpp"
 #include "suites/tests/support.hpp"
 

@@ -1,6 +1,6 @@
-#include "harness/compare/mismatch.hpp"
-#include "harness/ops/behaviours.hpp"
-#include "harness/ops/registry.hpp"
+#include "harness/compute/ops/behaviours.hpp"
+#include "harness/compute/ops/registry.hpp"
+#include "harness/gate/compare/mismatch.hpp"
 #include "suites/tests/random_cases.hpp"
 #include "suites/tests/support.hpp"
 

@@ -5,11 +5,11 @@
 #include <numeric>
 #include <random>
 
-#include "harness/cases/execution.hpp"
-#include "harness/cases/inputs.hpp"
+#include "harness/compute/ops/planning.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/ops/planning.hpp"
+#include "harness/gate/cases/execution.hpp"
+#include "harness/gate/cases/inputs.hpp"
 
 namespace samebits::testing {
 

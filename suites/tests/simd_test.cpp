@@ -1,11 +1,11 @@
 #include <set>
 
-#include "harness/cases/suite.hpp"
-#include "harness/compare/mismatch.hpp"
-#include "harness/golden/golden_set.hpp"
-#include "harness/ops/planning.hpp"
-#include "harness/ops/registry.hpp"
-#include "harness/predict/prediction.hpp"
+#include "harness/compute/ops/planning.hpp"
+#include "harness/compute/ops/registry.hpp"
+#include "harness/compute/predict/prediction.hpp"
+#include "harness/gate/cases/suite.hpp"
+#include "harness/gate/compare/mismatch.hpp"
+#include "harness/gate/golden/golden_set.hpp"
 #include "kernels/simd/kernels.hpp"
 #include "suites/tests/random_cases.hpp"
 #include "suites/tests/support.hpp"

@@ -1,0 +1,36 @@
+#include "reference/exponential.hpp"
+
+#include "harness/compute/ops/elementwise.hpp"
+#include "harness/compute/ops/registry.hpp"
+#include "harness/compute/ops/sampler_plan.hpp"
+
+namespace samebits {
+namespace {
+
+std::unique_ptr<Plan> plan_exponential(const Call& call, const Setting& setting) {
+  return visit_floating(call.dtype, [&]<class T>() {
+    const auto sampler = reference::exponential<T>(call.arguments.real("rate"), *setting.rules);
+    return sampler_plan(call, setting, sampler, kernel_for("exponential", call.dtype),
+                        kernels::ExponentialArguments{.scale = sampler.scale,
+                                                      .log_in_f32 = sampler.takes_log_in_f32},
+                        simd::Exponential{sampler.scale, sampler.takes_log_in_f32});
+  });
+}
+
+}  // namespace
+
+Op exponential_op() {
+  return {.name = "exponential",
+          .aliases = {"exponential_"},
+          .summary = "exponentially distributed reals",
+          .revision = 1,
+          .kind = Op::Kind::sampler,
+          .uses_special_functions = true,
+          .has_simd_kernel = true,
+          .parameters = {{"rate", Parameter::Kind::real, "1", {"lambd", "lambda", "lam"}}},
+          .torch_dtypes = floating_dtypes(),
+          .paddle_dtypes = floating_dtypes(),
+          .plan = plan_exponential};
+}
+
+}  // namespace samebits

@@ -1,0 +1,38 @@
+#include "reference/normal.hpp"
+
+#include "harness/compute/ops/elementwise.hpp"
+#include "harness/compute/ops/registry.hpp"
+#include "harness/compute/ops/sampler_plan.hpp"
+
+namespace samebits {
+namespace {
+
+std::unique_ptr<Plan> plan_normal(const Call& call, const Setting& setting) {
+  return visit_floating(call.dtype, [&]<class T>() {
+    const auto sampler = reference::normal<T>(call.arguments.real("mean"),
+                                              call.arguments.real("std"), *setting.rules);
+    return sampler_plan(
+        call, setting, sampler, kernel_for("normal", call.dtype),
+        kernels::NormalArguments{.mean = sampler.mean, .deviation = sampler.deviation},
+        simd::Normal{sampler.mean, sampler.deviation});
+  });
+}
+
+}  // namespace
+
+Op normal_op() {
+  return {.name = "normal",
+          .aliases = {"randn", "normal_", "gaussian"},
+          .summary = "normally distributed reals",
+          .revision = 1,
+          .kind = Op::Kind::sampler,
+          .uses_special_functions = true,
+          .has_simd_kernel = true,
+          .parameters = {{"mean", Parameter::Kind::real, "0", {}},
+                         {"std", Parameter::Kind::real, "1", {}}},
+          .torch_dtypes = floating_dtypes(),
+          .paddle_dtypes = floating_dtypes(),
+          .plan = plan_normal};
+}
+
+}  // namespace samebits

@@ -1,0 +1,176 @@
+// An op is declared once, in its own file here. Case names, argument parsing, golden keys, help and
+// the support table all derive from that declaration.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "harness/compute/devices/device.hpp"
+#include "harness/compute/ops/arguments.hpp"
+#include "harness/core/generator.hpp"
+#include "harness/core/input.hpp"
+#include "harness/core/rules.hpp"
+#include "harness/core/tensor.hpp"
+#include "reference/footprint.hpp"
+#include "reference/order.hpp"
+#include "reference/philox.hpp"
+
+namespace samebits {
+
+namespace simd {
+class Kernels;
+}  // namespace simd
+
+struct Op;
+
+struct Call {
+  const Op* op = nullptr;
+  DType dtype = DType::f32;
+  Shape shape;    ///< of the output; of the input for max and multinomial; unused by ranges
+  Shape strides;  ///< of that tensor, in elements; none means row-major
+  Arguments arguments;
+  InputPointer input;  ///< max can be planned without it, but not computed
+};
+
+/// The rules and the cap that a call runs under.
+struct Setting {
+  const Rules* rules = nullptr;
+  std::int64_t cap = 0;
+};
+
+/// The part of a launch that drew an element.
+struct Origin {
+  std::uint64_t block;
+  std::uint64_t thread;  ///< within the block
+  reference::Words counter;
+  unsigned first_word;  ///< of the draw, within the counter's output
+  unsigned lane;
+};
+
+/// The words that a call uses, and the order that turns their positions into indices.
+struct Trace {
+  reference::Footprint footprint;
+  reference::Order order;
+};
+
+/// Something about a call that is faithful to its framework, and that its user would not expect.
+struct Hazard {
+  static constexpr std::string_view leaves_bounds = "leaves-bounds";
+  static constexpr std::string_view loses_low_bits = "loses-low-bits";
+  static constexpr std::string_view repeats_itself = "repeats-itself";
+  static constexpr std::string_view depends_on_gpu = "depends-on-gpu";
+
+  std::string_view name;
+  std::string message;
+};
+
+/// A call that has been found valid, ready to compute any window of its output in independent
+/// ways. `start` is the generator's state before the call.
+class Plan {
+ public:
+  Plan(DType dtype, Shape shape)
+      : dtype_(dtype), shape_(std::move(shape)), elements_(element_count(shape_, dtype)) {}
+  virtual ~Plan() = default;
+
+  [[nodiscard]] DType dtype() const { return dtype_; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] Window whole() const { return {.first = 0, .count = elements_}; }
+
+  [[nodiscard]] virtual std::uint64_t reference_increment() const { return 0; }
+  virtual void compute_reference(State start, Window window, std::span<std::byte> out) const = 0;
+
+  [[nodiscard]] virtual std::uint64_t kernel_increment() const { return 0; }
+  /// The window is not empty.
+  virtual void launch(Device& device, State start, Window window, Address out) const = 0;
+
+  [[nodiscard]] virtual bool has_simd_kernel() const { return false; }
+  /// Only if there is such a kernel. The window is not empty, and the increment is the kernel's.
+  virtual void compute_simd(const simd::Kernels& /*kernels*/, State /*start*/, Window /*window*/,
+                            std::span<std::byte> /*out*/) const {}
+
+  /// The last place, up to `index`, where the tensor can be cut so that no draw serves both sides.
+  [[nodiscard]] virtual std::uint64_t clean_cut(std::uint64_t index) const { return index; }
+
+  /// The sizes of the buffers that a launch needs besides its output.
+  [[nodiscard]] virtual std::vector<std::uint64_t> scratch(Window /*window*/) const { return {}; }
+
+  /// Whether a larger cap could give other bits or another offset.
+  [[nodiscard]] virtual bool depends_on_cap() const { return false; }
+
+  /// Those that follow from the call's own arguments.
+  [[nodiscard]] virtual std::vector<Hazard> hazards() const { return {}; }
+
+  [[nodiscard]] virtual Trace trace(State /*start*/) const { return {}; }
+
+  /// Only for ops in which an element comes from one draw.
+  [[nodiscard]] virtual std::optional<Origin> origin(State /*start*/,
+                                                     std::uint64_t /*index*/) const {
+    return std::nullopt;
+  }
+
+ private:
+  DType dtype_;
+  Shape shape_;
+  std::uint64_t elements_;
+};
+
+struct Op {
+  enum class Kind {
+    sampler,    ///< takes a shape and draws; the cap can change its bits
+    range,      ///< sized by its parameters
+    reduction,  ///< takes an input tensor
+  };
+
+  enum class InputUse {
+    none,
+    required,
+    optional,       ///< ones stand in for it
+    probabilities,  ///< optional; it may have another floating dtype, and is broadcast
+  };
+
+  std::string_view name;
+  std::vector<std::string_view> aliases;
+  std::string_view summary;
+
+  /// Raise it when an answer changes on purpose: `golden update` insists.
+  int revision;
+
+  Kind kind;
+  bool uses_special_functions = false;  ///< then only NVIDIA GPUs can be predicted
+  InputUse input = InputUse::none;
+  bool holds_whole_tensor = false;  ///< then a slice is no cheaper than the whole, or than its rows
+  bool has_simd_kernel = false;     ///< at least for row-major tensors
+  DType usual_dtype = DType::f32;   ///< what the framework gives if none is named
+  std::vector<Parameter> parameters;
+  std::vector<DType> torch_dtypes;  ///< none if that framework's op is not modelled
+  std::vector<DType> paddle_dtypes;
+
+  /// May throw reference::Refusal.
+  std::unique_ptr<Plan> (*plan)(const Call& call, const Setting& setting);
+
+  [[nodiscard]] const std::vector<DType>& dtypes(const Rules& rules) const {
+    return rules.framework == Framework::torch ? torch_dtypes : paddle_dtypes;
+  }
+};
+
+inline std::vector<DType> floating_dtypes() {
+  return {DType::f16, DType::bf16, DType::f32, DType::f64};
+}
+
+inline std::vector<DType> arithmetic_dtypes() {
+  return {DType::f16, DType::bf16, DType::f32, DType::f64, DType::i8,
+          DType::i16, DType::i32,  DType::i64, DType::u8};
+}
+
+inline std::vector<DType> common_dtypes() {
+  return {DType::f16, DType::bf16, DType::f32, DType::f64, DType::i32, DType::i64};
+}
+
+}  // namespace samebits

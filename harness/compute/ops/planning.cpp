@@ -1,0 +1,83 @@
+#include "harness/compute/ops/planning.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "harness/core/error.hpp"
+#include "harness/core/text.hpp"
+#include "reference/refusal.hpp"
+
+namespace samebits {
+namespace {
+
+void check_strides(const Call& call, const Rules& rules) {
+  if (call.strides.empty()) return;
+  if (call.op->kind != Op::Kind::sampler) throw BadInput("{} takes no strides", call.op->name);
+  if (call.strides.size() != call.shape.size()) {
+    throw BadInput("the shape {} needs {}, not {}", to_text(call.shape),
+                   counted(call.shape.size(), "stride"), call.strides.size());
+  }
+  if (!rules.fills_strided_tensors && call.strides != reference::row_major_strides(call.shape)) {
+    throw BadInput("strided tensors are not modelled under {}", rules.name);
+  }
+}
+
+void check_input(const Call& call) {
+  const Op& op = *call.op;
+  if (!call.input || op.input == Op::InputUse::probabilities) return;
+  if (op.input == Op::InputUse::none) throw BadInput("{} takes no input", op.name);
+  if (call.input->dtype != call.dtype || call.input->shape != call.shape) {
+    throw BadInput("the call is of {} {}, but the input is {} {}", name_of(call.dtype),
+                   to_text(call.shape), name_of(call.input->dtype), to_text(call.input->shape));
+  }
+}
+
+}  // namespace
+
+void check_cap(std::int64_t cap) {
+  constexpr std::int64_t most_blocks = std::numeric_limits<std::int32_t>::max();
+  if (cap < 1 || cap > most_blocks) {
+    throw BadInput("the cap must be from 1 to {} blocks, not {}", most_blocks, cap);
+  }
+}
+
+void check_state(State state, const Rules& rules) {
+  if (rules.offsets_are_multiples_of_4 && state.offset % 4 != 0) {
+    throw BadInput("under {} the offset must be a multiple of 4, not {}", rules.name, state.offset);
+  }
+}
+
+std::unique_ptr<Plan> plan_call(const Call& call, const Setting& setting) {
+  const Op& op = *call.op;
+  check_cap(setting.cap);
+  const std::vector<DType>& dtypes = op.dtypes(*setting.rules);
+  if (dtypes.empty())
+    throw BadInput("{} is not modelled under {}; `samebits list ops` shows what is", op.name,
+                   setting.rules->name);
+  if (std::ranges::count(dtypes, call.dtype) == 0) {
+    throw BadInput("{} under {} has no dtype {}; it has {}", op.name, setting.rules->name,
+                   name_of(call.dtype), join(dtypes, ", ", [](DType d) { return name_of(d); }));
+  }
+  element_count(call.shape, call.dtype);
+  check_strides(call, *setting.rules);
+  check_input(call);
+  try {
+    return op.plan(call, setting);
+  } catch (const reference::Refusal& refusal) {
+    const std::vector<std::string>& words = call.arguments.words();
+    throw BadInput("{}{}{} in {} under {}: {}", op.name, words.empty() ? "" : " ", join(words, " "),
+                   name_of(call.dtype), setting.rules->name, refusal.what());
+  }
+}
+
+InputPointer output_as_input(std::string name, std::shared_ptr<const Plan> plan, State start) {
+  Input input{.name = std::move(name), .dtype = plan->dtype(), .shape = plan->shape()};
+  input.read = [plan = std::move(plan), start](Window window) {
+    Bytes bytes(window.count * size_of(plan->dtype()));
+    plan->compute_reference(start, window, bytes);
+    return bytes;
+  };
+  return std::make_shared<const Input>(std::move(input));
+}
+
+}  // namespace samebits

@@ -1,0 +1,23 @@
+// Which GPU a prediction is for.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "harness/compute/backends/backend.hpp"
+#include "harness/core/gpus.hpp"
+
+namespace samebits {
+
+/// What a user said about it. At most one of the two is set.
+struct Target {
+  const Gpu* gpu = nullptr;
+  std::optional<std::int64_t> cap;
+};
+
+/// In order: the cap that was given, the rules' own, the named GPU's, the backend's device's.
+/// With none of these, it is nothing if every known GPU agrees, and BadInput otherwise.
+std::optional<std::int64_t> resolve_cap(const Target& target, const Call& call, const Rules& rules,
+                                        const Backend& backend);
+
+}  // namespace samebits

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/core/json/json_writer.hpp"
+
+namespace samebits {
+
+/// What a command found, for people and for programs.
+struct Report {
+  std::string text;
+  Json json;
+};
+
+using Row = std::vector<std::string>;
+
+/// Aligns the columns.
+std::string table(const std::vector<Row>& rows);
+
+}  // namespace samebits

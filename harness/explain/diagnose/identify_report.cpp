@@ -1,0 +1,75 @@
+#include "harness/explain/diagnose/identify_report.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "harness/core/format.hpp"
+#include "harness/core/gpus.hpp"
+#include "harness/core/text.hpp"
+
+namespace samebits {
+namespace {
+
+std::string cap_ranges(std::span<const std::int64_t> caps) {
+  constexpr std::size_t most_ranges = 12;
+  std::vector<std::string> ranges;
+  for (std::size_t first = 0, end = 1; first < caps.size(); first = end++) {
+    if (ranges.size() == most_ranges)
+      return formatted("{} and {} more", join(ranges, ", "), grouped(caps.size() - first));
+    while (end < caps.size() && caps[end] == caps[end - 1] + 1) ++end;
+    ranges.push_back(end - first == 1 ? std::to_string(caps[first])
+                                      : formatted("{} to {}", caps[first], caps[end - 1]));
+  }
+  return join(ranges, ", ");
+}
+
+}  // namespace
+
+std::vector<std::string_view> gpus_with(std::span<const std::int64_t> caps) {
+  std::vector<std::string_view> names;
+  for (const Gpu& gpu : known_gpus()) {
+    if (std::ranges::binary_search(caps, gpu.cap())) names.push_back(gpu.name);
+  }
+  return names;
+}
+
+std::string caps_text(std::span<const std::int64_t> caps) {
+  const std::vector<std::string_view> gpus = gpus_with(caps);
+  std::string names = gpus.empty() ? "no known GPU" : join(gpus, ", ");
+  if (gpus.size() == known_gpus().size()) names = "every known GPU";
+  return formatted("cap{} {} ({})", caps.size() == 1 ? "" : "s", cap_ranges(caps), names);
+}
+
+Report identify_report(std::span<const FittingState> fits) {
+  std::string text;
+  std::set<std::int64_t> any;
+  for (const FittingState& fit : fits) {
+    text += formatted("At offset {}, the values fit {}{}.\n", fit.state.offset,
+                      fit.caps.size() == 1 ? "only " : "", caps_text(fit.caps));
+    any.insert(fit.caps.begin(), fit.caps.end());
+  }
+  const std::vector<std::int64_t> caps(any.begin(), any.end());
+  const std::vector<std::string_view> gpus = gpus_with(caps);
+  const bool tells_apart = !fits.empty() && gpus.size() < known_gpus().size();
+  if (fits.empty()) {
+    text = formatted(
+        "No cap from 1 to {} fits. If something was drawn before, --max-offset searches for the "
+        "offset. Otherwise, {}.\n",
+        largest_searched_cap, why_nothing_fits);
+  } else if (!tells_apart) {
+    text += formatted(
+        "They cannot tell GPUs apart. That takes values from past element {}, and best from the "
+        "end.\n",
+        grouped(wave_of(smallest_known_cap())));
+  }
+  return {.text = text,
+          .json = Json::object({{"caps", Json::list(caps)},
+                                {"gpus", Json::list(gpus)},
+                                {"tells_gpus_apart", tells_apart},
+                                {"fits", Json::list(fits, [](const FittingState& fit) {
+                                   return Json::object({{"offset", fit.state.offset},
+                                                        {"caps", Json::list(fit.caps)}});
+                                 })}})};
+}
+
+}  // namespace samebits

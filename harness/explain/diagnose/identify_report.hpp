@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/core/output/report.hpp"
+#include "harness/explain/diagnose/draw_search.hpp"
+
+namespace samebits {
+
+inline constexpr std::string_view why_nothing_fits =
+    "check the op, its parameters (such as std=0.02), the dtype, the seed and --as. A tensor that "
+    "was drawn on the CPU, or changed after its draw, fits no GPU";
+
+/// The known GPUs that have one of these caps, which are in rising order.
+std::vector<std::string_view> gpus_with(std::span<const std::int64_t> caps);
+
+/// Such as "cap 864 (a100)".
+std::string caps_text(std::span<const std::int64_t> caps);
+
+Report identify_report(std::span<const FittingState> fits);
+
+}  // namespace samebits

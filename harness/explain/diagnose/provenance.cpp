@@ -1,0 +1,123 @@
+#include "harness/explain/diagnose/provenance.hpp"
+
+#include <algorithm>
+
+#include "harness/compute/ops/behaviours.hpp"
+#include "harness/compute/ops/planning.hpp"
+#include "harness/core/error.hpp"
+
+namespace samebits {
+namespace {
+
+constexpr std::uint64_t furthest_searched_offset = std::uint64_t{1} << 36;
+
+/// Ranks add their number to a seed, and people pick small ones.
+constexpr std::uint64_t nearby_seeds = 4096;
+constexpr std::uint64_t small_seeds = 1 << 17;
+
+/// Each try of an op that sorts costs a whole sort.
+constexpr std::uint64_t most_sorted_elements = 1 << 24;
+
+/// The believed rules, and then one of each other kind that has an answer, the newest first.
+std::vector<const Rules*> candidate_rules(const Belief& belief) {
+  std::vector<const Rules*> kinds{belief.rules};
+  std::vector<const Rules*> others(all_rules.rbegin() + 2, all_rules.rend());
+  others.push_back(&reference::paddle);
+  for (const Rules* rules : others) {
+    if (std::ranges::any_of(kinds, [&](const Rules* kind) {
+          return behaves_alike(*belief.call.op, *kind, *rules);
+        }))
+      continue;
+    try {
+      check_state(belief.state, *rules);
+      plan_call(belief.call, {rules, 1});
+      kinds.push_back(rules);
+    } catch (const BadInput&) {
+      continue;
+    }
+  }
+  return kinds;
+}
+
+std::optional<Provenance> provenance_of(const Belief& belief, std::span<const Rules* const> kinds,
+                                        const Evidence& evidence) {
+  const Call& call = belief.call;
+  for (const Rules* rules : kinds) {
+    if (auto caps = fitting_caps(call, *rules, belief.state, evidence); !caps.empty())
+      return Provenance{rules, belief.state, caps};
+  }
+  const std::uint64_t most_tries = call.op->holds_whole_tensor
+                                       ? most_sorted_elements / (evidence.whole->whole().count + 64)
+                                       : ~std::uint64_t{0};
+  const auto [seed, offset] = belief.state;
+  const auto seed_at = [seed = seed, offset = offset](std::uint64_t i) {
+    if (i >= 2 * nearby_seeds) return State{i - (2 * nearby_seeds), offset};
+    return State{i % 2 == 0 ? seed + (i / 2) + 1 : seed - (i / 2) - 1, offset};
+  };
+  std::vector<FittingState> found =
+      fitting_states(call, *belief.rules, evidence,
+                     std::min(most_tries, (2 * nearby_seeds) + small_seeds), seed_at, 1);
+  if (found.empty())
+    found = fitting_offsets(call, *belief.rules, evidence, seed,
+                            std::min(most_tries, belief.last_offset), 1);
+  if (found.empty()) return std::nullopt;
+  return Provenance{belief.rules, found[0].state, found[0].caps};
+}
+
+}  // namespace
+
+void check_belief(const Belief& belief) {
+  if (belief.call.op->kind != Op::Kind::sampler)
+    throw BadInput("{} draws nothing, so it is the same on every GPU", belief.call.op->name);
+  if (belief.last_offset > furthest_searched_offset)
+    throw BadInput("the value of --max-offset may be at most 2^36");
+}
+
+Belief fitted_to(Belief belief, const Input& tensor) {
+  Call& call = belief.call;
+  const bool has_that_dtype = std::ranges::count(call.op->dtypes(*belief.rules), tensor.dtype) > 0;
+  if (!belief.names_dtype && has_that_dtype) call.dtype = tensor.dtype;
+  if (!belief.names_shape) {
+    if (call.op->holds_whole_tensor && call.op->input != Op::InputUse::none)
+      throw BadInput("{} needs --shape, which is that of its input", call.op->name);
+    call.shape = tensor.shape;
+  }
+  const std::unique_ptr<Plan> plan = plan_call(call, {belief.rules, 1});
+  if (plan->dtype() != tensor.dtype || plan->whole() != tensor.whole()) {
+    throw BadInput("{} is {} {}, but that call gives {} {}",
+                   tensor.name.empty() ? "the tensor" : tensor.name, name_of(tensor.dtype),
+                   to_text(tensor.shape), name_of(plan->dtype()), to_text(plan->shape()));
+  }
+  return belief;
+}
+
+Explanation explain(const Belief& belief, const InputPointer& left, const InputPointer& right) {
+  check_state(belief.state, *belief.rules);
+  const std::vector<const Rules*> kinds = candidate_rules(belief);
+  const std::array evidence{Evidence::of_tensor(left), Evidence::of_tensor(right)};
+  Explanation explanation{
+      {provenance_of(belief, kinds, evidence[0]), provenance_of(belief, kinds, evidence[1])}};
+  auto& [a, b] = explanation.sides;
+  if (!a || !b) return explanation;
+
+  // One side may fit the other's rules as well, and then the rules are not to blame.
+  const auto adopt = [&](Provenance& side, const Rules* rules, const Evidence& seen) {
+    if (side.rules == rules) return;
+    if (auto caps = fitting_caps(belief.call, *rules, side.state, seen); !caps.empty())
+      side = {rules, side.state, caps};
+  };
+  adopt(*a, b->rules, evidence[0]);
+  adopt(*b, a->rules, evidence[1]);
+  if (a->state.seed != b->state.seed) {
+    explanation.cause = "seed";
+  } else if (a->state.offset != b->state.offset) {
+    explanation.cause = "offset";
+  } else if (a->rules != b->rules) {
+    explanation.cause = "rules";
+  } else if (a->caps != b->caps) {
+    explanation.cause = "grid-cap";
+  }
+  return explanation;
+}
+
+}  // namespace samebits

@@ -1,0 +1,46 @@
+// Explains two tensors as draws of one call, by regenerating each of them whole.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "harness/explain/diagnose/draw_search.hpp"
+
+namespace samebits {
+
+/// What the user believes both tensors to be. fitted_to() completes the call.
+struct Belief {
+  Call call;
+  const Rules* rules = nullptr;
+  State state;
+  std::uint64_t last_offset = 0;  ///< how far to search
+  bool names_dtype = false;       ///< otherwise the call's is only a default
+  bool names_shape = false;
+};
+
+/// Throws BadInput for an op that draws nothing, or a search that would go too far.
+void check_belief(const Belief& belief);
+
+/// Takes from a tensor what it shows of the call that gave it. A mask does not show the dtype, and
+/// categories show neither that nor the shape. Throws BadInput if the call gives no such tensor.
+Belief fitted_to(Belief belief, const Input& tensor);
+
+struct Provenance {
+  const Rules* rules = nullptr;
+  State state;
+  std::vector<std::int64_t> caps;
+};
+
+struct Explanation {
+  std::array<std::optional<Provenance>, 2> sides;
+
+  /// grid-cap, offset, seed or rules. Empty unless both sides were regenerated and they differ.
+  std::string_view cause;
+};
+
+/// The belief has been fitted to them.
+Explanation explain(const Belief& belief, const InputPointer& left, const InputPointer& right);
+
+}  // namespace samebits

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "harness/core/output/report.hpp"
+#include "harness/explain/replay/replay.hpp"
+
+namespace samebits {
+
+Report replay_report(const Replay& replay);
+Report replay_report(const Replay& left, const Replay& right, const Parting& parting);
+
+}  // namespace samebits

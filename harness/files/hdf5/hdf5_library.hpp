@@ -1,0 +1,46 @@
+// What every use of HDF5's C library needs: its lock, its errors and its handles.
+#pragma once
+
+#include <hdf5.h>
+
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "harness/core/error.hpp"
+#include "harness/files/hdf5/hdf5.hpp"
+
+namespace samebits::hdf5 {
+
+/// The innermost message on HDF5's error stack, which is the one that names the cause.
+std::string last_error();
+
+template <class Result>
+Result checked(Result result) {
+  if (result < 0) throw BadInput("HDF5 reports: {}", last_error());
+  return result;
+}
+
+class Handle {
+ public:
+  explicit Handle(hid_t id) : id_(checked(id)) {}
+  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+  ~Handle() {
+    if (id_ >= 0) H5Idec_ref(id_);
+  }
+
+  operator hid_t() const { return id_; }  // NOLINT(google-explicit-constructor)
+
+ private:
+  hid_t id_;
+};
+
+/// Not every build of HDF5 is thread-safe, and in those that are, error printing is per thread.
+std::unique_lock<std::recursive_mutex> enter_library();
+
+Handle type_of(DType dtype);
+Handle line_of(hsize_t length);
+Handle timeless_creation(hid_t property_class);
+void write_attributes(hid_t owner, const Attributes& attributes);
+
+}  // namespace samebits::hdf5

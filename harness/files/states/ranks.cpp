@@ -1,0 +1,78 @@
+#include "harness/files/states/ranks.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace samebits {
+namespace {
+
+State state_of(const FoundState& found) {
+  return found.philox.value_or(SavedState{.state = {found.seed}}).state;
+}
+
+/// The key without its place in a list, which is the device.
+std::string role_of(const FoundState& state) {
+  const std::size_t last = state.key.find_last_not_of("0123456789");
+  if (last == std::string::npos) return {};
+  return state.key[last] == '/' ? state.key.substr(0, last) : state.key;
+}
+
+/// A rank that saves the states of all its machine's GPUs has drawn from only its own.
+std::vector<FoundState> states_in_use(const RankStates& rank) {
+  std::map<std::string, std::vector<FoundState>> by_role;
+  for (const FoundState& state : rank) {
+    if (state.is_gpu) by_role[role_of(state)].push_back(state);
+  }
+  std::vector<FoundState> used;
+  for (const auto& [role, states] : by_role) {
+    const std::size_t before = used.size();
+    std::ranges::copy_if(states, std::back_inserter(used),
+                         [](const FoundState& state) { return state_of(state).offset > 0; });
+    if (used.size() == before) used.push_back(states[0]);
+  }
+  return used;
+}
+
+}  // namespace
+
+std::vector<std::vector<FoundState>> find_shared_streams(std::span<const RankStates> ranks) {
+  std::map<std::pair<std::string, std::uint64_t>, std::vector<FoundState>> by_stream;
+  for (const RankStates& rank : ranks) {
+    for (const FoundState& state : states_in_use(rank))
+      by_stream[{role_of(state), state.seed}].push_back(state);
+  }
+  std::vector<std::vector<FoundState>> groups;
+  for (auto& [stream, states] : by_stream) {
+    if (states.size() > 1) groups.push_back(std::move(states));
+  }
+  return groups;
+}
+
+std::vector<Resumption> find_bad_resumptions(std::span<const RankStates> resumed,
+                                             std::span<const RankStates> saved) {
+  std::map<std::pair<std::uint64_t, std::uint64_t>, FoundState> owners;
+  std::vector<Resumption> pairs;
+  for (std::size_t rank = 0; rank < saved.size(); ++rank) {
+    std::map<std::string, Resumption> by_key;
+    for (const FoundState& state : saved[rank]) {
+      if (!state.is_gpu) continue;
+      by_key[state.key].saved = state;
+      owners.try_emplace({state.seed, state_of(state).offset}, state);
+    }
+    for (const FoundState& state : resumed[rank]) {
+      if (state.is_gpu) by_key[state.key].resumed = state;
+    }
+    for (const auto& [key, pair] : by_key) {
+      if (!pair.saved || !pair.resumed || state_of(*pair.saved) != state_of(*pair.resumed))
+        pairs.push_back(pair);
+    }
+  }
+  for (Resumption& pair : pairs) {
+    if (!pair.resumed) continue;
+    const auto owner = owners.find({pair.resumed->seed, state_of(*pair.resumed).offset});
+    if (owner != owners.end()) pair.taken_from = owner->second;
+  }
+  return pairs;
+}
+
+}  // namespace samebits

@@ -1,0 +1,107 @@
+#include "harness/compute/ops/registry.hpp"
+#include "harness/compute/predict/file_input.hpp"
+#include "harness/compute/predict/prediction_report.hpp"
+#include "harness/core/error.hpp"
+#include "harness/core/output/terminal.hpp"
+#include "harness/core/text.hpp"
+#include "harness/files/states/found_states.hpp"
+#include "harness/frontends/cli/commands.hpp"
+#include "harness/frontends/cli/console.hpp"
+
+namespace samebits::cli {
+namespace {
+
+Call parse_call(const GenOptions& options) {
+  const Op& op = parse_op(options.op);
+  Call call{.op = &op,
+            .dtype = parse_dtype(options.dtype.value_or("f32")),
+            .shape = parse_shape(options.shape.value_or("")),
+            .strides = parse_shape(options.strides.value_or(""), "a stride"),
+            .arguments = {op.parameters, parse_assignments(options.assignments)}};
+  if (options.input) {
+    if (op.input == Op::InputUse::none) throw BadInput("{} takes no --input", op.name);
+    call.input =
+        file_input(*options.input, op, options.dtype ? std::optional(call.dtype) : std::nullopt,
+                   options.shape ? std::optional(call.shape) : std::nullopt);
+    if (!options.dtype) call.dtype = call.input->dtype;
+    if (!options.shape) call.shape = call.input->shape;
+  } else if (op.input == Op::InputUse::required) {
+    throw BadInput("{} needs --input FILE.npy", op.name);
+  } else if (op.kind == Op::Kind::sampler && !options.shape) {
+    throw BadInput("{} needs --shape, such as --shape 2,3", op.name);
+  }
+  if (!options.dtype && !options.input && op.usual_dtype != call.dtype) {
+    warn(formatted("this is f32, but the frameworks' {} is {} by default; --dtype chooses", op.name,
+                   name_of(op.usual_dtype)));
+  }
+  return call;
+}
+
+Target parse_target(const GenOptions& options, const Rules& rules) {
+  Target target;
+  if (options.cap) target.cap = parse_integer("the cap", *options.cap);
+  if (options.gpu) target.gpu = &parse_gpu(*options.gpu);
+  if (options.gpu && rules.fixed_cap != 0) {
+    warn(formatted("under {} the cap is {} on every GPU; --cap sets another", rules.name,
+                   rules.fixed_cap));
+  }
+  return target;
+}
+
+SavedState initial_state(const GenOptions& options, const Rules& rules) {
+  if (!options.state_in) {
+    return {.format = native_state_format(rules),
+            .state = {parse_seed(options.seed), parse_unsigned("the offset", options.offset)}};
+  }
+  const SavedState saved = read_gpu_state(*options.state_in);
+  if (framework_of(saved.format) != rules.framework) {
+    warn(formatted("the state is in the format {}, but the rules are {}; --as chooses them",
+                   name_of(saved.format), rules.name));
+  }
+  return saved;
+}
+
+std::string encode_final_state(const GenOptions& options, SavedState saved,
+                               const Prediction& prediction) {
+  saved.state = prediction.after();
+  saved.format = options.state_format ? parse_writable_state_format(*options.state_format)
+                                      : successor_format(saved.format, prediction.rules());
+  return encode_state(saved);
+}
+
+}  // namespace
+
+Result gen(const GenOptions& options) {
+  const Rules& rules = rules_with_warning(options.rules);
+  const Call call = parse_call(options);
+  const Target target = parse_target(options, rules);
+  const SavedState initial = initial_state(options, rules);
+  const std::unique_ptr<Backend> backend = open_backend(options.backend);
+  const Prediction prediction(call, rules, target, initial.state, options.slice, *backend);
+
+  std::string final_state;
+  if (options.state_out) {
+    if (options.state_out == standard_output) throw BadInput("--state-out needs a file's name");
+    if (options.state_out == options.output)
+      throw BadInput("-o and --state-out name the same file");
+    final_state = encode_final_state(options, initial, prediction);
+    AtomicFile::require_writable(*options.state_out);
+  }
+
+  Result result;
+  ProgressBar progress("elements");
+  if (options.output == standard_output) {
+    require_no_terminal();
+    prediction.stream(print, progress.callback());
+  } else {
+    Sha256 hash;
+    const Ends ends = produce(prediction, options.output, options.no_digest ? nullptr : &hash,
+                              progress.callback());
+    result.report = prediction_report(
+        prediction, ends, options.no_digest ? std::nullopt : std::optional(hash.finish()));
+  }
+  if (options.state_out) write_file(*options.state_out, final_state);
+  return result;
+}
+
+}  // namespace samebits::cli

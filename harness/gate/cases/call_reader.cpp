@@ -1,0 +1,122 @@
+#include "harness/gate/cases/call_reader.hpp"
+
+#include <cctype>
+
+#include "harness/compute/ops/planning.hpp"
+#include "harness/compute/ops/registry.hpp"
+#include "harness/core/text.hpp"
+#include "harness/gate/cases/expression.hpp"
+#include "harness/gate/cases/inputs.hpp"
+
+namespace samebits {
+namespace {
+
+constexpr std::size_t most_earlier_calls = 16;
+
+DType input_dtype(const Call& call) {
+  return call.op->input == Op::InputUse::probabilities && !is_floating(call.dtype) ? DType::f32
+                                                                                   : call.dtype;
+}
+
+InputPointer read_input(const JsonNode& owner, const JsonNode& node, Call call,
+                        const Setting& setting, std::uint64_t seed) {
+  const Shape shape = call.shape;
+  const std::optional<JsonNode> view = owner.find("view");
+  Shape strides;
+  std::uint64_t offset = 0;
+  if (view) {
+    view->allow_only({"strides", "offset", "storage"});
+    strides = read_shape(view->at("strides"), setting.cap);
+    if (const auto start = view->find("offset")) offset = read_unsigned(*start, "offset");
+    call.shape = read_shape(view->at("storage"), setting.cap);
+  }
+  InputPointer input;
+  if (node.is_object()) {
+    node.allow_only({"op", "dtype", "shape", "params", "offset"});
+    const State start{seed, node.find("offset") ? read_unsigned(node.at("offset"), "offset") : 0};
+    const Call source = read_call(node, setting, seed);
+    input = converted_input(
+        output_as_input(std::string(source.op->name), plan_call(source, setting), start),
+        input_dtype(call));
+  } else {
+    input = read_pattern(node, call, seed);
+  }
+  return view ? view_input(input, shape, strides, offset) : input;
+}
+
+}  // namespace
+
+Shape read_shape(const JsonNode& node, std::int64_t cap) {
+  Shape shape;
+  for (const JsonNode& extent : node.is_list() ? node.items() : std::vector{node}) {
+    const std::int64_t size =
+        extent.parsed([&](const std::string& text) { return evaluate_size(text, cap); });
+    if (size < 0) extent.fail(formatted("a size cannot be negative, and this one is {}", size));
+    shape.push_back(static_cast<std::uint64_t>(size));
+  }
+  return shape;
+}
+
+Arguments read_arguments(const Op& op, const std::optional<JsonNode>& params,
+                         const JsonNode& owner) {
+  Assignments assignments;
+  if (params) {
+    for (const auto& [key, value] : params->members()) {
+      assignments.emplace_back(key, value.joined_text());
+    }
+  }
+  return params.value_or(owner).blamed([&] { return Arguments(op.parameters, assignments); });
+}
+
+InputPointer read_pattern(const JsonNode& node, const Call& call, std::uint64_t seed) {
+  return node.parsed([&](const std::string& name) {
+    return pattern_input(name, input_dtype(call), call.shape, seed);
+  });
+}
+
+Call read_call(const JsonNode& node, const Setting& setting, std::uint64_t seed) {
+  Call call;
+  call.op = &node.at("op").parsed(parse_op);
+  call.dtype = node.blamed([&] { return parse_dtype(node.text_or("dtype", "f32")); });
+  if (call.op->kind != Op::Kind::range) call.shape = read_shape(node.at("shape"), setting.cap);
+  if (const auto strides = node.find("strides")) call.strides = read_shape(*strides, setting.cap);
+  call.arguments = read_arguments(*call.op, node.find("params"), node);
+  if (const auto input = node.find("input")) {
+    call.input = input->blamed([&] { return read_input(node, *input, call, setting, seed); });
+  }
+  return call;
+}
+
+std::vector<Call> read_earlier_calls(const JsonNode& list, const Setting& setting,
+                                     std::uint64_t seed) {
+  std::vector<Call> calls;
+  for (const JsonNode& node : list.items()) {
+    if (calls.size() == most_earlier_calls) {
+      list.fail(formatted("at most {} calls may come first", most_earlier_calls));
+    }
+    node.allow_only({"op", "dtype", "shape", "strides", "params", "input"});
+    calls.push_back(read_call(node, setting, seed));
+    if (calls.back().op->kind != Op::Kind::sampler) node.fail("an earlier call must be a sampler");
+  }
+  return calls;
+}
+
+std::int64_t read_cap(const JsonNode& node) {
+  return node.parsed([](const std::string& text) {
+    if (!text.empty() && std::isalpha(static_cast<unsigned char>(text[0])) != 0)
+      throw BadInput("a cap is a number, not {}: `samebits list gpus` gives each GPU's",
+                     quote(text));
+    return parse_integer("the cap", text);
+  });
+}
+
+std::uint64_t read_unsigned(const JsonNode& node, std::string_view what) {
+  return node.parsed([&](const std::string& text) { return parse_unsigned(what, text); });
+}
+
+const Rules& read_rules(const std::optional<JsonNode>& node) {
+  if (!node) return newest_torch;
+  return node->blamed([&]() -> const Rules& { return parse_rules(node->quoted_text()); });
+}
+
+}  // namespace samebits

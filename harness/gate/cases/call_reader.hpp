@@ -1,0 +1,38 @@
+// Reads the parts of a call from JSON, for suites and recordings alike. Sizes may depend on the
+// cap.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "harness/compute/ops/op.hpp"
+#include "harness/core/json/json_reader.hpp"
+
+namespace samebits {
+
+/// One size, or a list of them.
+Shape read_shape(const JsonNode& node, std::int64_t cap);
+
+/// Without `params`, a missing parameter is blamed on `owner`.
+Arguments read_arguments(const Op& op, const std::optional<JsonNode>& params,
+                         const JsonNode& owner);
+
+/// A pattern of the call's shape and, as far as the op needs it, its dtype.
+InputPointer read_pattern(const JsonNode& node, const Call& call, std::uint64_t seed);
+
+/// From an object with the keys op, dtype, shape, strides, params, input and view. An input is a
+/// pattern, or a call with its offset; either is made with `seed`.
+Call read_call(const JsonNode& node, const Setting& setting, std::uint64_t seed);
+
+/// From a list of such objects, all samplers.
+std::vector<Call> read_earlier_calls(const JsonNode& list, const Setting& setting,
+                                     std::uint64_t seed);
+
+std::int64_t read_cap(const JsonNode& node);
+std::uint64_t read_unsigned(const JsonNode& node, std::string_view what);
+
+/// Without a node, the newest PyTorch's.
+const Rules& read_rules(const std::optional<JsonNode>& node);
+
+}  // namespace samebits

@@ -1,0 +1,16 @@
+// Input tensors for cases. They are made from a name and a seed, so suites and goldens stay small.
+// Goldens depend on every bit of them: add patterns, and never change one.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "harness/core/input.hpp"
+
+namespace samebits {
+
+/// Throws BadInput for an unknown name. No element is made until it is read.
+InputPointer pattern_input(std::string_view name, DType dtype, const Shape& shape,
+                           std::uint64_t seed);
+
+}  // namespace samebits

@@ -1,0 +1,22 @@
+// Results from real GPUs, as cases. docs/goldens.md has the file format.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "harness/core/files.hpp"
+#include "harness/gate/cases/case.hpp"
+
+namespace samebits {
+
+std::vector<Case> built_in_recordings();
+
+/// Those in the `recordings` subfolder of a golden folder, or nothing if it has no such subfolder.
+std::optional<std::vector<Case>> recordings_in(const Path& golden_folder);
+
+/// "recorded" if a GPU recording backs the op under these rules, or under others in which it
+/// behaves alike. Otherwise "from source".
+std::string_view evidence_for(const Op& op, const Rules& rules, std::span<const Case> recordings);
+
+}  // namespace samebits

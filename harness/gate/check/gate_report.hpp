@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "harness/core/output/junit.hpp"
+#include "harness/core/output/report.hpp"
+#include "harness/core/output/terminal.hpp"
+#include "harness/gate/check/gate.hpp"
+
+namespace samebits {
+
+/// A gate that has run.
+struct GateRun {
+  const Gate& gate;
+  Candidate candidate;
+  std::string program = "samebits";  ///< as the user called it
+  bool exact = false;
+};
+
+Report gate_report(const GateRun& run, Palette palette = {});
+
+/// A run that is incomplete has one more test case, in error, so that no reader takes it for green.
+JunitSuite gate_junit(const GateRun& run);
+
+/// The problem, the first wrong elements and the command that reruns the case, a line each.
+std::string failure_details(const GateRun& run, const Case& test, const Failure& failure);
+
+/// Null for no device.
+Json device_json(const Device* device);
+
+}  // namespace samebits

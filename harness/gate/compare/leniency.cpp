@@ -1,0 +1,75 @@
+#include "harness/gate/compare/leniency.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "harness/gate/compare/mismatch.hpp"
+
+namespace samebits {
+namespace {
+
+/// How far a plain libm can be from the special-function unit, before the result is rounded.
+/// docs/special-functions.md derives the figures. f64 gets them in its own precision.
+double sfu_limit(const Case& test, double wanted) {
+  const Arguments& arguments = test.call.arguments;
+  const double precision = test.call.dtype == DType::f64 ? 0x1p-29 : 1;
+  if (test.call.op->name == "normal") return 7e-6 * precision * std::fabs(arguments.real("std"));
+  const double limit = 3e-7 * std::max(std::fabs(1 / arguments.real("rate")), std::fabs(wanted));
+  return test.setting.rules->f64_exponential_takes_log_in_f32 ? limit : limit * precision;
+}
+
+bool is_within_sfu_bound(const Case& test, std::uint64_t got, std::uint64_t wanted) {
+  const DType dtype = test.call.dtype;
+  if (ulp_distance(got, wanted, dtype).value_or(2) <= 1) return true;
+  const double value = real_value(wanted, dtype);
+  const double last_place = std::fabs(real_value(wanted ^ 1, dtype) - value);
+  return std::fabs(real_value(got, dtype) - value) <= sfu_limit(test, value) + last_place;
+}
+
+}  // namespace
+
+std::string_view name_of(Leniency rule) {
+  constexpr std::array names{"any-nan", "either-zero", "sfu-bound", "unfused"};
+  return names.at(static_cast<std::size_t>(rule));
+}
+
+std::string_view meaning_of(Leniency rule) {
+  constexpr std::array meanings{
+      "a NaN has another sign or payload", "max gave the other zero",
+      "within the absolute bound for hardware without NVIDIA's special functions",
+      "it holds as the PTX is written, but a GPU may fuse a multiply and add: see `samebits lint`"};
+  return meanings.at(static_cast<std::size_t>(rule));
+}
+
+bool has_sfu_bound(const Op& op) { return op.name == "normal" || op.name == "exponential"; }
+
+Leniencies forgive(Outcome& got, const Outcome& wanted, const Case& test,
+                   bool has_nvidia_special_functions) {
+  const DType dtype = wanted.plan->dtype();
+  Leniencies needed;
+  if (!is_floating(dtype) || got.bytes == wanted.bytes) return needed;
+
+  const bool is_bounded = !has_nvidia_special_functions && has_sfu_bound(*test.call.op);
+  for (std::uint64_t i = 0; i < wanted.window.count; ++i) {
+    const std::uint64_t got_bits = bits_at(got.bytes, dtype, i);
+    const std::uint64_t wanted_bits = bits_at(wanted.bytes, dtype, i);
+    if (got_bits == wanted_bits) continue;
+    const double a = real_value(got_bits, dtype);
+    const double b = real_value(wanted_bits, dtype);
+    if (std::isnan(a) && std::isnan(b)) {
+      needed.insert(Leniency::any_nan);
+    } else if (a == b && test.call.op->name == "max") {
+      needed.insert(Leniency::either_zero);
+    } else if (is_bounded && is_within_sfu_bound(test, got_bits, wanted_bits)) {
+      needed.insert(Leniency::sfu_bound);
+    } else {
+      continue;
+    }
+    std::memcpy(&got.bytes[i * size_of(dtype)], &wanted_bits, size_of(dtype));
+  }
+  return needed;
+}
+
+}  // namespace samebits

@@ -1,0 +1,226 @@
+#include "harness/gate/ports/exported.hpp"
+
+#include <cmath>
+#include <set>
+
+#include "harness/compute/ops/planning.hpp"
+#include "harness/compute/ops/registry.hpp"
+#include "harness/core/error.hpp"
+#include "harness/core/interrupt.hpp"
+#include "harness/core/json/json_reader.hpp"
+#include "harness/core/json/json_writer.hpp"
+#include "harness/core/sha256.hpp"
+#include "harness/core/text.hpp"
+#include "harness/files/tensors/npy.hpp"
+#include "harness/files/tensors/tensor_file.hpp"
+#include "harness/gate/cases/call_reader.hpp"
+#include "harness/gate/ports/parameters.hpp"
+
+namespace samebits {
+namespace {
+
+constexpr const char* list_name = "cases.json";
+
+/// Short, and the same in every export, so that no result can answer another case.
+std::string short_digest(std::string_view text) { return sha256(bytes_of(text)).substr(0, 16); }
+
+std::string result_stem(std::string_view case_name) { return "results/" + short_digest(case_name); }
+
+struct ParameterJson {
+  Json operator()(const auto& value) const { return value; }
+  Json operator()(const Axes& axes) const { return Json::list(axes); }
+  Json operator()(double real) const {
+    return std::isfinite(real) ? Json(real) : Json(formatted("{}", real));
+  }
+};
+
+class Exporter {
+ public:
+  explicit Exporter(Path folder) : folder_(std::move(folder)) {}
+
+  Json describe(const Request& request) {
+    const Call& call = request.call;
+    Json parameters = Json::object();
+    for (const auto& [name, value] : parameters_of(call))
+      parameters.set(name, std::visit(ParameterJson{}, value));
+    const Window window = request.window;
+    return Json::object({
+        {"name", request.name},
+        {"op", call.op->name},
+        {"dtype", name_of(call.dtype)},
+        {"shape", Json::list(call.shape)},
+        {"strides", call.strides.empty() ? Json() : Json::list(call.strides)},
+        {"params", parameters},
+        {"input", call.input ? write_input(*call.input) : Json()},
+        {"rules", request.setting.rules->name},
+        {"cap", request.setting.cap},
+        {"seed", request.state.seed},
+        {"offset", request.state.offset},
+        {"slice", request.is_slice() ? Json::list(Shape{window.first, window.end()}) : Json()},
+        {"output", Json::object({{"file", result_stem(request.name) + ".npy"},
+                                 {"dtype", name_of(request.dtype)},
+                                 {"shape", Json::list(request.shape)}})},
+    });
+  }
+
+  [[nodiscard]] std::size_t inputs() const { return inputs_.size(); }
+
+ private:
+  Json write_input(const Input& input) {
+    const Bytes bytes = input.read(input.whole());
+    std::string contents = npy_header(input.dtype, input.shape);
+    contents.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    const std::string name = "inputs/" + short_digest(contents) + ".npy";
+    if (inputs_.insert(name).second) write_file(folder_ / name, contents);
+    return Json::object({{"file", name}, {"dtype", name_of(input.dtype)}});
+  }
+
+  Path folder_;
+  std::set<std::string> inputs_;
+};
+
+/// uint16 in a file stands for bf16, where that is expected.
+std::optional<DType> hint_for(DType dtype, const Path& file) {
+  return dtype == DType::bf16 || file.extension() == ".bin" ? std::optional(dtype) : std::nullopt;
+}
+
+/// The file is opened at each read: an export may have more inputs than a process has descriptors.
+InputPointer exported_input(const JsonNode& node, const Path& folder) {
+  const Path file = folder / node.at("file").text();
+  const std::optional<DType> hint = hint_for(node.at("dtype").parsed(parse_dtype), file);
+  Input input = *node.blamed([&] { return open_one_tensor(file, hint); });
+  input.read = [file, hint](Window window) { return open_one_tensor(file, hint)->read(window); };
+  return std::make_shared<const Input>(std::move(input));
+}
+
+Case exported_case(const JsonNode& node, const Path& folder) {
+  Case test{.name = node.at("name").text(),
+            .setting = {&read_rules(node.at("rules")), read_cap(node.at("cap"))},
+            .state = {read_unsigned(node.at("seed"), "seed"),
+                      read_unsigned(node.at("offset"), "offset")}};
+  if (printable(test.name) != test.name) node.at("name").fail("it has unprintable characters");
+  Call& call = test.call;
+  call.op = &node.at("op").parsed(parse_op);
+  call.dtype = node.at("dtype").parsed(parse_dtype);
+  call.shape = read_shape(node.at("shape"), test.setting.cap);
+  call.arguments = read_arguments(*call.op, node.at("params"), node);
+  if (!node.at("strides").is_null()) call.strides = read_shape(node.at("strides"), 1);
+  if (!node.at("input").is_null()) call.input = exported_input(node.at("input"), folder);
+  if (!call.input && call.op->input == Op::InputUse::required) node.fail("it needs an input");
+
+  const Window whole = node.blamed([&] { return plan_call(call, test.setting)->whole(); });
+  if (const JsonNode slice = node.at("slice"); !slice.is_null()) {
+    const std::string ends =
+        join(slice.items(), ":", [](const JsonNode& end) { return end.text(); });
+    test.slice = slice.blamed([&] { return parse_slice(ends, whole.count); });
+  }
+  if (test.slice.value_or(whole).count > most_case_elements) {
+    node.fail(formatted("a case may hold at most {} elements", grouped(most_case_elements)));
+  }
+  return test;
+}
+
+/// A board may write null or false for a thing that did not happen.
+std::optional<std::string> reason_under(const JsonNode& node, std::string_view key) {
+  const std::optional<JsonNode> why = node.find(key);
+  if (!why || why->is_null() || why->text() == "false") return std::nullopt;
+  if (trimmed(why->quoted_text()).empty() || why->text() == "true")
+    why->fail("give the reason, as text");
+  return printable(why->text());
+}
+
+class Results final : public Port {
+ public:
+  explicit Results(const Path& folder)
+      : folder_(folder),
+        info_{.kind = "results",
+              .description = "files in " + printable(folder.native()),
+              .flags = {"--results", folder}} {
+    const Path about = folder / "results/about.json";
+    if (!exists(about)) return;
+    const JsonNode node = JsonNode::read(about);
+    node.allow_only({"name", "has_nvidia_special_functions"});
+    if (node.find("name")) info_.description += ", from " + printable(node.at("name").text());
+    if (const auto flag = node.find("has_nvidia_special_functions")) {
+      info_.has_nvidia_special_functions =
+          flag->parsed([](const std::string& text) { return parse_flag("it", text); });
+    }
+  }
+
+  [[nodiscard]] const PortInfo& info() const override { return info_; }
+
+  Reply compute(const Request& request) override {
+    try {
+      return read(request, (folder_ / result_stem(request.name)).native());
+    } catch (const BadInput& error) {
+      throw KernelFault("its result cannot be read: {}", error.what());
+    }
+  }
+
+ private:
+  static Reply read(const Request& request, const std::string& stem) {
+    Reply reply;
+    if (const Path notes = stem + ".json"; exists(notes)) {
+      const JsonNode node = JsonNode::read(notes);
+      node.allow_only({"skipped", "failed", "offset_after"});
+      if (const auto why = reason_under(node, "failed")) throw KernelFault("{}", *why);
+      if (const auto why = reason_under(node, "skipped")) return Reply::decline(*why);
+      if (const auto offset = node.find("offset_after"))
+        reply.offset_after = read_unsigned(*offset, "the offset");
+    }
+
+    const Path raw = stem + ".bin";
+    const Path file = exists(raw) && !exists(Path(stem + ".npy")) ? raw : Path(stem + ".npy");
+    if (!exists(file)) throw KernelFault("its result {} is missing", quote_path(file));
+    const Shape wanted = request.wanted_shape();
+    const InputPointer result = open_one_tensor(file, hint_for(request.dtype, file),
+                                                file == raw ? std::optional(wanted) : std::nullopt);
+    reply.output = {result->dtype, result->shape};
+    if (result->shape == wanted) reply.output.bytes = result->read(result->whole());
+    return reply;
+  }
+
+  Path folder_;
+  PortInfo info_;
+};
+
+}  // namespace
+
+Export export_cases(std::span<const Case> cases, const Path& folder) {
+  std::vector<const Case*> asked;
+  for (const Case& test : cases) {
+    const InputPointer& input = test.call.input;
+    const bool fits = !input || input->whole().count <= most_case_elements;
+    if (fits && !test.trial && !why_not_for_ports(test)) asked.push_back(&test);
+  }
+  if (asked.empty()) throw CannotRun("none of the selected cases can be exported");
+  make_folder(folder / "inputs");
+  make_folder(folder / "results");
+
+  Exporter exporter(folder);
+  const std::string lines = join(asked, ",\n", [&](const Case* test) {
+    throw_if_interrupted();
+    return std::string(trimmed(exporter.describe(request_for(*test)).one_line()));
+  });
+  const std::string text =
+      formatted("{{\"version\": {}, \"cases\": [\n{}\n]}}\n", export_format_version, lines);
+  if (text.size() > JsonNode::most_bytes) {
+    throw BadInput("the list of cases would pass {} MiB; export it in shards",
+                   JsonNode::most_bytes >> 20);
+  }
+  write_file(folder / list_name, text);
+  return {folder, asked.size(), cases.size() - asked.size(), exporter.inputs()};
+}
+
+std::vector<Case> exported_cases(const Path& folder) {
+  const JsonNode file = JsonNode::read(folder / list_name);
+  file.check_version("export", export_format_version);
+  std::vector<Case> cases;
+  for (const JsonNode& node : file.at("cases").items())
+    cases.push_back(exported_case(node, folder));
+  return cases;
+}
+
+std::unique_ptr<Port> open_results(const Path& folder) { return std::make_unique<Results>(folder); }
+
+}  // namespace samebits

@@ -1,0 +1,48 @@
+#include "harness/gate/update/approval.hpp"
+
+#include <algorithm>
+
+#include "harness/core/text.hpp"
+#include "harness/gate/compare/recorded.hpp"
+
+namespace samebits {
+
+void require_recordings_reproduced(const Op& op, std::span<const Case> recordings) {
+  for (const Case& test : recordings) {
+    if (test.call.op != &op || !test.recording) continue;
+    if (const auto problem = contradiction(test, *test.recording, reference_backend())) {
+      throw BadInput("nothing was written, because the reference contradicts {}, from {}: {}",
+                     test.name, printable(test.recording->gpu), *problem);
+    }
+  }
+}
+
+std::optional<std::string> approve_revision(const Op& op, const Manifest& manifest,
+                                            const Review& review, std::string_view reason) {
+  const int recorded = manifest.revision_of(op.name);
+  if (recorded > op.revision) {
+    throw BadInput("the goldens of {} are of revision {}, and this samebits has only revision {}",
+                   op.name, recorded, op.revision);
+  }
+  const auto replaced = std::ranges::find_if(review.changes, [&](const Change& change) {
+    return change.kind == Change::Kind::changed && family_of(change.key).op == op.name;
+  });
+  const bool replaces = replaced != review.changes.end();
+  const bool is_raised = op.revision > recorded;
+  reason = trimmed(reason);
+
+  if (replaces && (reason.empty() || !is_raised)) {
+    std::vector<std::string> needs;
+    if (reason.empty()) needs.emplace_back("--reason");
+    if (!is_raised) needs.push_back(formatted("a revision of {} above {}", op.name, recorded));
+    throw BadInput(
+        "nothing was written: replacing the answer of {} needs {}. `samebits golden diff` shows "
+        "every change",
+        printable(replaced->key), join(needs, " and "));
+  }
+  if (!is_raised) return std::nullopt;
+  if (!reason.empty()) return printable(join(split(reason, '\n'), " ", trimmed));
+  return recorded == 0 ? "first answers" : "no answer in this folder changed";
+}
+
+}  // namespace samebits

@@ -1,0 +1,209 @@
+#include "harness/gate/user_kernels/expansion.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+
+#include "harness/compute/ops/planning.hpp"
+#include "harness/compute/ops/registry.hpp"
+#include "harness/core/text.hpp"
+#include "harness/gate/cases/call_reader.hpp"
+#include "harness/gate/cases/filter.hpp"
+#include "harness/gate/ports/port.hpp"
+#include "harness/gate/user_kernels/declaration.hpp"
+#include "harness/gate/user_kernels/job.hpp"
+
+namespace samebits {
+namespace {
+
+using KernelPointer = std::shared_ptr<const CustomKernel>;
+
+/// A kernel is told of neither strides nor slices, and cannot be launched on nothing.
+bool suits_a_kernel(const Case& test) {
+  if (why_not_for_ports(test) || !test.call.strides.empty()) return false;
+  const Request request = request_for(test);
+  return !request.is_slice() && request.window.count > 0;
+}
+
+/// The values of one axis, each read by `read`.
+template <class Value>
+std::vector<Value> axis_values(const JsonNode& owner, std::string_view key,
+                               std::vector<Value> absent, auto read) {
+  const std::optional<JsonNode> list = owner.find(key);
+  if (!list) return absent;
+  std::vector<Value> values;
+  for (const JsonNode& item : list->items()) values.push_back(read(item));
+  if (values.empty()) list->fail("an empty list would leave the kernel without cases");
+  return values;
+}
+
+Variables read_sizes(const JsonNode& node) {
+  Variables sizes;
+  for (const auto& [key, value] : node.members()) {
+    const std::string name = lowercase(key);
+    if (!is_plain_word(name) || name.find('-') != std::string::npos || name[0] <= '9')
+      value.fail("a size's name has only letters, digits and _, and starts with a letter");
+    if (name == "cap" || name == "seed") value.fail(formatted("give that in '{}s'", name));
+    sizes[name] = value.parsed([](const std::string& text) { return evaluate(text, {}); });
+  }
+  return sizes;
+}
+
+void check_batch(const JsonNode& node, const std::string& batch,
+                 const std::vector<Variables>& all_sizes) {
+  bool has_several_rows = false;
+  for (const Variables& sizes : all_sizes) {
+    if (!sizes.contains(batch)) node.fail("it must be one of the 'sizes'");
+    has_several_rows = has_several_rows || evaluate_real(batch, sizes) > 1;
+  }
+  if (!has_several_rows) node.fail("it is never above 1, so no batch would be checked");
+}
+
+class KernelExpander {
+ public:
+  explicit KernelExpander(std::span<const std::int64_t> caps) : caps_(caps) {}
+
+  void add(const JsonNode& node, const Path& folder) {
+    const KernelPointer kernel = read_kernel(node, folder, sources_);
+    if (!names_.insert(kernel->name).second)
+      node.fail(
+          formatted("another kernel is named {}: give one of them a 'name'", quote(kernel->name)));
+    node.blamed([&] {
+      if (kernel->held_to == CustomKernel::HeldTo::op) {
+        add_op_cases(node, kernel);
+      } else {
+        add_own_cases(node, kernel);
+      }
+    });
+  }
+
+  std::vector<Case> cases() && { return std::move(cases_); }
+
+ private:
+  void keep(Case test) {
+    if (cases_.size() == most_cases)
+      throw BadInput("too many cases: the limit is {}", grouped(most_cases));
+    if (names_.insert(test.name).second) cases_.push_back(std::move(test));
+  }
+
+  std::vector<Case> op_cases(const JsonNode& node) {
+    if (const auto sweeps = node.find("sweeps")) return expand_sweeps(sweeps->items(), caps_);
+    if (built_in_.empty()) built_in_ = expand_suites(load_suites({}), caps_);
+    return built_in_;
+  }
+
+  void add_op_cases(const JsonNode& node, const KernelPointer& kernel) {
+    const Op& op = node.at("held_to").parsed(parse_op);
+    const auto filters =
+        axis_values<Filter>(node, "cases", {Filter(op.name)}, [](const JsonNode& item) {
+          return item.parsed([](const std::string& text) { return Filter(text); });
+        });
+    const auto output = std::ranges::find(kernel->buffers, BufferDeclaration::Role::output,
+                                          &BufferDeclaration::role);
+    const auto trial = std::make_shared<const KernelTrial>(KernelTrial{
+        .kernel = kernel, .output = static_cast<std::size_t>(output - kernel->buffers.begin())});
+
+    const std::size_t before = cases_.size();
+    for (Case& test : op_cases(node)) {
+      const auto selects = [&](const Filter& filter) { return filter.matches(test.name); };
+      if (test.call.op != &op || std::ranges::none_of(filters, selects) || !suits_a_kernel(test))
+        continue;
+      test.name += "/kernel=" + kernel->name;
+      test.golden_key.clear();
+      test.trial = trial;
+      try {
+        static_cast<void>(Job(test));
+      } catch (const BadInput& error) {
+        throw BadInput("for {}: {}", test.name, error.what());
+      }
+      keep(std::move(test));
+    }
+    if (cases_.size() == before)
+      throw BadInput("it selects no case of {} that a kernel can run", op.name);
+  }
+
+  void add_own_cases(const JsonNode& node, const KernelPointer& kernel) {
+    std::vector<std::int64_t> caps = axis_values<std::int64_t>(node, "caps", {1, 3, 132}, read_cap);
+    std::ranges::for_each(caps, check_cap);
+    const std::int64_t first_cap = caps[0];
+    if (!caps_.empty()) caps.assign(caps_.begin(), caps_.end());
+    const auto patterns = axis_values<std::string>(
+        node, "inputs", {"noise"}, [](const JsonNode& item) { return lowercase(item.text()); });
+    const auto seeds = axis_values<std::uint64_t>(
+        node, "seeds", {0}, [](const JsonNode& item) { return item.parsed(parse_seed); });
+
+    Case test{.tier = parse_tier(node.text_or("tier", "quick")),
+              .setting = {.rules = &newest_torch}};
+    test.call.op = &kernel->op;
+    const auto all_sizes = axis_values<Variables>(node, "sizes", {{}}, read_sizes);
+    if (!kernel->batch.empty()) check_batch(node.at("batch"), kernel->batch, all_sizes);
+    for (const Variables& sizes : all_sizes) {
+      for (const std::string& pattern : patterns) {
+        for (const std::uint64_t seed : seeds) {
+          for (const std::int64_t cap : caps) {
+            test.state.seed = seed;
+            test.setting.cap = cap;
+            add_outputs(
+                test,
+                {.kernel = kernel, .sizes = sizes, .pattern = pattern, .first_cap = first_cap});
+          }
+        }
+      }
+    }
+  }
+
+  /// A case for each output.
+  void add_outputs(Case test, KernelTrial trial) {
+    using Role = BufferDeclaration::Role;
+    const CustomKernel& kernel = *trial.kernel;
+    const bool has_several =
+        std::ranges::count(kernel.buffers, Role::output, &BufferDeclaration::role) > 1;
+    bool has_rows = false;
+    for (; trial.output < kernel.buffers.size(); ++trial.output) {
+      if (kernel.buffers[trial.output].role != Role::output) continue;
+      test.trial = std::make_shared<const KernelTrial>(trial);
+      const Job job(test);
+      if (element_count(job.shape(), job.dtype()) == 0)
+        throw BadInput("an output is empty, so there is nothing to check");
+      has_rows = has_rows || kernel.batch.empty() || job.rows() < 2 ||
+                 job.row_alone(0).shape() != job.shape();
+      test.call.dtype = job.dtype();
+
+      std::string key = formatted("{}/{}/{}", kernel.name, own_kernel_rules, name_of(job.dtype()));
+      if (has_several) key += "/output=" + kernel.buffers[trial.output].name;
+      for (const auto& [name, size] : trial.sizes)
+        key += formatted("/{}={}", name,
+                         std::visit([](auto value) { return formatted("{}", value); }, size));
+      key += formatted("/input={}/seed={}", trial.pattern, test.state.seed);
+      test.name = formatted("{}/cap={}", key, test.setting.cap);
+      if (kernel.held_to == CustomKernel::HeldTo::golden)
+        test.golden_key = kernel.depends_on_cap ? test.name : key;
+      keep(test);
+    }
+    if (!has_rows)
+      throw BadInput("no output has the batch {} as its first axis", quote(kernel.batch));
+  }
+
+  std::span<const std::int64_t> caps_;
+  KernelSources sources_;
+  std::set<std::string> names_;  ///< of kernels and of cases
+  std::vector<Case> built_in_;
+  std::vector<Case> cases_;
+};
+
+}  // namespace
+
+std::vector<Case> expand_with_kernels(std::span<const Suite> suites,
+                                      std::span<const std::int64_t> caps) {
+  std::vector<Case> cases = expand_sweeps(sweeps_of(suites), caps);
+  KernelExpander expander(caps);
+  for (const Suite& suite : suites) {
+    const std::optional<JsonNode> kernels = suite.json.find("kernels");
+    for (const JsonNode& node : kernels ? kernels->items() : std::vector<JsonNode>())
+      expander.add(node, suite.folder);
+  }
+  std::ranges::move(std::move(expander).cases(), std::back_inserter(cases));
+  return cases;
+}
+
+}  // namespace samebits

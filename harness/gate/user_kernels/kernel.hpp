@@ -1,0 +1,78 @@
+// A user's kernel, as a suite declares it. docs/kernels.md has the format.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/compute/ops/op.hpp"
+#include "harness/gate/cases/expression.hpp"
+#include "harness/gate/user_kernels/source.hpp"
+
+namespace samebits {
+
+/// Stands in the place of the rules, in the names of cases and goldens.
+inline constexpr std::string_view own_kernel_rules = "kernel";
+
+using Expressions = std::vector<std::string>;
+
+struct BufferDeclaration {
+  enum class Role { input, output, scratch };
+
+  Role role;
+  std::string name;
+  std::optional<DType> dtype;  ///< none if it is the input or the output of the op
+  Expressions shape;
+
+  // What it holds at the launch. With none of these, an input gets the case's pattern, and any
+  // other buffer is poisoned.
+  std::string pattern;
+  std::string value;
+  InputPointer file;
+
+  std::string below;  ///< integers are reduced modulo this, to serve as indices
+};
+
+/// A parameter of the kernel, or a member of a struct that is one.
+struct Field {
+  std::optional<std::size_t> buffer;  ///< then it is that buffer's address
+  DType dtype = DType::u64;
+  std::string value;
+};
+
+struct CustomKernel {
+  enum class HeldTo { invariance, golden, op };
+
+  std::string name;
+  std::shared_ptr<const KernelSource> source;
+  std::string entry;  ///< "{dtype}" stands for that of the case
+  Expressions grid;
+  Expressions block;
+  std::string shared_bytes;
+  std::vector<BufferDeclaration> buffers;
+  std::vector<std::vector<Field>> parameters;
+
+  HeldTo held_to = HeldTo::invariance;
+  std::string batch;  ///< the size that counts independent rows, if there is one
+  bool depends_on_cap = false;
+  std::uint64_t shuffles = 0;
+  std::uint64_t step_limit = 0;
+
+  /// Carries the name and the revision, unless the kernel is held to one of our ops.
+  Op op;
+};
+
+/// What a case adds to a kernel.
+struct KernelTrial {
+  std::shared_ptr<const CustomKernel> kernel;
+  Variables sizes;
+  std::string pattern;         ///< of the inputs; empty for each dtype's default
+  std::size_t output = 0;      ///< the buffer that this case looks at
+  std::int64_t first_cap = 0;  ///< every other must give its bits
+};
+
+}  // namespace samebits

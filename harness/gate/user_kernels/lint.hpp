@@ -1,0 +1,50 @@
+// Finds what makes a kernel's bits depend on the compiler or the device.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/gate/user_kernels/source.hpp"
+
+namespace samebits {
+
+struct LintRule {
+  std::string_view name;
+  bool is_note;
+  std::string_view problem;
+  std::string_view fix;
+};
+
+inline constexpr LintRule fusable_rule{
+    "fusable", false, "ptxas may fuse this with the multiply before it, and round once for both",
+    "write fmaf() or __hfma() to fuse them, or __fmul_rn(), __fadd_rn() and their like to keep "
+    "them apart"};
+inline constexpr LintRule float_atomic_rule{
+    "float-atomic", false, "the rounding of this sum depends on the order in which threads arrive",
+    "write partial sums and add them in a fixed order, or add integers"};
+inline constexpr LintRule device_id_rule{
+    "device-id", false, "this value differs between GPUs, and between runs",
+    "derive it from blockIdx and threadIdx, or pass it as an argument"};
+inline constexpr LintRule approx_rule{
+    "approx", true, "this is approximate, so other vendors' hardware gives other bits",
+    "where that matters, compute it from operations that IEEE 754 defines, and avoid "
+    "--use_fast_math"};
+
+struct LintFinding {
+  const LintRule* rule;
+  std::string kernel;
+  std::string instruction;
+  std::string file;  ///< the user's own, if it is PTX or has no line information
+  unsigned line;
+  emulator::SourceLine source;
+};
+
+/// By file and line, with one finding of a rule for each line.
+std::vector<LintFinding> lint_kernel(const KernelSource& source, const emulator::Entry& kernel);
+
+/// The same for every kernel and function. Throws CannotRun if there are none.
+std::vector<LintFinding> lint_file(const KernelSource& source);
+
+}  // namespace samebits

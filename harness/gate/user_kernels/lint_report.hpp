@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "harness/core/output/report.hpp"
+#include "harness/core/output/terminal.hpp"
+#include "harness/gate/user_kernels/lint.hpp"
+
+namespace samebits {
+
+/// In the form of a compiler's messages, which editors can follow.
+Report lint_report(std::span<const LintFinding> findings, Palette palette = {});
+
+}  // namespace samebits

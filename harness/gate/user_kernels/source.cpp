@@ -1,0 +1,74 @@
+#include "harness/gate/user_kernels/source.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "harness/core/error.hpp"
+#include "harness/core/text.hpp"
+#include "harness/core/text_file.hpp"
+#include "harness/emulator/names.hpp"
+#include "harness/gate/user_kernels/nvcc.hpp"
+
+namespace samebits {
+namespace {
+
+std::string without_spaces(std::string text) {
+  std::erase(text, ' ');
+  return text;
+}
+
+}  // namespace
+
+KernelSource::KernelSource(Path file, std::vector<std::string> flags, Path folder)
+    : file_(std::move(file)), flags_(std::move(flags)), folder_(std::move(folder)) {
+  if (!is_ptx() && lowercase(file_.extension().native()) != ".cu")
+    throw BadInput("{} should be a .cu or a .ptx file", quote_path(file_));
+  if (!is_regular_file(file_)) throw BadInput("there is no file {}", quote_path(file_));
+  if (is_ptx() && !flags_.empty())
+    throw BadInput("{} is not compiled, so it takes no flags", quote_path(file_));
+}
+
+bool KernelSource::is_ptx() const { return lowercase(file_.extension().native()) == ".ptx"; }
+
+const emulator::Module& KernelSource::module() const {
+  const std::scoped_lock lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+  if (module_) return *module_;
+  try {
+    const std::string text = is_ptx() ? decode_text(read_file(file_, emulator::most_ptx_bytes))
+                                      : compile_to_ptx(file_, flags_, folder_);
+    try {
+      module_ = std::make_unique<emulator::Module>(text);
+    } catch (const CannotRun& error) {
+      throw BadInput("{}: {}", quote_path(file_), error.what());
+    }
+  } catch (const Error&) {
+    failure_ = std::current_exception();
+    throw;
+  }
+  return *module_;
+}
+
+const emulator::Entry& KernelSource::kernel(const std::string& name) const {
+  const std::vector<emulator::Entry>& kernels = module().ptx().kernels;
+  std::vector<const emulator::Entry*> found;
+  for (const emulator::Entry& entry : kernels) {
+    if (entry.name == name) return entry;
+    const std::string full = "::" + without_spaces(emulator::readable_name(entry.name));
+    if (full.ends_with("::" + without_spaces(name))) found.push_back(&entry);
+  }
+  if (found.size() == 1) return *found[0];
+  if (!found.empty()) {
+    throw BadInput("{} has several kernels named {}: give one of {}", quote_path(file_),
+                   quote(name),
+                   join(found, ", ", [](const auto* entry) { return quote(entry->name); }));
+  }
+  constexpr std::size_t most_named = 20;
+  const std::string names =
+      join(std::span(kernels).first(std::min(kernels.size(), most_named)), ", ",
+           [](const auto& entry) { return quote(emulator::readable_name(entry.name)); });
+  throw BadInput("{} has no kernel named {}; it has {}", quote_path(file_), quote(name),
+                 names.empty() ? "none, and a template needs an explicit instantiation" : names);
+}
+
+}  // namespace samebits

@@ -1,0 +1,39 @@
+// Audits the GPUs of one machine, each in processes of its own.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "harness/hardware/audit/examination.hpp"
+#include "harness/hardware/audit/record.hpp"
+
+namespace samebits {
+
+struct AuditRequest {
+  std::string host;
+  std::string build;
+  std::string program = "samebits";  ///< for the commands that replay a mismatch
+
+  std::vector<std::string> emulate;  ///< models; if there are any, no real GPU is touched
+  std::vector<std::string> devices;  ///< UUIDs; none means all
+  std::vector<Path> suites;
+  std::vector<std::string> filters;
+
+  Regimen regimen;
+  std::size_t streams = 2;
+  std::uint64_t memory = 0;  ///< for buffers on each GPU, over all its streams
+  double patience = 0;       ///< seconds without progress, after which a GPU has hung
+
+  /// Whether nothing narrows the audit to some of the machine's GPUs.
+  [[nodiscard]] bool covers_whole_host() const;
+};
+
+/// Calls `on_record` once for each GPU, as it ends. Trouble with a GPU goes into its record. A bad
+/// request throws BadInput or CannotRun before there is any record.
+std::vector<AuditRecord> run_audit(const AuditRequest& request,
+                                   const std::function<void(const AuditRecord&)>& on_record);
+
+}  // namespace samebits

@@ -1,0 +1,35 @@
+// Words for audit records, which the reports of one machine and of a fleet share.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/core/output/report.hpp"
+#include "harness/core/output/terminal.hpp"
+#include "harness/hardware/audit/record.hpp"
+
+namespace samebits {
+
+inline constexpr std::string_view not_exercised =
+    "The audit does not exercise matrix units, the links between GPUs, or most of a GPU's memory, "
+    "and it is no stress test.";
+
+Report audit_report(std::span<const AuditRecord> records, Palette palette = {});
+
+/// The error, and how many cases went wrong.
+std::vector<std::string> problems_in(const AuditRecord& record);
+
+/// The case, the first wrong elements and the command that replays it, a line each.
+std::vector<std::string> details_of(const Discrepancy& found);
+
+/// The model, and whether the record is emulated or has an injected fault.
+std::string labelled_model(const AuditRecord& record);
+
+std::string painted(Health health, Palette palette);
+
+/// Each line is made printable.
+std::string indented(std::span<const std::string> lines);
+
+}  // namespace samebits

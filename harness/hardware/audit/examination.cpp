@@ -1,0 +1,189 @@
+#include "harness/hardware/audit/examination.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "harness/core/error.hpp"
+#include "harness/core/machine.hpp"
+#include "harness/core/sha256.hpp"
+
+namespace samebits {
+namespace {
+
+/// A fault is called persistent only if this many runs of one case are all wrong.
+constexpr std::uint64_t runs_to_confirm = 8;
+
+/// `run` counts the runs of one stream.
+void inject(Injection injection, std::uint64_t run, Bytes& bytes) {
+  constexpr std::uint64_t period = 5;
+  if (bytes.empty()) return;
+  if (injection == Injection::bit_flip) {
+    bytes[bytes.size() * 5 / 8] ^= std::byte{1};
+  } else if (run % period == 0) {
+    bytes[(run * 0x9E3779B1) % bytes.size()] ^= std::byte{1} << (run % 8);
+  }
+}
+
+void map_differences(const Outcome& got, const Outcome& wanted, Discrepancy& found) {
+  const DType dtype = found.mismatch.dtype;
+  if (found.mismatch.count == 0) return;
+  found.by_position.resize(
+      std::min<std::uint64_t>(Discrepancy::position_bins, wanted.window.count));
+  found.by_bit.resize(8 * size_of(dtype));
+  for (std::uint64_t i = 0; i < wanted.window.count; ++i) {
+    const std::uint64_t flipped = bits_at(got.bytes, dtype, i) ^ bits_at(wanted.bytes, dtype, i);
+    if (flipped == 0) continue;
+    ++found.by_position[i * found.by_position.size() / wanted.window.count];
+    for (std::size_t bit = 0; bit < found.by_bit.size(); ++bit)
+      found.by_bit[bit] += (flipped >> bit) & 1;
+  }
+}
+
+/// `got` is nothing if the kernel faulted.
+Discrepancy diagnose(const Trial& trial, const std::optional<Outcome>& got,
+                     const std::string& fault) {
+  const Outcome wanted = trial.right_outcome();
+  if (answer_of(wanted) != trial.answer) {
+    throw CannotRun("this machine's CPU does not reproduce the right answer of {}",
+                    trial.test.name);
+  }
+  Discrepancy found{
+      .name = trial.test.name,
+      .state = wanted.before,
+      .window = wanted.window,
+      .wanted_sha256 = trial.answer.sha256,
+      .mismatch = {.summary = "the kernel faulted: " + fault, .dtype = trial.answer.dtype}};
+  if (!got) return found;
+  found.got_sha256 = sha256(got->bytes);
+  found.mismatch = compare(*got, wanted).value_or(Mismatch{});
+  map_differences(*got, wanted, found);
+  return found;
+}
+
+class Examination {
+ public:
+  Examination(std::span<const Trial> trials, const Regimen& regimen, AuditRecord record,
+              const Observer& observer)
+      : trials_(trials),
+        regimen_(regimen),
+        observer_(observer),
+        record_(std::move(record)),
+        scores_(trials.size()) {}
+
+  void run(std::span<const std::unique_ptr<Backend>> streams) {
+    std::vector<std::uint64_t> runs(streams.size());
+    const Stopwatch stopwatch;
+    while (record_.rounds < regimen_.rounds || stopwatch.seconds() < regimen_.seconds) {
+      {
+        // Streams need threads of their own, however few the cores. Each starts at another case,
+        // so that different kernels meet on the GPU.
+        std::vector<std::jthread> threads;
+        threads.reserve(streams.size());
+        for (std::size_t i = 0; i < streams.size(); ++i) {
+          threads.emplace_back(
+              [&, i] { run_round(*streams[i], i * trials_.size() / streams.size(), runs[i]); });
+        }
+      }
+      if (!breakdown_) ++record_.rounds;
+      publish();
+      if (breakdown_) std::rethrow_exception(breakdown_);
+    }
+  }
+
+ private:
+  struct Score {
+    std::uint64_t runs = 0;
+    std::uint64_t wrong_runs = 0;
+    std::optional<Discrepancy> first;
+
+    [[nodiscard]] bool is_never_right() const { return runs > 0 && wrong_runs == runs; }
+  };
+
+  void run_round(const Backend& stream, std::size_t start, std::uint64_t& runs) noexcept {
+    try {
+      for (std::size_t step = 0; step < trials_.size() && !has_broken_down_; ++step) {
+        const std::size_t index = (start + step) % trials_.size();
+        while (run_needs_repeating(stream, index, runs++)) {
+        }
+      }
+    } catch (...) {
+      if (!has_broken_down_.exchange(true)) breakdown_ = std::current_exception();
+    }
+  }
+
+  bool run_needs_repeating(const Backend& stream, std::size_t index, std::uint64_t run) {
+    const Trial& trial = trials_[index];
+    std::optional<Outcome> got;
+    std::string fault;
+    try {
+      got = run_case(trial.test, stream);
+      if (regimen_.injection) inject(*regimen_.injection, run, got->bytes);
+    } catch (const KernelFault& error) {
+      fault = error.what();
+    }
+    const bool is_right = got && answer_of(*got) == trial.answer;
+
+    const std::scoped_lock lock(mutex_);
+    Score& score = scores_[index];
+    const bool is_news = !is_right && !score.first;
+    if (is_news) score.first = diagnose(trial, got, fault);
+    ++score.runs;
+    if (!is_right) ++score.wrong_runs;
+    if (is_news) publish();
+    observer_.on_run();
+    return score.is_never_right() && score.runs < runs_to_confirm;
+  }
+
+  void publish() {
+    record_.results.clear();
+    std::vector<const Score*> worst;  // for each of the results
+    for (std::size_t index = 0; index < trials_.size(); ++index) {
+      const Trial& trial = trials_[index];
+      const Score& score = scores_[index];
+      const auto row = static_cast<std::size_t>(
+          std::ranges::find(record_.results, trial.op(), &Tally::op) - record_.results.begin());
+      if (row == worst.size()) {
+        record_.results.push_back({.op = std::string(trial.op())});
+        worst.push_back(nullptr);
+      }
+      Tally& tally = record_.results[row];
+      ++(trial.test.setting.cap == record_.device.cap ? tally.native : tally.pinned);
+      tally.runs += score.runs;
+      if (!score.first) continue;
+      ++(score.is_never_right() ? tally.wrong : tally.intermittent);
+      if (worst[row] == nullptr || (score.is_never_right() && !worst[row]->is_never_right()))
+        worst[row] = &score;
+    }
+
+    record_.discrepancies.clear();
+    for (const Score* score : worst) {
+      if (score == nullptr || !score->first) continue;
+      Discrepancy& found = record_.discrepancies.emplace_back(*score->first);
+      found.runs = score->runs;
+      found.wrong_runs = score->wrong_runs;
+    }
+    observer_.on_news(record_);
+  }
+
+  std::span<const Trial> trials_;
+  const Regimen& regimen_;
+  const Observer& observer_;
+  std::mutex mutex_;
+  AuditRecord record_;
+  std::vector<Score> scores_;
+  std::atomic<bool> has_broken_down_ = false;
+  std::exception_ptr breakdown_;
+};
+
+}  // namespace
+
+void examine(std::span<const std::unique_ptr<Backend>> streams, std::span<const Trial> trials,
+             const Regimen& regimen, AuditRecord record, const Observer& observer) {
+  Examination(trials, regimen, std::move(record), observer).run(streams);
+}
+
+}  // namespace samebits

@@ -1,0 +1,32 @@
+// Runs an audit's cases on one GPU, on several streams at once.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "harness/hardware/audit/record.hpp"
+#include "harness/hardware/audit/workload.hpp"
+
+namespace samebits {
+
+struct Regimen {
+  std::uint64_t rounds = 2;  ///< at least; in a round, every stream runs every case
+  double seconds = 0;        ///< at least
+  std::optional<Injection> injection;
+};
+
+/// Both are called by one thread at a time.
+struct Observer {
+  std::function<void()> on_run;
+  std::function<void(const AuditRecord&)> on_news;  ///< a new mismatch, or the end of a round
+};
+
+/// Adds the results to `record`, and shows it to the observer as they come. Each backend is one
+/// stream. Throws CannotRun if the GPU breaks down.
+void examine(std::span<const std::unique_ptr<Backend>> streams, std::span<const Trial> trials,
+             const Regimen& regimen, AuditRecord record, const Observer& observer);
+
+}  // namespace samebits

@@ -1,0 +1,66 @@
+#include "harness/hardware/audit/handover.hpp"
+
+#include <array>
+
+#include "harness/compute/ops/registry.hpp"
+#include "harness/core/gpus.hpp"
+#include "harness/core/json/json_writer.hpp"
+#include "harness/gate/cases/call_reader.hpp"
+
+namespace samebits {
+namespace {
+
+/// Only the elements around the end of the first wave, where the cap starts to show.
+Case draw_at(std::int64_t cap, std::string_view op_name, std::uint64_t elements) {
+  constexpr std::uint64_t margin = 256;
+  const Op& op = parse_op(op_name);
+  return {.setting = {.rules = &parse_rules("torch"), .cap = cap},
+          // The seed needs all 64 bits, and the first draw carries the offset past 32.
+          .state = {.seed = 0x9E3779B97F4A7C15, .offset = 0xFFFFFFFC},
+          .call = {.op = &op, .shape = {elements}, .arguments = {op.parameters, {}}},
+          .slice = Window{.first = wave_of(cap) - margin, .count = 2 * margin}};
+}
+
+/// Large enough that GPUs with different caps end at different offsets.
+State state_after_first_draw(const Backend& backend, std::int64_t cap) {
+  return run_case(draw_at(cap, "uniform", std::uint64_t{1} << 28), backend).after;
+}
+
+}  // namespace
+
+std::string draw_and_save(const Backend& backend, std::int64_t cap) {
+  const State state = state_after_first_draw(backend, cap);
+  Json states = Json::object();
+  for (const StateFormat format : writable_state_formats) {
+    states.set(name_of(format), Json::list(encode_state({.format = format, .state = state})));
+  }
+  return states.one_line();
+}
+
+std::vector<Case> resuming_cases(std::int64_t cap) {
+  std::vector<Case> cases;
+  for (const StateFormat format : writable_state_formats) {
+    Case& test = cases.emplace_back(draw_at(cap, "normal", 2 * wave_of(cap)));
+    test.via = format;
+    test.name = formatted("{}/via={}", handover_op, name_of(format));
+  }
+  return cases;
+}
+
+void resume(std::span<Trial> trials, const Handover& handover) {
+  const std::string source = "the state saved on " + handover.uuid;
+  const JsonNode states = JsonNode::parse(handover.states, source);
+  for (Trial& trial : trials) {
+    if (trial.op() != handover_op || !trial.test.via) continue;
+    std::string saved;
+    for (const JsonNode& byte : states.at(name_of(*trial.test.via)).items()) {
+      saved += static_cast<char>(parse_integer("a byte", byte.text()));
+    }
+    trial.test.via.reset();
+    trial.test.state = decode_state(saved, source).state;
+    trial.right_state = state_after_first_draw(reference_backend(), handover.cap);
+    trial.answer = answer_of(trial.right_outcome());
+  }
+}
+
+}  // namespace samebits

@@ -1,0 +1,36 @@
+// A generator's round trip across GPUs: one draws and saves, and another resumes, each at its own
+// cap and in its own process.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harness/hardware/audit/workload.hpp"
+
+namespace samebits {
+
+/// Part of the suite digest. Raise it when the calls here change.
+inline constexpr int handover_revision = 1;
+
+/// The first segment of the resuming cases' names.
+inline constexpr std::string_view handover_op = "state";
+
+struct Handover {
+  std::string uuid;
+  std::int64_t cap = 0;
+  std::string states;  ///< from draw_and_save()
+};
+
+/// Returns the state after a draw, saved in every format, as printable text.
+std::string draw_and_save(const Backend& backend, std::int64_t cap);
+
+/// One for each format.
+std::vector<Case> resuming_cases(std::int64_t cap);
+
+/// Starts the resuming cases from the saved states. Their answers start from where the reference
+/// says that the other GPU should have stopped.
+void resume(std::span<Trial> trials, const Handover& handover);
+
+}  // namespace samebits

@@ -1,0 +1,94 @@
+#include "harness/hardware/audit/workload.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+#include <utility>
+
+#include "harness/compute/ops/planning.hpp"
+#include "harness/core/interrupt.hpp"
+#include "harness/core/parallel.hpp"
+#include "harness/core/sha256.hpp"
+#include "harness/core/text.hpp"
+#include "harness/gate/cases/filter.hpp"
+#include "harness/hardware/audit/handover.hpp"
+
+namespace samebits {
+namespace {
+
+/// The driver hands memory out in pages of this size.
+constexpr std::uint64_t gpu_page_bytes = 2 << 20;
+
+std::uint64_t pages_for(std::uint64_t bytes) {
+  return ceil_div(bytes + (2 * guard_bytes), gpu_page_bytes);
+}
+
+/// No GPU is accused on the word of `simd` alone: a disagreement is put to the reference.
+Answer predicted_answer(const Case& test) {
+  const bool is_fast = covers(simd_backend(), test);
+  return answer_of(run_case(test, is_fast ? simd_backend() : reference_backend()));
+}
+
+}  // namespace
+
+std::string_view Trial::op() const {
+  return std::string_view(test.name).substr(0, test.name.find('/'));
+}
+
+std::uint64_t Trial::memory() const {
+  const std::unique_ptr<Plan> plan = plan_call(test.call, test.setting);
+  const Window window = test.slice.value_or(plan->whole());
+  std::uint64_t pages =
+      pages_for(window.count * size_of(plan->dtype())) + (test.call.strides.empty() ? 0 : 1);
+  for (const std::uint64_t bytes : plan->scratch(window)) pages += pages_for(bytes);
+  return pages * gpu_page_bytes;
+}
+
+Outcome Trial::right_outcome() const {
+  Case right = test;
+  right.state = right_state;
+  return run_case(right, reference_backend());
+}
+
+Workload::Workload(std::span<const Path> suites, std::vector<std::string> filters)
+    : suites_(load_suites(suites)), filters_(std::move(filters)) {
+  if (suites.empty())
+    std::erase_if(suites_, [](const Suite& suite) { return suite.name != "audit"; });
+
+  std::string text = formatted("handover {}\n", handover_revision);
+  for (const auto& [test, answer, state] : answered(cases_at({}))) {
+    text += formatted("{} {} {}\n", test.name, answer.sha256, answer.offset_after);
+  }
+  digest_ = sha256(bytes_of(text + join(filters_, "\n")));
+}
+
+std::vector<Case> Workload::cases_at(std::span<const std::int64_t> caps) const {
+  std::vector<Case> cases = expand_suites(suites_, caps);
+  std::erase_if(cases, [](const Case& test) { return !test.refusal.empty(); });
+  if (cases.empty()) throw BadInput("the suite has no case that runs a kernel");
+  return cases;
+}
+
+std::vector<Trial> Workload::answered(std::span<const Case> cases) const {
+  std::vector<Trial> trials(cases.size());
+  parallel_for(cases.size(), [&](std::uint64_t index, unsigned) {
+    throw_if_interrupted();
+    const Case& test = cases[index];
+    const Answer* const stored =
+        test.golden_key.empty() ? nullptr : goldens_.expect(test.golden_key).answer;
+    trials[index] = {.test = test,
+                     .answer = stored != nullptr ? *stored : predicted_answer(test),
+                     .right_state = test.state};
+  });
+  return trials;
+}
+
+std::vector<Trial> Workload::trials_for(std::int64_t native_cap) const {
+  std::vector<Case> cases = cases_at({});
+  std::erase_if(cases, [&](const Case& test) { return test.setting.cap == native_cap; });
+  std::ranges::move(cases_at({&native_cap, 1}), std::back_inserter(cases));
+  std::ranges::move(resuming_cases(native_cap), std::back_inserter(cases));
+  return answered(select_cases(cases, Tier::full, filters_));
+}
+
+}  // namespace samebits

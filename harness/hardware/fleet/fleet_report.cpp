@@ -1,0 +1,178 @@
+#include "harness/hardware/fleet/fleet_report.hpp"
+
+#include <algorithm>
+
+#include "harness/core/gpus.hpp"
+#include "harness/core/machine.hpp"
+#include "harness/core/text.hpp"
+#include "harness/hardware/audit/audit_report.hpp"
+#include "harness/hardware/audit/record_file.hpp"
+#include "harness/hardware/fleet/fleet_wording.hpp"
+
+namespace samebits {
+namespace {
+
+/// Of each verdict, and of each kind of change. The other formats have them all.
+constexpr std::size_t most_devices_shown = 10;
+
+std::vector<std::string> explanation_of(const FleetDevice& device) {
+  const AuditRecord& record = device.record;
+  std::vector<std::string> lines = problems_of(device);
+  if (!record.discrepancies.empty()) {
+    for (std::string& line : details_of(record.discrepancies[0])) lines.push_back(std::move(line));
+  }
+  if (!record.suite.empty()) lines.push_back("record: " + device.source);
+  return lines;
+}
+
+std::string unhealthy_text(const Fleet& fleet, Palette palette) {
+  std::string text;
+  std::map<Health, std::size_t> shown;
+  for (const FleetDevice& device : fleet.devices) {
+    if (device.health == Health::ok) break;
+    const std::string label = painted(device.health, palette);
+    const std::size_t number = ++shown[device.health];
+    if (number <= most_devices_shown) {
+      const std::string model = labelled_model(device.record);
+      text +=
+          formatted("{} {}{}{}\n{}\n", label, printable(title_of(device)),
+                    model.empty() ? "" : ", ", printable(model), indented(explanation_of(device)));
+    } else if (number == most_devices_shown + 1) {
+      text += formatted("{} and {} more; --json, --junit and --html list them all\n\n", label,
+                        grouped(fleet.count(device.health) - most_devices_shown));
+    }
+  }
+  return text;
+}
+
+std::string groups_text(const Fleet& fleet) {
+  if (fleet.groups.empty()) return "";
+  std::vector<Row> rows{{"cap", "wave", "ok", "models"}};
+  for (const auto& [cap, group] : fleet.groups) {
+    rows.push_back({std::to_string(cap), grouped(wave_of(cap)),
+                    formatted("{} of {}", grouped(group.ok), grouped(group.devices)),
+                    printable(models_of(group))});
+  }
+  return formatted("Native streams\n{}{}\n\n", table(rows), agreement_text(caps_of(fleet)));
+}
+
+std::string changes_text(std::span<const DeviceChange> changes) {
+  if (changes.empty()) return "Nothing has changed since the baseline.\n\n";
+  const std::vector<ChangeGroup> groups = group_changes(changes);
+  std::string text = "Since the baseline\n";
+  for (const auto& [description, members] :
+       std::span(groups).first(std::min(groups.size(), 2 * most_devices_shown))) {
+    std::vector<std::string> lines;
+    for (const DeviceChange* change :
+         std::span(members).first(std::min(members.size(), most_devices_shown))) {
+      lines.push_back(change->host + ' ' + change->uuid);
+    }
+    if (members.size() > lines.size())
+      lines.push_back(formatted("and {} more", grouped(members.size() - lines.size())));
+    text += formatted("{}: {}\n{}", counted(members.size(), "GPU"), printable(description),
+                      indented(lines));
+  }
+  if (groups.size() > 2 * most_devices_shown) text += "--json and --html have the other changes\n";
+  return text + '\n';
+}
+
+std::string fleet_text(const FleetFindings& findings, Palette palette) {
+  const Fleet& fleet = findings.fleet;
+  std::string verdict =
+      fleet.checked_something() ? palette.bad("FAILED") : palette.caution("NOTHING CHECKED");
+  if (fleet.is_healthy()) verdict = palette.good("PASSED");
+  const auto count = [&](Health health) {
+    return formatted("{} {}", grouped(fleet.count(health)), name_of(health));
+  };
+  return formatted("{}{}{}{}\n{}: {}\n", unhealthy_text(fleet, palette), groups_text(fleet),
+                   findings.changes ? changes_text(*findings.changes) : "",
+                   join(caveats_of(fleet), "\n"), verdict, join(all_healths, ", ", count));
+}
+
+Json fleet_device_json(const FleetDevice& device) {
+  const AuditRecord& record = device.record;
+  Json json = Json::object(
+      {{"verdict", name_of(device.health)}, {"host", Json::unless_empty(record.host)}});
+  add_device(json, record.device);
+  json.set("emulated", record.is_emulated());
+  json.set("injected", record.injected ? Json(name_of(*record.injected)) : Json());
+  json.set("build", Json::unless_empty(record.build));
+  json.set("record", Json::unless_empty(device.source));
+  json.set("problems", Json::list(problems_of(device)));
+  if (!record.discrepancies.empty()) json.set("replay", record.discrepancies[0].replay);
+  return json;
+}
+
+Json group_json(const std::pair<const std::int64_t, StreamGroup>& entry) {
+  const auto& [cap, group] = entry;
+  Json models = Json::object();
+  for (const auto& [model, count] : group.models) models.set(model, count);
+  return Json::object({{"cap", cap},
+                       {"wave", wave_of(cap)},
+                       {"devices", group.devices},
+                       {"ok", group.ok},
+                       {"models", models}});
+}
+
+Json device_change_json(const DeviceChange& change) {
+  const auto verdict = [](std::optional<Health> health) {
+    return health ? Json(name_of(*health)) : Json();
+  };
+  Json json = Json::object({{"host", change.host},
+                            {"uuid", change.uuid},
+                            {"before", verdict(change.before)},
+                            {"after", verdict(change.after)}});
+  Json fields = Json::object();
+  for (const auto& [field, before, after] : change.fields)
+    fields.set(field, Json::object({{"before", before}, {"after", after}}));
+  json.set("changed", fields);
+  return json;
+}
+
+Json fleet_json(const FleetFindings& findings) {
+  const Fleet& fleet = findings.fleet;
+  Json counts = Json::object();
+  for (const Health health : all_healths) counts.set(name_of(health), fleet.count(health));
+  return Json::object(
+      {{"format", fleet_report_format},
+       {"healthy", fleet.is_healthy()},
+       {"counts", counts},
+       {"merged", utc_text(fleet.merged)},
+       {"suite_digest", fleet.suite},
+       {"caveats", Json::list(caveats_of(fleet))},
+       {"groups", Json::list(fleet.groups, group_json)},
+       {"largest_common_tensor", largest_common_tensor(caps_of(fleet))},
+       {"changes", findings.changes ? Json::list(*findings.changes, device_change_json) : Json()},
+       {"devices", Json::list(fleet.devices, fleet_device_json)}});
+}
+
+}  // namespace
+
+Report fleet_report(const FleetFindings& findings, Palette palette) {
+  return {.text = fleet_text(findings, palette), .json = fleet_json(findings)};
+}
+
+JunitSuite fleet_junit(const Fleet& fleet) {
+  using enum JunitCase::Result;
+  JunitSuite suite{.properties = {{"suite_digest", fleet.suite}},
+                   .remarks = join(caveats_of(fleet), "\n")};
+  for (const FleetDevice& device : fleet.devices) {
+    JunitCase& entry = suite.cases.emplace_back(
+        JunitCase{.group = "fleet", .name = title_of(device), .seconds = device.record.seconds});
+    if (device.health == Health::ok) continue;
+    entry.result = device.health <= Health::intermittent ? failure : error;
+    entry.type = name_of(device.health);
+    entry.message = join(problems_of(device), "; ");
+    entry.details = join(explanation_of(device), "\n");
+  }
+  if (fleet.devices.empty()) {
+    suite.cases.push_back({.group = "fleet",
+                           .name = "some GPU reported",
+                           .result = error,
+                           .type = "missing",
+                           .message = "there are no records"});
+  }
+  return suite;
+}
+
+}  // namespace samebits

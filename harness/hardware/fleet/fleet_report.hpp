@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/core/output/junit.hpp"
+#include "harness/core/output/report.hpp"
+#include "harness/core/output/terminal.hpp"
+#include "harness/hardware/fleet/baseline.hpp"
+#include "harness/hardware/fleet/fleet.hpp"
+
+namespace samebits {
+
+struct FleetFindings {
+  Fleet fleet;
+  std::optional<std::vector<DeviceChange>> changes;  ///< nothing without a baseline
+};
+
+Report fleet_report(const FleetFindings& findings, Palette palette = {});
+
+/// A test case for each device. Missing ones and errors are errors, and the others are failures.
+JunitSuite fleet_junit(const Fleet& fleet);
+
+/// One page, with no scripts and nothing to fetch.
+std::string fleet_html(const FleetFindings& findings);
+
+}  // namespace samebits

@@ -1,0 +1,103 @@
+#include "harness/hardware/fleet/fleet_wording.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "harness/core/format.hpp"
+#include "harness/core/gpus.hpp"
+#include "harness/core/text.hpp"
+#include "harness/hardware/audit/audit_report.hpp"
+
+namespace samebits {
+namespace {
+
+std::string change_text(const DeviceChange& change) {
+  if (!change.before)
+    return formatted("new, and {}", name_of(change.after.value_or(Health::missing)));
+  if (!change.after) return formatted("{} -> no longer reports", name_of(*change.before));
+  std::string text = change.before == change.after
+                         ? formatted("still {}", name_of(*change.after))
+                         : formatted("{} -> {}", name_of(*change.before), name_of(*change.after));
+  for (const auto& [field, before, after] : change.fields) {
+    const std::size_t shown = field == "suite_digest" ? 12 : std::string::npos;
+    text += formatted("; {} {} -> {}", split(field, '_')[0], before.substr(0, shown),
+                      after.substr(0, shown));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string title_of(const FleetDevice& device) {
+  const AuditRecord& record = device.record;
+  if (record.host.empty()) return device.source;
+  return record.device.uuid.empty() ? record.host : record.host + ' ' + record.device.uuid;
+}
+
+std::vector<std::string> problems_of(const FleetDevice& device) {
+  std::vector<std::string> problems = device.doubts;
+  if (device.record.suite.empty() && !problems.empty())
+    return problems;  // there is no record to read
+  for (std::string& problem : problems_in(device.record)) problems.push_back(std::move(problem));
+  return problems;
+}
+
+std::string models_of(const StreamGroup& group) {
+  return join(group.models, ", ", [](const auto& model) {
+    return formatted("{} x {}", grouped(model.second), model.first);
+  });
+}
+
+std::set<std::int64_t> caps_of(const Fleet& fleet) {
+  std::set<std::int64_t> caps;
+  for (const auto& [cap, group] : fleet.groups) caps.insert(cap);
+  return caps;
+}
+
+std::string agreement_text(const std::set<std::int64_t>& caps) {
+  const std::optional<std::uint64_t> largest = largest_common_tensor(caps);
+  if (!largest) return "All have one cap, so they draw the same random tensors at every size.";
+  return formatted(
+      "All draw the same random tensors up to {} elements. Above that, different caps differ by "
+      "design.",
+      grouped(*largest));
+}
+
+std::vector<std::string> caveats_of(const Fleet& fleet) {
+  std::vector<std::string> caveats;
+  const auto add = [&](std::string_view what, auto condition) {
+    const auto count = std::ranges::count_if(fleet.devices, condition, &FleetDevice::record);
+    if (count > 0) caveats.push_back(formatted("{}: {}.", what, counted(count, "record")));
+  };
+  add("Emulated, so no GPU ran", [](const AuditRecord& record) { return record.is_emulated(); });
+  add("With a fault injected on purpose",
+      [](const AuditRecord& record) { return record.injected.has_value(); });
+  if (fleet.expected_hosts == 0)
+    caveats.emplace_back("Without --expect, a host that never reported goes unnoticed.");
+  if (const std::span hosts(fleet.unexpected_hosts); !hosts.empty()) {
+    constexpr std::size_t most_named = 5;
+    caveats.push_back(
+        formatted("Not in --expect: {} ({}{}).", counted(hosts.size(), "host"),
+                  join(hosts.first(std::min(hosts.size(), most_named)), ", ", printable),
+                  hosts.size() > most_named ? ", ..." : ""));
+  }
+  caveats.emplace_back(not_exercised);
+  return caveats;
+}
+
+std::vector<ChangeGroup> group_changes(std::span<const DeviceChange> changes) {
+  std::vector<ChangeGroup> groups;
+  std::map<std::string, std::size_t> positions;
+  for (const DeviceChange& change : changes) {
+    const auto [known, is_new] = positions.try_emplace(change_text(change), groups.size());
+    if (is_new) groups.emplace_back(known->first, ChangeGroup::second_type{});
+    groups[known->second].second.push_back(&change);
+  }
+  // A GPU that has turned bad or gone matters more than a thousand that have a new driver.
+  std::ranges::stable_sort(groups, {}, [](const ChangeGroup& group) {
+    return group.second[0]->after.value_or(Health::missing);
+  });
+  return groups;
+}
+
+}  // namespace samebits

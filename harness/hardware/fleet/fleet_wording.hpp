@@ -1,0 +1,35 @@
+// The sentences that a fleet's text, JUnit and HTML reports share.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "harness/hardware/fleet/baseline.hpp"
+#include "harness/hardware/fleet/fleet.hpp"
+
+namespace samebits {
+
+/// The host and the UUID, or the file if it has neither.
+std::string title_of(const FleetDevice& device);
+
+/// Empty only for a healthy device.
+std::vector<std::string> problems_of(const FleetDevice& device);
+
+std::string models_of(const StreamGroup& group);
+std::set<std::int64_t> caps_of(const Fleet& fleet);
+
+/// On which tensors GPUs with these caps agree.
+std::string agreement_text(const std::set<std::int64_t>& caps);
+
+/// What a reader must know before trusting the report.
+std::vector<std::string> caveats_of(const Fleet& fleet);
+
+/// GPUs that changed in the same way, under a description such as "ok -> wrong; driver A -> B".
+using ChangeGroup = std::pair<std::string, std::vector<const DeviceChange*>>;
+std::vector<ChangeGroup> group_changes(std::span<const DeviceChange> changes);
+
+}  // namespace samebits

@@ -1,0 +1,49 @@
+// Runs each approximate instruction on a device over all 2^32 inputs, beside the model.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/compute/devices/device.hpp"
+#include "harness/core/parallel.hpp"
+
+namespace samebits {
+
+struct InstructionSurvey {
+  static constexpr std::size_t most_listed = 32;
+
+  struct Disagreement {
+    std::uint32_t input;
+    std::uint32_t device;
+    std::uint32_t model;
+  };
+
+  /// Neighbouring inputs outside the model that all gave one output.
+  struct Run {
+    std::uint32_t first;
+    std::uint32_t last;
+    std::uint32_t output;
+  };
+
+  std::string_view instruction;
+  std::uint64_t modelled = 0;
+  std::uint64_t mismatches = 0;
+  std::vector<Disagreement> first_mismatches;
+
+  std::uint64_t unmodelled = 0;
+  std::uint64_t run_count = 0;
+  std::vector<Run> first_runs;
+
+  /// Over all of the device's outputs, modelled or not: each 2^16 of them are hashed, and then
+  /// the text of those digests, so that every core can help.
+  std::string sha256;
+};
+
+/// Tries every `stride`th bit pattern, from 0.
+std::vector<InstructionSurvey> survey_special_functions(Device& device, std::uint32_t stride,
+                                                        const OnProgress& on_progress = {});
+
+}  // namespace samebits

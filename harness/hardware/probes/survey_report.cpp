@@ -1,0 +1,96 @@
+#include "harness/hardware/probes/survey_report.hpp"
+
+#include "harness/core/format.hpp"
+#include "harness/core/text.hpp"
+#include "harness/gate/check/gate_report.hpp"
+
+namespace samebits {
+namespace {
+
+std::string hex(std::uint32_t bits) { return hex_text(bits, DType::u32); }
+
+Json survey_json(const InstructionSurvey& survey) {
+  const auto disagreement = [](const InstructionSurvey::Disagreement& found) {
+    return Json::object(
+        {{"input", hex(found.input)}, {"device", hex(found.device)}, {"model", hex(found.model)}});
+  };
+  const auto run = [](const InstructionSurvey::Run& found) {
+    return Json::object(
+        {{"first", hex(found.first)}, {"last", hex(found.last)}, {"output", hex(found.output)}});
+  };
+  return Json::object({{"instruction", survey.instruction},
+                       {"modelled", survey.modelled},
+                       {"mismatches", survey.mismatches},
+                       {"first_mismatches", Json::list(survey.first_mismatches, disagreement)},
+                       {"unmodelled", survey.unmodelled},
+                       {"unmodelled_runs", survey.run_count},
+                       {"first_unmodelled_runs", Json::list(survey.first_runs, run)},
+                       {"sha256", survey.sha256}});
+}
+
+std::string wide_hex(std::uint64_t bits) { return formatted("{:#x}", bits); }
+
+Json comparison_json(const InstructionComparison& found) {
+  const auto disagreement = [](const InstructionComparison::Disagreement& one) {
+    return Json::object({{"operands", Json::list(one.operands, wide_hex)},
+                         {"device", wide_hex(one.device)},
+                         {"emulator", wide_hex(one.emulator)}});
+  };
+  return Json::object({{"instruction", found.opcode},
+                       {"compared", found.compared},
+                       {"other_nans", found.other_nans},
+                       {"mismatches", found.mismatches},
+                       {"first_mismatches", Json::list(found.first_mismatches, disagreement)}});
+}
+
+}  // namespace
+
+Report instructions_report(std::span<const InstructionComparison> comparisons,
+                           const Backend& backend) {
+  std::vector<Row> rows;
+  Json unequal = Json::list();
+  std::uint64_t with_other_nans = 0;
+  for (const InstructionComparison& found : comparisons) {
+    if (found.mismatches + found.other_nans > 0) unequal.push(comparison_json(found));
+    if (found.mismatches == 0 && found.other_nans > 0) ++with_other_nans;
+    if (found.mismatches == 0) continue;
+    const auto& [operands, device, emulator] = found.first_mismatches[0];
+    rows.push_back(
+        {found.opcode,
+         formatted("{} of {} differ", grouped(found.mismatches), grouped(found.compared)),
+         formatted("first: {} gives {}, and the emulator {}", join(operands, ", ", wide_hex),
+                   wide_hex(device), wide_hex(emulator))});
+  }
+  const std::uint64_t exact = comparisons.size() - rows.size() - with_other_nans;
+  return {.text = formatted("backend {}\n{}{}: {} exact, {} within any-nan, {} differ\n",
+                            backend.description(), table(rows),
+                            counted(comparisons.size(), "instruction"), grouped(exact),
+                            grouped(with_other_nans), grouped(rows.size())),
+          .json = Json::object({{"hardware", backend.is_hardware()},
+                                {"device", device_json(backend.device())},
+                                {"instructions", comparisons.size()},
+                                {"exact", exact},
+                                {"within_rule", with_other_nans},
+                                {"failed", rows.size()},
+                                {"unequal", unequal}})};
+}
+
+Report survey_report(std::span<const InstructionSurvey> surveys, std::uint32_t stride,
+                     const Backend& backend) {
+  std::vector<Row> rows{{"instruction", "modelled inputs", "mismatches", "other inputs"}};
+  for (const InstructionSurvey& survey : surveys) {
+    rows.push_back({std::string(survey.instruction), grouped(survey.modelled),
+                    grouped(survey.mismatches), grouped(survey.unmodelled)});
+    if (survey.first_mismatches.empty()) continue;
+    const auto& [input, device, model] = survey.first_mismatches[0];
+    rows.back().push_back(
+        formatted("first: {} gives {}, and the model {}", hex(input), hex(device), hex(model)));
+  }
+  return {.text = formatted("backend {}\n{}", backend.description(), table(rows)),
+          .json = Json::object({{"hardware", backend.is_hardware()},
+                                {"device", device_json(backend.device())},
+                                {"stride", stride},
+                                {"instructions", Json::list(surveys, survey_json)}})};
+}
+
+}  // namespace samebits

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "harness/compute/backends/backend.hpp"
+#include "harness/core/output/report.hpp"
+#include "harness/hardware/probes/instructions.hpp"
+#include "harness/hardware/probes/survey.hpp"
+
+namespace samebits {
+
+Report survey_report(std::span<const InstructionSurvey> surveys, std::uint32_t stride,
+                     const Backend& backend);
+
+Report instructions_report(std::span<const InstructionComparison> comparisons,
+                           const Backend& backend);
+
+}  // namespace samebits
