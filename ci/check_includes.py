@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fails if an include runs against the direction that docs/architecture.md lays down."""
+"""Fails if an include runs against the direction that docs/internals/architecture.md lays down."""
 
 import re
 import sys

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints the support table of docs/ops.md: ci/support_table.py build/samebits"""
+"""Prints the support table of docs/reference/ops.md: ci/support_table.py build/samebits"""
 
 import itertools
 import json

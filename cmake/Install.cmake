@@ -1,4 +1,4 @@
-# What `cmake --install`, CPack and the wheel hold. docs/install.md lists it.
+# What `cmake --install`, CPack and the wheel hold. docs/guides/install.md lists it.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 

@@ -1,6 +1,6 @@
-// The approximate instructions of NVIDIA GPUs, bit for bit. docs/special-functions.md gives the
-// evidence. Each function is exact on the inputs that its `models_` predicate accepts, and must
-// not be given others.
+// The approximate instructions of NVIDIA GPUs, bit for bit. docs/internals/special-functions.md
+// gives the evidence. Each function is exact on the inputs that its `models_` predicate accepts,
+// and must not be given others.
 #pragma once
 
 namespace samebits::reference::sfu {

@@ -1,4 +1,4 @@
-# Audits every GPU of every GPU node once, beside whatever runs there. docs/clusters.md has the steps.
+# Audits every GPU of every GPU node once, beside whatever runs there. docs/guides/clusters.md has the steps.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

@@ -1,4 +1,4 @@
-# A project of its own, which holds its ops to an installed samebits. See docs/cpp-tests.md.
+# A project of its own, which holds its ops to an installed samebits. See docs/guides/cpp-tests.md.
 cmake_minimum_required(VERSION 3.22)
 project(my_ops LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 20)

@@ -1,4 +1,5 @@
-// A GPU's name is only a way to look up its cap. docs/gpus.md credits the sources of the figures.
+// A GPU's name is only a way to look up its cap. docs/reference/gpus.md credits the sources of the
+// figures.
 #pragma once
 
 #include <cstdint>

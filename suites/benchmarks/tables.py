@@ -1,4 +1,4 @@
-"""Prints the measured tables of docs/speed.md. Usage: tables.py BUILD PYTHON_WITH_TORCH
+"""Prints the measured tables of docs/internals/speed.md. Usage: tables.py BUILD PYTHON_WITH_TORCH
 
 It imports nothing large, since a child's peak memory starts from its parent's.
 """

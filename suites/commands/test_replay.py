@@ -224,7 +224,7 @@ def test_a_program_is_read_as_people_save_it():
 @pytest.mark.slow
 def test_the_manuals_commands_show_their_hazards():
     commands = 0
-    for section in (ROOT / "docs/hazards.md").read_text().split("\n## ")[1:]:
+    for section in (ROOT / "docs/reference/hazards.md").read_text().split("\n## ")[1:]:
         for line in section.splitlines():
             if not line.startswith("    $ "):
                 continue

@@ -181,4 +181,4 @@ def test_two_rule_sets_are_compared():
 
 
 def test_the_manuals_support_table_is_current():
-    assert support_table.table(PROGRAM) in (ROOT / "docs/ops.md").read_text()
+    assert support_table.table(PROGRAM) in (ROOT / "docs/reference/ops.md").read_text()

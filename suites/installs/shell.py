@@ -60,7 +60,7 @@ def build_in_a_copy(folder, heading):
         if (ROOT / name).is_file():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(ROOT / name, copy / name)
-    shell(example("install.md", heading), copy, prefix=prefix)
+    shell(example("guides/install.md", heading), copy, prefix=prefix)
     for tarball in copy.glob("build/packages/*.tar.gz"):
         shutil.move(tarball, folder)
     shutil.rmtree(copy)

@@ -63,7 +63,7 @@ def catch2_settings(version):
 )
 def test_the_catch2_example(request, tmp_path, version, package):
     prefix = request.getfixturevalue(package)
-    script = example("cpp-tests.md", "The example")
+    script = example("guides/cpp-tests.md", "The example")
     strict = "-Wall -Wextra -Werror"
     printed = shell(script, tmp_path, prefix=prefix, CXXFLAGS=strict, **catch2_settings(version))
     assert "0 tests failed out of 2" in printed
@@ -73,7 +73,7 @@ def test_the_catch2_example(request, tmp_path, version, package):
     report = subprocess.run(["example/faulty"], capture_output=True, text=True, check=False).stdout
     # Catch2 breaks long lines, and each version in other places.
     squeezed = "".join(report.split())
-    (shown,) = examples("cpp-tests.md", "text")
+    (shown,) = examples("guides/cpp-tests.md", "text")
     for line in shown.splitlines():
         assert "".join(line.split()).removesuffix("...") in squeezed
     assert "assertions:4|1passed|3failed" in squeezed

@@ -26,7 +26,7 @@ assert samebits.check({"max": lambda call: call.input.max(0)}, "max/i32/axes=0/s
     ids=["wheel", "git"],
 )
 def test_pip_gives_the_command_and_the_module(tmp_path, heading, before):
-    script = before + example("install.md", heading)
+    script = before + example("guides/install.md", heading)
     printed = shell(script, tmp_path, python=TOOLS / "wheel/bin/python")
     assert "the digests in this executable" in printed
     assert "emulator (PTX emulator" in printed

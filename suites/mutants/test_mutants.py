@@ -8,7 +8,7 @@ import pytest
 from suites.support.harness import BUILD, ROOT, run
 
 CONTROL, *MUTANTS = json.loads(Path(__file__).with_name("mutants.json").read_text())
-MANUAL = (ROOT / "docs/mutants.md").read_text()
+MANUAL = (ROOT / "docs/internals/mutants.md").read_text()
 
 
 def run_quick_tier(mutant):
@@ -35,7 +35,7 @@ def test_the_quick_tier_kills(mutant):
     failure = report["failures"][0]
     assert failure["odd_one_out"] == "kernel"
     row = f"| {mutant['fault']} | `{failure['case']}` |"
-    assert row in MANUAL.splitlines(), f"docs/mutants.md should have the row\n{row}"
+    assert row in MANUAL.splitlines(), f"docs/internals/mutants.md should have the row\n{row}"
 
 
 def test_the_manual_lists_no_others():

@@ -17,11 +17,11 @@ def examples(page, language, heading=None):
 
 
 def python_examples(framework=None):
-    """Those of docs/python.md that import that framework, or none."""
+    """Those of docs/reference/python.md that import that framework, or none."""
 
     def imported(block):
         return next((name for name in ("torch", "paddle") if f"import {name}" in block), None)
 
-    chosen = [block for block in examples("python.md", "python") if imported(block) == framework]
+    chosen = [block for block in examples("reference/python.md", "python") if imported(block) == framework]
     assert chosen
     return chosen

@@ -56,7 +56,7 @@ struct ComparisonOptions {
 Differences find_differences(const Input& left, const Input& right, ComparisonOptions options = {});
 
 /// What the differences alone suggest: equal, signed-zero, nan-payload, unwritten, bit-flip,
-/// rounding or unknown. docs/diff.md gives the rules.
+/// rounding or unknown. docs/reference/diff.md gives the rules.
 std::string_view apparent_cause(const Differences& found, DType dtype, std::uint64_t elements);
 
 }  // namespace samebits

@@ -1,4 +1,4 @@
-// A seeded program: a list of calls. docs/replay.md has the format.
+// A seeded program: a list of calls. docs/reference/replay.md has the format.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Saved generator states. docs/generator-state.md gives the layouts.
+// Saved generator states. docs/reference/generator-state.md gives the layouts.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// Results from real GPUs, as cases. docs/goldens.md has the file format.
+// Results from real GPUs, as cases. docs/reference/goldens.md has the file format.
 #pragma once
 
 #include <optional>

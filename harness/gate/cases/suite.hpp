@@ -1,5 +1,5 @@
-// A suite is a list of sweeps, and a sweep is the product of its axes. docs/suites.md has the
-// format.
+// A suite is a list of sweeps, and a sweep is the product of its axes. docs/reference/suites.md has
+// the format.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Known failures, each with its reason. docs/ci.md has the file format.
+// Known failures, each with its reason. docs/reference/ci.md has the file format.
 #pragma once
 
 #include <optional>

@@ -11,7 +11,7 @@ namespace samebits {
 namespace {
 
 /// How far a plain libm can be from the special-function unit, before the result is rounded.
-/// docs/special-functions.md derives the figures. f64 gets them in its own precision.
+/// docs/internals/special-functions.md derives the figures. f64 gets them in its own precision.
 double sfu_limit(const Case& test, double wanted) {
   const Arguments& arguments = test.call.arguments;
   const double precision = test.call.dtype == DType::f64 ? 0x1p-29 : 1;

@@ -1,4 +1,4 @@
-// The stored right answer of a case. docs/goldens.md has the formats.
+// The stored right answer of a case. docs/reference/goldens.md has the formats.
 #pragma once
 
 #include <cstdint>

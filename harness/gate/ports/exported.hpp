@@ -1,5 +1,5 @@
-// Cases as files, for a board or a simulator, and the results that come back. docs/ports.md has
-// the format.
+// Cases as files, for a board or a simulator, and the results that come back.
+// docs/reference/ports.md has the format.
 #pragma once
 
 #include <cstddef>

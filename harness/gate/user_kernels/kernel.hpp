@@ -1,4 +1,4 @@
-// A user's kernel, as a suite declares it. docs/kernels.md has the format.
+// A user's kernel, as a suite declares it. docs/reference/kernels.md has the format.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// What an audit found on one GPU. docs/audit-records.md has the stored form.
+// What an audit found on one GPU. docs/reference/audit-records.md has the stored form.
 #pragma once
 
 #include <array>
