@@ -12,9 +12,9 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 find_program(SAMEBITS_CCACHE ccache)
 if(SAMEBITS_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # With these, ccache takes precompiled headers, and a copy of the tree shares its objects.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros,locale
-      CCACHE_PCH_EXTSUM=1 CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${SAMEBITS_CCACHE})
+  # With these, a copy of the tree shares its objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      env CCACHE_SLOPPINESS=locale CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${SAMEBITS_CCACHE})
 endif()
 
 # A fusion that the source does not spell out would change the reference's bits.
@@ -28,28 +28,37 @@ if(SAMEBITS_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# Half of the compiler's time goes into the standard headers. They are precompiled; or, for the
-# sanitizers and clang-tidy, CMAKE_UNITY_BUILD makes each folder one translation unit.
-function(samebits_share_headers target)
-  if(NOT CMAKE_UNITY_BUILD)
-    set(headers <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <optional>
-                <set> <span> <variant> <vector> <fmt/core.h>)
-    target_precompile_headers(${target} PRIVATE ${headers})
-    # GCC never writes the same precompiled header twice, so ccache is given this to know it by.
-    # It knows the compiler already, and the standard headers come with that.
-    set(fmt_header ${SAMEBITS_FMT_INCLUDE}/fmt/core.h)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${fmt_header})
-    file(SHA256 ${fmt_header} fmt_digest)
-    file(CONFIGURE OUTPUT CMakeFiles/${target}.dir/cmake_pch.hxx.gch.sum
-         CONTENT "${headers} ${fmt_digest}")
-  endif()
+# Most of the compiler's time goes into the standard headers and their templates, so the sources of
+# a folder are compiled as one unit.
+function(samebits_unite_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    cmake_path(GET folder FILENAME unit)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
   endforeach()
+endfunction()
+
+# Makes the library samebits_NAME from the current folder and those below it, except any `link`
+# folder, whose files stand in for something that a build lacks.
+#
+#   LINKS    the libraries that it uses
+#   ALONE    sources that keep an object of their own, so that a mutant or a stand-in can replace it
+#   WITHOUT  a regular expression for sources to leave out
+function(samebits_add_group name)
+  cmake_parse_arguments(PARSE_ARGV 1 "" "" WITHOUT "LINKS;ALONE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  list(FILTER sources EXCLUDE REGEX "(^|/)link/")
+  if(_WITHOUT)
+    list(FILTER sources EXCLUDE REGEX ${_WITHOUT})
+  endif()
+  list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+  add_library(samebits_${name} STATIC ${sources})
+  target_include_directories(samebits_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(samebits_${name} PUBLIC ${_LINKS})
+  samebits_unite_folders(samebits_${name})
+  set_source_files_properties(${_ALONE} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # For the emulator's instructions, each of which is a loop over the lanes of a warp.

@@ -24,10 +24,12 @@ install(DIRECTORY include/samebits DESTINATION ${headers} COMPONENT command)
 set(archive_folder ${CMAKE_INSTALL_LIBDIR}/samebits)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/samebits)
 
-add_dependencies(samebits samebits_data)  # whoever has built the command can install
+add_dependencies(samebits samebits_catch2 samebits_data)  # whoever has built the command can install
 
 set(installed_libraries "")
-foreach(library IN ITEMS samebits_library samebits_simd samebits_data ${archives})
+set(own_libraries catch2 explain gate compute files emulator core reference simd data)  # in link order
+list(TRANSFORM own_libraries PREPEND samebits_)
+foreach(library IN LISTS own_libraries archives)
   if(TARGET ${library})
     install(TARGETS ${library} DESTINATION ${archive_folder} COMPONENT library)
     list(APPEND installed_libraries "\${samebits_archives}/lib${library}.a")

@@ -17,7 +17,7 @@ add_executable(samebits_tests ${test_sources})
 target_link_libraries(samebits_tests PRIVATE samebits_library samebits_embedded Catch2::Catch2WithMain)
 target_compile_definitions(samebits_tests PRIVATE SAMEBITS_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_compile_options(samebits_tests PRIVATE -O0)  # their time goes into the library
-samebits_share_headers(samebits_tests)
+samebits_unite_folders(samebits_tests)
 
 if(SAMEBITS_SANITIZE)
   set(unit_selection TEST_SPEC "~[slow]")

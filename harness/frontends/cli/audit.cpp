@@ -1,6 +1,4 @@
-// audit, and fleet, which merges what it writes.
-#include "harness/hardware/audit/audit.hpp"
-
+// `samebits audit`: checks every GPU of this machine, and writes a record for each.
 #include <algorithm>
 
 #include "harness/core/machine.hpp"
@@ -9,14 +7,30 @@
 #include "harness/core/text.hpp"
 #include "harness/frontends/cli/commands.hpp"
 #include "harness/frontends/cli/console.hpp"
+#include "harness/frontends/cli/selection_options.hpp"
+#include "harness/hardware/audit/audit.hpp"
 #include "harness/hardware/audit/audit_report.hpp"
 #include "harness/hardware/audit/record_file.hpp"
 #include "harness/hardware/audit/record_folder.hpp"
-#include "harness/hardware/fleet/fleet_report.hpp"
-#include "harness/hardware/fleet/host_list.hpp"
 
 namespace samebits::cli {
 namespace {
+
+struct AuditOptions {
+  Words filters;
+  std::string out;
+  Words devices;
+  Words emulate;
+  Word inject;
+  std::string repeat = "2";
+  Word duration;
+  std::string streams = "2";
+  std::string memory = "256M";
+  std::string timeout = "120s";
+  Word host;
+  Words suites;
+  std::string program;
+};
 
 /// The release, and enough of the executable's SHA-256 to tell two builds of it apart.
 std::string build_name() {
@@ -50,32 +64,6 @@ AuditRequest parse_request(const AuditOptions& options) {
   return request;
 }
 
-std::string parse_suite_digest(std::string_view text) {
-  constexpr std::size_t fewest_digits = 8;
-  std::string digits = lowercase(trimmed(text));
-  if (digits.size() < fewest_digits ||
-      digits.find_first_not_of("0123456789abcdef") != std::string::npos) {
-    throw BadInput("--suite-digest takes at least {} hexadecimal digits, not {}", fewest_digits,
-                   quote(text));
-  }
-  return digits;
-}
-
-FleetPolicy parse_policy(const FleetOptions& options) {
-  const std::vector<Path> suites(options.suites.begin(), options.suites.end());
-  FleetPolicy policy{.suite = options.suite_digest ? parse_suite_digest(*options.suite_digest)
-                                                   : Workload(suites).digest(),
-                     .now = std::time(nullptr),
-                     .allow_emulated = options.allow_emulated,
-                     .expected_hosts = read_hosts(options.expect),
-                     .gpus_per_host = parse_count("--gpus-per-host", options.gpus_per_host, 1024)};
-  if (lowercase(options.max_age) != "none")
-    policy.max_age = parse_duration("--max-age", options.max_age);
-  return policy;
-}
-
-}  // namespace
-
 Result audit(const AuditOptions& options) {
   const AuditRequest request = parse_request(options);
   std::optional<RecordFolder> folder;
@@ -98,29 +86,34 @@ Result audit(const AuditOptions& options) {
   return result;
 }
 
-Result fleet(const FleetOptions& options) {
-  const FleetPolicy policy = parse_policy(options);
-  for (const Word& report : {options.junit, options.html}) {
-    if (report) AtomicFile::require_writable(*report);
-  }
-  const std::vector<Path> paths(options.paths.begin(), options.paths.end());
-  FleetFindings findings{.fleet = merge_fleet(collect_records(paths), policy)};
-  const Fleet& merged = findings.fleet;
-  if (options.baseline)
-    findings.changes = changes_since(*options.baseline, merged, policy.allow_emulated);
-  if (options.junit) write_file(*options.junit, junit_xml(fleet_junit(merged)));
-  if (options.html) write_file(*options.html, fleet_html(findings));
+}  // namespace
 
-  Result result{.report = fleet_report(findings, Palette::for_standard_output())};
-  if (!merged.checked_something()) {
-    result.exit = Exit::cannot_run;
-    result.error = merged.devices.size() == merged.count(Health::missing)
-                       ? "found no audit record"
-                       : "no record has results that count";
-  } else if (!merged.is_healthy()) {
-    result.exit = Exit::differs;
-  }
-  return result;
+void declare_audit(Command& app) {
+  auto& options = app.new_options<AuditOptions>();
+  options.program = app.program();
+  Command command(app, "audit", "Check every GPU of this machine, and write a record for each",
+                  "audit --out /shared/audit --duration 5m");
+  command.rest("FILTER", options.filters, "Only these cases, to replay a mismatch");
+  command.option("--out", "DIR", options.out, "Where the records go, or - for JSON Lines")
+      .required();
+  command.may_write_standard_output("--out");
+  command.repeatable("--devices", "UUIDS", options.devices,
+                     "Only these GPUs (default: all that are visible)");
+  command.option("--repeat", "N", options.repeat, "Rounds of the whole suite (default: 2)")
+      .excludes(command.option("--duration", "TIME", options.duration,
+                               "Start rounds for this long, such as 10m"));
+  command.option("--streams", "N", options.streams, "How many run each round at once (default: 2)");
+  command.option("--memory", "SIZE", options.memory,
+                 "The most for buffers on each GPU (default: 256M)");
+  command.option("--timeout", "TIME", options.timeout,
+                 "Without progress for this long, a GPU has hung (default: 120s)");
+  command.option("--host", "NAME", options.host,
+                 "The name in the records (default: this machine's)");
+  command.repeatable("--suite", "FILE", options.suites, suite_help);
+  command.repeatable("--emulate", "GPUS", options.emulate,
+                     "Audit emulated GPUs, such as a100,h100-sxm");
+  command.option("--inject", "FAULT", options.inject, "Prove the alarm: bit-flip or intermittent");
+  command.runs(audit, options);
 }
 
 }  // namespace samebits::cli

@@ -1,13 +1,8 @@
-// check, and the commands that show or export the same cases.
-#include <optional>
-
-#include "harness/compute/ops/planning.hpp"
+// `samebits check`: runs the gate.
 #include "harness/core/error.hpp"
 #include "harness/core/quantities.hpp"
-#include "harness/core/text.hpp"
 #include "harness/frontends/cli/commands.hpp"
-#include "harness/frontends/cli/console.hpp"
-#include "harness/frontends/cli/listings.hpp"
+#include "harness/frontends/cli/selection_options.hpp"
 #include "harness/gate/check/gate.hpp"
 #include "harness/gate/check/gate_report.hpp"
 #include "harness/gate/ports/exported.hpp"
@@ -16,17 +11,20 @@
 namespace samebits::cli {
 namespace {
 
-Selection parse_selection(const SelectionOptions& options) {
-  Selection selection{.suites = {options.suites.begin(), options.suites.end()},
-                      .golden_folder = options.golden,
-                      .tier = parse_tier(options.tier),
-                      .filters = options.filters,
-                      .shard = parse_shard(options.shard)};
-  for (const std::string& cap : comma_separated(options.caps)) {
-    check_cap(selection.caps.emplace_back(parse_integer("a cap", cap)));
-  }
-  return selection;
-}
+struct CheckOptions {
+  SelectionOptions selection;
+  Word backend;
+  Word plugin;
+  Word results;
+  std::string timeout = "60s";
+  Word junit;
+  Word waivers;
+  std::string repeat = "1";
+  bool require_gpu = false;
+  bool fail_fast = false;
+  bool exact = false;
+  std::string program;
+};
 
 std::unique_ptr<Backend> choose_backend(const CheckOptions& options) {
   if (!options.require_gpu) {
@@ -44,8 +42,6 @@ std::unique_ptr<Port> choose_port(const CheckOptions& options) {
   if (!options.plugin) return nullptr;
   return open_plugin(*options.plugin, parse_duration("--timeout", options.timeout));
 }
-
-}  // namespace
 
 Result check(const CheckOptions& options) {
   GateOptions gate_options{.repeats = parse_unsigned("--repeat", options.repeat),
@@ -78,25 +74,32 @@ Result check(const CheckOptions& options) {
   return result;
 }
 
-Result cases_export(const ExportOptions& options) {
-  const Selection selection = parse_selection(options.selection);
-  return {
-      export_report(export_cases(selected_cases(selection, all_cases(selection)), options.folder))};
-}
+}  // namespace
 
-Result list(const ListOptions& options) {
-  const std::string what = lowercase(options.what);
-  if (what == "cases") {
-    const Selection selection = parse_selection(options.selection);
-    return {list_cases(selected_cases(selection, all_cases(selection)))};
-  }
-  const Words names = comma_separated(options.selection.filters);
-  if (what == "gpus") return {list_gpus(names)};
-  if (what == "ops") return {list_ops(names)};
-  if (what != "rules") unknown_word("list", options.what, {"cases", "ops", "gpus", "rules"});
-  std::vector<const Rules*> chosen;
-  for (const std::string& name : names) chosen.push_back(&rules_with_warning(name));
-  return {list_rules(chosen)};
+void declare_check(Command& app) {
+  auto& options = app.new_options<CheckOptions>();
+  options.program = app.program();
+  Command command(app, "check", "Hold the kernels and the reference to the goldens",
+                  "check normal/bf16 --tier full --junit report.xml");
+  declare_selection(command, options.selection);
+  command.option("--backend", "B", options.backend,
+                 "cuda, emulator, simd or reference (default: cuda if there is a GPU)");
+  command.flag("--require-gpu", options.require_gpu,
+               "Exit with 3 unless a real GPU runs the kernels");
+  const Option plugin =
+      command.option("--plugin", "FILE", options.plugin, "Check this shared library instead");
+  command.option("--timeout", "TIME", options.timeout, "For each call of a plug-in (default: 60s)")
+      .needs(plugin);
+  command.option("--results", "DIR", options.results,
+                 "Check the files that came back for `cases export DIR` instead");
+  command.excludes("--plugin", {"--backend", "--require-gpu", "--results"});
+  command.excludes("--results", {"--backend", "--require-gpu", "--suite", "--golden", "--caps"});
+  command.flag("--exact", options.exact, "Fail a case that needs a named rule, such as any-nan");
+  command.option("--repeat", "N", options.repeat, "Run each case N times");
+  command.flag("--fail-fast", options.fail_fast, "Stop at the first failure");
+  command.option("--waivers", "FILE", options.waivers, "Known failures, each with its reason");
+  command.option("--junit", "FILE", options.junit, "Also write a JUnit XML report");
+  command.runs(check, options);
 }
 
 }  // namespace samebits::cli

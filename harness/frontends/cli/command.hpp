@@ -1,11 +1,15 @@
-// What the grammar needs of CLI11. That header is slow to compile, so only command_line.cpp has it.
+// How a command declares its flags and returns its result. This is a thin layer over CLI11, whose
+// header is slow to compile, so only command_line.cpp includes that.
 #pragma once
 
 #include <functional>
 #include <initializer_list>
+#include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
-#include "harness/frontends/cli/command_line.hpp"
+#include "harness/core/output/report.hpp"
 
 namespace CLI {
 class App;
@@ -14,6 +18,28 @@ class Option;
 
 namespace samebits::cli {
 
+enum class Exit { done = 0, differs = 1, bad_input = 2, cannot_run = 3 };
+
+struct Result {
+  Report report;
+  Exit exit = Exit::done;
+  std::string error;  ///< for standard error, if the report is of a run that broke off
+};
+
+using Words = std::vector<std::string>;
+using Word = std::optional<std::string>;
+
+/// What the words of one command line ask for.
+struct Invocation {
+  std::function<Result()> run;
+  bool json = false;
+  Word threads;
+  std::string program;  ///< as it was typed, for commands that reports suggest
+  const char* standard_output_flag = nullptr;  ///< the flag that was given `-`, if any
+  std::vector<std::shared_ptr<void>> options;  ///< of every command
+};
+
+/// One flag or positional argument, for stating how it goes with the others.
 class Option {
  public:
   explicit Option(CLI::Option* option) : option_(option) {}
@@ -30,8 +56,18 @@ class Option {
 /// Declares the options of one command. All are kept as text, for the library's own parsers.
 class Command {
  public:
-  explicit Command(CLI::App& app) : app_(app) {}
+  Command(CLI::App& app, Invocation& invocation) : app_(app), invocation_(invocation) {}
   Command(Command& parent, const char* name, const char* summary, const char* example);
+
+  /// Makes the struct that a command's flags are stored in. It lives as long as the invocation.
+  template <class Options>
+  Options& new_options() {
+    const auto options = std::make_shared<Options>();
+    invocation_.options.push_back(options);
+    return *options;
+  }
+
+  [[nodiscard]] const std::string& program() const { return invocation_.program; }
 
   template <class Text>
   Option option(const char* name, const char* value, Text& target, const char* help) {
@@ -48,42 +84,22 @@ class Command {
   /// The first option cannot go with any of the others.
   void excludes(const char* name, std::initializer_list<const char*> others);
 
+  /// The option takes `-` for standard output, which --json then cannot use.
+  void may_write_standard_output(const char* name);
+
+  /// Comes last. It adds the flags that every command has.
   template <class Options>
-  void runs(Result (*command)(const Options&), const Options& options, Invocation& invocation) {
-    option("--threads", "N", invocation.threads, "How many to use (default: one per core)");
-    flag("--json", invocation.json, "Print one JSON document instead of text");
-    when_chosen([command, &options, &invocation] {
-      invocation.run = [command, options] { return command(options); };
-    });
+  void runs(Result (*action)(const Options&), const Options& options) {
+    runs([action, &options] { return action(options); });
   }
 
  private:
   Option stored(const char* name, const char* value,
                 const std::function<void(const std::string&)>& store, const char* help);
-  void when_chosen(std::function<void()> action);
+  void runs(std::function<Result()> action);
 
   CLI::App& app_;
+  Invocation& invocation_;
 };
-
-/// Where the words of every command go.
-struct AllOptions {
-  CheckOptions check;
-  ExportOptions cases;
-  ListOptions list;
-  GenOptions gen;
-  ReplayOptions replay;
-  GoldenOptions golden;
-  StateOptions state;
-  DiffOptions diff;
-  IdentifyOptions identify;
-  AuditOptions audit;
-  FleetOptions fleet;
-  LintOptions lint;
-  SfuOptions sfu;
-  IsaOptions isa;
-  std::string shell;
-};
-
-void declare_commands(Command& program, AllOptions& options, Invocation& invocation);
 
 }  // namespace samebits::cli

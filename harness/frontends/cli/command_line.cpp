@@ -5,10 +5,10 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/frontends/cli/command.hpp"
+#include "harness/frontends/cli/commands.hpp"
 #include "harness/frontends/cli/completion.hpp"
 #include "harness/frontends/cli/console.hpp"
-#include "harness/gate/golden/golden.hpp"
+#include "harness/frontends/cli/version.hpp"
 
 namespace samebits::cli {
 namespace {
@@ -64,11 +64,6 @@ Invocation printing(const std::string& text) {
   return {.run = [text] { return Result{.report = {.text = text}}; }};
 }
 
-std::string version_text() {
-  return formatted("samebits {}\ngolden format {}\nkernels: {}", SAMEBITS_VERSION,
-                   golden_format_version, SAMEBITS_KERNEL_TARGETS);
-}
-
 }  // namespace
 
 Option Option::required() const { return Option(option_->required()); }
@@ -77,7 +72,7 @@ Option Option::needs(Option other) const { return Option(option_->needs(other.op
 Option Option::excludes(Option other) const { return Option(option_->excludes(other.option_)); }
 
 Command::Command(Command& parent, const char* name, const char* summary, const char* example)
-    : app_(*parent.app_.add_subcommand(name, summary)) {
+    : app_(*parent.app_.add_subcommand(name, summary)), invocation_(parent.invocation_) {
   app_.footer(formatted("Example: samebits {}", example));
 }
 
@@ -102,7 +97,18 @@ void Command::excludes(const char* name, std::initializer_list<const char*> othe
   for (const char* other : others) app_.get_option(name)->excludes(app_.get_option(other));
 }
 
-void Command::when_chosen(std::function<void()> action) { app_.callback(std::move(action)); }
+void Command::may_write_standard_output(const char* name) {
+  app_.get_option(name)->each([name, &invocation = invocation_](const std::string& value) {
+    if (value == standard_output) invocation.standard_output_flag = name;
+  });
+}
+
+void Command::runs(std::function<Result()> action) {
+  option("--threads", "N", invocation_.threads, "How many to use (default: one per core)");
+  flag("--json", invocation_.json, "Print one JSON document instead of text");
+  app_.callback(
+      [action = std::move(action), &invocation = invocation_] { invocation.run = action; });
+}
 
 Invocation parse_command_line(std::span<const char* const> arguments) {
   CLI::App app("The one right answer of seeded GPU kernels, bit for bit.", "samebits");
@@ -112,11 +118,9 @@ Invocation parse_command_line(std::span<const char* const> arguments) {
       "2 bad usage or input, 3 could not run.");
   app.require_subcommand(0, 1);
 
-  Invocation invocation;
-  AllOptions options;
-  options.check.program = options.audit.program = arguments[0];
-  Command program(app);
-  declare_commands(program, options, invocation);
+  Invocation invocation{.program = arguments[0]};
+  Command program(app, invocation);
+  for (DeclareCommand* const declare : all_commands) declare(program);
 
   if (arguments.size() > 1 && std::string_view(arguments[1]) == "--complete") {
     const Words found = completions(names_in(app), {arguments.begin() + 2, arguments.end()});
@@ -140,13 +144,8 @@ Invocation parse_command_line(std::span<const char* const> arguments) {
     throw BadInput("`{0}` needs a command: {1}. See `{0} --help`", full_name(reached(app)),
                    join(subcommand_names(reached(app)), ", "));
   }
-  if (invocation.json &&
-      (options.gen.output == standard_output || options.state.output == standard_output)) {
-    throw BadInput("--json and -o - cannot share standard output");
-  }
-  if (invocation.json && options.audit.out == standard_output) {
-    throw BadInput("--json and --out - cannot share standard output");
-  }
+  if (invocation.json && invocation.standard_output_flag != nullptr)
+    throw BadInput("--json and {} - cannot share standard output", invocation.standard_output_flag);
   return invocation;
 }
 

@@ -1,17 +1,11 @@
+// Turns the words of a command line into the action that they ask for.
 #pragma once
 
-#include <functional>
 #include <span>
 
-#include "harness/frontends/cli/commands.hpp"
+#include "harness/frontends/cli/command.hpp"
 
 namespace samebits::cli {
-
-struct Invocation {
-  std::function<Result()> run;
-  bool json = false;
-  Word threads;
-};
 
 /// Throws BadInput. Asking for help or the version is an invocation like any other.
 Invocation parse_command_line(std::span<const char* const> arguments);

@@ -7,6 +7,7 @@
 #include "harness/core/gpus.hpp"
 #include "harness/core/text.hpp"
 #include "harness/files/states/state_file.hpp"
+#include "harness/frontends/cli/commands.hpp"
 
 namespace samebits::cli {
 namespace {
@@ -69,6 +70,18 @@ Words completions(const CommandNames& program, const Words& words) {
   std::erase_if(choices,
                 [&](const std::string& choice) { return !choice.starts_with(words.back()); });
   return choices;
+}
+
+void declare_completion(Command& app) {
+  auto& shell = app.new_options<std::string>();
+  Command command(app, "completion", "Print the script for tab completion",
+                  "completion bash >> ~/.bashrc");
+  command.option("SHELL", "", shell, "bash or zsh").required();
+  const auto script = +[](const std::string& name) {
+    const std::string text = completion_script(name);
+    return Result{{text, Json::object({{"script", text}})}};
+  };
+  command.runs(script, shell);
 }
 
 }  // namespace samebits::cli

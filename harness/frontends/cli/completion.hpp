@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/frontends/cli/commands.hpp"
+#include "harness/frontends/cli/command.hpp"
 
 namespace samebits::cli {
 

@@ -1,3 +1,4 @@
+// `samebits gen`: predicts one call.
 #include "harness/compute/ops/registry.hpp"
 #include "harness/compute/predict/file_input.hpp"
 #include "harness/compute/predict/prediction_report.hpp"
@@ -10,6 +11,27 @@
 
 namespace samebits::cli {
 namespace {
+
+struct GenOptions {
+  std::string op;
+  Words assignments;
+  Word dtype;
+  Word shape;
+  Word strides;
+  Word input;
+  std::string rules = "torch";
+  Word gpu;
+  Word cap;
+  std::string seed = "0";
+  std::string offset = "0";
+  Word state_in;
+  Word state_out;
+  Word state_format;
+  Word slice;
+  std::string backend = "simd";
+  Word output;
+  bool no_digest = false;
+};
 
 Call parse_call(const GenOptions& options) {
   const Op& op = parse_op(options.op);
@@ -69,8 +91,6 @@ std::string encode_final_state(const GenOptions& options, SavedState saved,
   return encode_state(saved);
 }
 
-}  // namespace
-
 Result gen(const GenOptions& options) {
   const Rules& rules = rules_with_warning(options.rules);
   const Call call = parse_call(options);
@@ -102,6 +122,38 @@ Result gen(const GenOptions& options) {
   }
   if (options.state_out) write_file(*options.state_out, final_state);
   return result;
+}
+
+}  // namespace
+
+void declare_gen(Command& app) {
+  auto& options = app.new_options<GenOptions>();
+  Command command(app, "gen", "Compute what a framework gives on a GPU",
+                  "gen normal std=0.02 --shape 1024,1024 --seed 42 --gpu a100 -o w.npy");
+  command.option("OP", "", options.op, "`samebits list ops` shows them").required();
+  command.rest("PARAMETER", options.assignments, "KEY=VALUE, such as low=-1");
+  command.option("--dtype", "T", options.dtype, "Default: f32, or that of the input");
+  command.option("--shape", "DIMS", options.shape, "Such as 2,3");
+  command.option("--strides", "LIST", options.strides,
+                 "In elements, such as 1,2 (default: row-major)");
+  command.option("--input", "FILE", options.input,
+                 "FILE or FILE:KEY, for max, dropout, bernoulli or multinomial");
+  command.option("--as", "RULES", options.rules,
+                 "torch (default), a release such as 2.6.0, paddle or paddle-deterministic");
+  command.option("--gpu", "NAME", options.gpu, "`samebits list gpus` shows them")
+      .excludes(command.option("--cap", "N", options.cap, "The most blocks that a launch may use"));
+  command.option("--state-in", "FILE", options.state_in, "Start from a saved generator state")
+      .excludes(command.option("--seed", "S", options.seed, "Default: 0"))
+      .excludes(command.option("--offset", "O", options.offset, "In 32-bit words (default: 0)"));
+  command.option("--state-format", "FORMAT", options.state_format, "torch-16, torch-816 or paddle")
+      .needs(command.option("--state-out", "FILE", options.state_out, "Save the state afterwards"));
+  command.option("--slice", "FROM:TO", options.slice, "Only these flat indices; TO is excluded");
+  command.option("--backend", "B", options.backend, "simd (default), reference, emulator or cuda");
+  command.option("-o,--output", "FILE", options.output,
+                 ".npy, .safetensors, .h5, .bin, or - for standard output");
+  command.may_write_standard_output("-o");
+  command.flag("--no-digest", options.no_digest, "Skip the SHA-256, which -o - never computes");
+  command.runs(gen, options);
 }
 
 }  // namespace samebits::cli

@@ -1,10 +1,20 @@
+// `samebits golden`: verifies, compares or rewrites a folder of goldens.
 #include "harness/core/error.hpp"
 #include "harness/core/output/terminal.hpp"
 #include "harness/frontends/cli/commands.hpp"
+#include "harness/frontends/cli/selection_options.hpp"
 #include "harness/gate/update/golden_report.hpp"
 
 namespace samebits::cli {
 namespace {
+
+struct GoldenOptions {
+  Words filters;
+  Words suites;
+  Word golden;
+  std::string reason;
+  bool prune = false;
+};
 
 Path folder_of(const GoldenOptions& options) {
   if (options.golden) return *options.golden;
@@ -17,8 +27,6 @@ Path folder_of(const GoldenOptions& options) {
 Questions questions_of(const GoldenOptions& options) {
   return Questions(load_suites(std::vector<Path>(options.suites.begin(), options.suites.end())));
 }
-
-}  // namespace
 
 Result golden_verify(const GoldenOptions& options) {
   const Path folder = folder_of(options);
@@ -42,6 +50,29 @@ Result golden_update(const GoldenOptions& options) {
                               .prune = options.prune,
                               .on_progress = progress.callback()};
   return {update_report(update_goldens(questions_of(options), request))};
+}
+
+}  // namespace
+
+void declare_golden(Command& app) {
+  auto& options = app.new_options<GoldenOptions>();
+  Command golden(app, "golden", "Verify, compare or rewrite the goldens", "golden diff uniform");
+  Command verify(golden, "verify",
+                 "Check the files, the manifest and the suites against each other",
+                 "golden verify");
+  Command diff(golden, "diff", "Say what an update would change", "golden diff uniform");
+  Command update(golden, "update", "Write the reference's answers",
+                 "golden update --suite mine.json --golden goldens");
+  for (Command* command : {&verify, &diff, &update}) {
+    command->rest("FILTER", options.filters, filter_help);
+    command->repeatable("--suite", "FILE", options.suites, suite_help);
+    command->option("--golden", "DIR", options.golden, golden_help);
+  }
+  update.option("--reason", "TEXT", options.reason, "Why answers change; the manifest keeps it");
+  update.flag("--prune", options.prune, "Also remove the goldens of suites that are not loaded");
+  verify.runs(golden_verify, options);
+  diff.runs(golden_diff, options);
+  update.runs(golden_update, options);
 }
 
 }  // namespace samebits::cli

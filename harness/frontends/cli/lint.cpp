@@ -1,9 +1,16 @@
+// `samebits lint`: finds what makes a kernel's bits depend on the compiler or the device.
 #include <algorithm>
 
 #include "harness/frontends/cli/commands.hpp"
 #include "harness/gate/user_kernels/lint_report.hpp"
 
 namespace samebits::cli {
+namespace {
+
+struct LintOptions {
+  std::string file;
+  Words flags;
+};
 
 Result lint(const LintOptions& options) {
   const std::vector<LintFinding> findings = lint_file(KernelSource(options.file, options.flags));
@@ -11,6 +18,18 @@ Result lint(const LintOptions& options) {
       std::ranges::all_of(findings, [](const LintFinding& found) { return found.rule->is_note; });
   return {lint_report(findings, Palette::for_standard_output()),
           only_notes ? Exit::done : Exit::differs};
+}
+
+}  // namespace
+
+void declare_lint(Command& app) {
+  auto& options = app.new_options<LintOptions>();
+  Command command(app, "lint",
+                  "Find what makes a kernel's bits depend on the compiler or the device",
+                  "lint softmax.cu -- -Iinclude -arch=compute_80");
+  command.option("FILE", "", options.file, "A .cu or a .ptx file").required();
+  command.rest("FLAG", options.flags, "For nvcc, after --");
+  command.runs(lint, options);
 }
 
 }  // namespace samebits::cli

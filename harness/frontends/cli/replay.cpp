@@ -1,10 +1,10 @@
-#include "harness/explain/replay/replay.hpp"
-
+// `samebits replay`: predicts a whole seeded program.
 #include <algorithm>
 
 #include "harness/core/error.hpp"
 #include "harness/core/output/terminal.hpp"
 #include "harness/core/text.hpp"
+#include "harness/explain/replay/replay.hpp"
 #include "harness/explain/replay/replay_report.hpp"
 #include "harness/files/states/found_states.hpp"
 #include "harness/frontends/cli/commands.hpp"
@@ -12,6 +12,20 @@
 
 namespace samebits::cli {
 namespace {
+
+struct ReplayOptions {
+  std::string file;
+  Words rules;
+  Words gpus;
+  Words caps;
+  Word seed;
+  Word offset;
+  Word state_in;
+  std::string backend = "simd";
+  Word output;
+  bool offsets_only = false;
+  bool strict = false;
+};
 
 std::vector<Target> parse_targets(const ReplayOptions& options, const SeededProgram& program) {
   std::vector<Target> targets;
@@ -34,8 +48,6 @@ State parse_start(const ReplayOptions& options, const SeededProgram& program) {
   return {parse_seed(options.seed.value_or(program.seed.value_or("0"))),
           parse_unsigned("the offset", options.offset.value_or(program.offset.value_or("0")))};
 }
-
-}  // namespace
 
 Result replay(const ReplayOptions& options) {
   const SeededProgram program = read_program(options.file);
@@ -75,6 +87,26 @@ Result replay(const ReplayOptions& options) {
   result.report = replay_report(runs[0], runs[1], parting);
   if (parting.call || parting.offsets_after) result.exit = Exit::differs;
   return result;
+}
+
+}  // namespace
+
+void declare_replay(Command& app) {
+  auto& options = app.new_options<ReplayOptions>();
+  Command command(app, "replay", "Predict a whole seeded program, and find its hazards",
+                  "replay program.json --seed 42 --gpu a100,h100-sxm");
+  command.option("FILE", "", options.file, "A JSON list of calls").required();
+  command.repeatable("--as", "RULES", options.rules, "Default: torch. Give two to compare them");
+  command.repeatable("--gpu", "NAME", options.gpus, "Give two to compare them");
+  command.repeatable("--cap", "N", options.caps, "In place of a GPU");
+  command.option("--state-in", "FILE", options.state_in, "Start from a saved generator state")
+      .excludes(command.option("--seed", "S", options.seed, "Default: 0"))
+      .excludes(command.option("--offset", "O", options.offset, "In 32-bit words (default: 0)"));
+  command.option("--backend", "B", options.backend, "simd (default), reference, emulator or cuda");
+  command.option("-o,--output", "DIR", options.output, "Write each call's tensor here, as .npy");
+  command.flag("--offsets-only", options.offsets_only, "Give offsets and hazards, but no digests");
+  command.flag("--strict", options.strict, "Exit with 1 if two calls share a Philox word");
+  command.runs(replay, options);
 }
 
 }  // namespace samebits::cli

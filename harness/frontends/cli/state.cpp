@@ -1,3 +1,4 @@
+// `samebits state`: shows, converts or compares saved generator states.
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "harness/files/states/ranks.hpp"
@@ -8,6 +9,13 @@
 namespace samebits::cli {
 namespace {
 
+struct StateOptions {
+  Words files;
+  std::string format;
+  std::string output;
+  Words against;
+};
+
 std::vector<RankStates> read_ranks(const Words& files) {
   std::vector<RankStates> ranks;
   for (const std::string& file : files) {
@@ -17,8 +25,6 @@ std::vector<RankStates> read_ranks(const Words& files) {
   }
   return ranks;
 }
-
-}  // namespace
 
 Result state_show(const StateOptions& options) {
   std::vector<FoundState> states;
@@ -52,6 +58,34 @@ Result state_compare(const StateOptions& options) {
   if (!options.against.empty())
     findings.bad_resumptions = find_bad_resumptions(ranks, read_ranks(options.against));
   return {ranks_report(findings), findings.is_clean() ? Exit::done : Exit::differs};
+}
+
+}  // namespace
+
+void declare_state(Command& app) {
+  auto& options = app.new_options<StateOptions>();
+  Command state(app, "state", "Show, convert or compare saved generator states",
+                "state show rng_state.pth");
+  Command show(state, "show", "Print the format, seed and offset", "state show state.bin");
+  show.rest("FILE", options.files, "Checkpoints, raw PyTorch states, or Paddle's as JSON")
+      .required();
+  show.runs(state_show, options);
+
+  Command convert(state, "convert", "Write a state in another format",
+                  "state convert old.bin --to torch-16 -o new.bin");
+  convert.repeatable("FILE", "", options.files, "The state or the checkpoint to read")
+      .only_once()
+      .required();
+  convert.option("--to", "FORMAT", options.format, "torch-16, torch-816 or paddle").required();
+  convert.option("-o,--output", "FILE", options.output, "Or - for standard output").required();
+  convert.may_write_standard_output("-o");
+  convert.runs(state_convert, options);
+
+  Command compare(state, "compare", "Find ranks that share a stream, or that resumed wrongly",
+                  "state compare resumed/rng_*.pth --against saved/rng_*.pth");
+  compare.rest("FILE", options.files, "One for each rank").required();
+  compare.rest("--against", options.against, "What the same ranks saved, in the same order");
+  compare.runs(state_compare, options);
 }
 
 }  // namespace samebits::cli

@@ -1,4 +1,4 @@
-// sfu and isa, which hold the models of instructions to a GPU.
+// `samebits isa`: compares each instruction of the emulator with a GPU.
 #include <algorithm>
 
 #include "harness/core/error.hpp"
@@ -9,19 +9,12 @@
 #include "harness/hardware/probes/survey_report.hpp"
 
 namespace samebits::cli {
+namespace {
 
-Result sfu(const SfuOptions& options) {
-  constexpr std::uint64_t longest_stride = 1 << 24;  // a longer one could miss the model altogether
-  const auto stride =
-      static_cast<std::uint32_t>(parse_count("--stride", options.stride, longest_stride));
-
-  const std::unique_ptr<Backend> backend = open_backend("cuda");
-  ProgressBar progress("inputs");
-  const auto surveys = survey_special_functions(*backend->device(), stride, progress.callback());
-  const bool agrees =
-      std::ranges::all_of(surveys, [](const auto& survey) { return survey.mismatches == 0; });
-  return {survey_report(surveys, stride, *backend), agrees ? Exit::done : Exit::differs};
-}
+struct IsaOptions {
+  Words opcodes;
+  Word write_ptx;
+};
 
 Result isa(const IsaOptions& options) {
   const std::unique_ptr<Backend> backend = open_backend("cuda");
@@ -42,6 +35,17 @@ Result isa(const IsaOptions& options) {
   const bool agrees =
       std::ranges::all_of(found, [](const auto& one) { return one.mismatches == 0; });
   return {instructions_report(found, *backend), agrees ? Exit::done : Exit::differs};
+}
+
+}  // namespace
+
+void declare_isa(Command& app) {
+  auto& options = app.new_options<IsaOptions>();
+  Command command(app, "isa", "Compare each instruction of the emulator with a GPU",
+                  "isa 'cvt.*' 'fma.*'");
+  command.rest("OPCODE", options.opcodes, "Only those that match one of these patterns");
+  command.option("--write-ptx", "FILE", options.write_ptx, "Only save the probes, as one kernel");
+  command.runs(isa, options);
 }
 
 }  // namespace samebits::cli

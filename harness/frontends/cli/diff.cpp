@@ -1,51 +1,22 @@
-#include <algorithm>
-
-#include "harness/compute/ops/planning.hpp"
-#include "harness/compute/ops/registry.hpp"
+// `samebits diff`: compares files of tensors, and says why they differ.
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "harness/explain/diagnose/diff_report.hpp"
-#include "harness/explain/diagnose/identification.hpp"
-#include "harness/explain/diagnose/identify_report.hpp"
 #include "harness/explain/diagnose/shards.hpp"
+#include "harness/frontends/cli/belief_options.hpp"
 #include "harness/frontends/cli/commands.hpp"
 #include "harness/frontends/cli/console.hpp"
 
 namespace samebits::cli {
 namespace {
 
-std::optional<DType> named_dtype(const BeliefOptions& options) {
-  return options.dtype ? std::optional(parse_dtype(*options.dtype)) : std::nullopt;
-}
-
-Belief parse_belief(const BeliefOptions& options, const Words& assignments) {
-  const Op& op = parse_op(options.op.value_or(""));
-  Belief belief{.call = {.op = &op,
-                         .dtype = named_dtype(options).value_or(DType::f32),
-                         .shape = parse_shape(options.shape.value_or(""))},
-                .rules = &rules_with_warning(options.rules),
-                .state = {parse_seed(options.seed.value_or("0")),
-                          parse_unsigned("the offset", options.offset)},
-                .last_offset = parse_unsigned("--max-offset", options.max_offset.value_or("1e6")),
-                .names_shape = options.shape.has_value()};
-  check_belief(belief);
-  belief.call.arguments = {op.parameters, parse_assignments(assignments)};
-  return belief;
-}
-
-/// Also completes the belief.
-Evidence gather_evidence(const IdentifyOptions& options, Belief& belief) {
-  const Printout printout{options.head, options.tail, options.values, options.indices};
-  const bool has_values = options.head || options.tail || options.values;
-  if (options.input ? has_values : !(has_values && belief.names_shape))
-    throw BadInput("give either --input, or --shape with --head, --tail or --values");
-  belief.names_dtype = options.belief.dtype.has_value();
-  if (options.input) return file_evidence(belief, *options.input);
-  if (!belief.names_dtype) belief.call.dtype = dtype_shown(printout, *belief.call.op);
-  return printed_evidence(belief, printout);
-}
-
-}  // namespace
+struct DiffOptions {
+  Words words;  ///< files, and the op's parameters
+  BeliefOptions belief;
+  bool shards = false;
+  Word axis;
+  Word html;
+};
 
 Result diff(const DiffOptions& options) {
   Words names;
@@ -98,15 +69,25 @@ Result diff(const DiffOptions& options) {
   return result;
 }
 
-Result identify(const IdentifyOptions& options) {
-  Belief belief = parse_belief(options.belief, options.assignments);
-  check_state(belief.state, *belief.rules);
-  if (options.belief.max_offset && belief.state.offset != 0)
-    throw BadInput("give either --offset, or --max-offset to search for it");
-  const Evidence evidence = gather_evidence(options, belief);
-  const std::vector<FittingState> fits =
-      samebits::identify(belief, evidence, options.belief.max_offset.has_value());
-  return {identify_report(fits), fits.empty() ? Exit::differs : Exit::done};
+}  // namespace
+
+void declare_diff(Command& app) {
+  auto& options = app.new_options<DiffOptions>();
+  Command command(app, "diff", "Compare tensors bit for bit, and say why they differ",
+                  "diff a100.pt h100.pt --op randn --seed 42");
+  command.rest("FILE", options.words, "Two of FILE or FILE:KEY, and any KEY=VALUE of --op")
+      .required();
+  command.option("--dtype", "T", options.belief.dtype,
+                 "Of raw bytes; bf16 also reads uint16 as that");
+  const Option op = command.option("--op", "OP", options.belief.op, "The call that drew both");
+  declare_belief(command, options.belief).needs(op);
+  command.option("--shape", "DIMS", options.belief.shape, "Of multinomial's weights").needs(op);
+  command.option("--max-offset", "O", options.belief.max_offset, "How far to search (default: 1e6)")
+      .needs(op);
+  command.flag("--shards", options.shards, "Compare the first file with the others, joined");
+  command.option("--axis", "N", options.axis, "To join along (default: the one that fits)");
+  command.option("--html", "FILE", options.html, "Also draw where the differences lie");
+  command.runs(diff, options);
 }
 
 }  // namespace samebits::cli

@@ -1,0 +1,8 @@
+# A group uses only those before it. ci/check_includes.py holds the includes to the same order.
+foreach(group IN ITEMS core emulator files compute gate explain hardware frontends)
+  add_subdirectory(${group})
+endforeach()
+
+# Everything but the command line, for the tests and the Python module.
+add_library(samebits_library INTERFACE)
+target_link_libraries(samebits_library INTERFACE samebits_catch2 samebits_hardware)

@@ -1,0 +1,33 @@
+#include "harness/frontends/cli/belief_options.hpp"
+
+#include "harness/compute/ops/registry.hpp"
+#include "harness/frontends/cli/console.hpp"
+
+namespace samebits::cli {
+
+Option declare_belief(Command& command, BeliefOptions& options) {
+  command.option("--as", "RULES", options.rules, "Default: torch");
+  command.option("--offset", "O", options.offset, "In 32-bit words (default: 0)");
+  return command.option("--seed", "S", options.seed, "The seed that the program set");
+}
+
+std::optional<DType> named_dtype(const BeliefOptions& options) {
+  return options.dtype ? std::optional(parse_dtype(*options.dtype)) : std::nullopt;
+}
+
+Belief parse_belief(const BeliefOptions& options, const Words& assignments) {
+  const Op& op = parse_op(options.op.value_or(""));
+  Belief belief{.call = {.op = &op,
+                         .dtype = named_dtype(options).value_or(DType::f32),
+                         .shape = parse_shape(options.shape.value_or(""))},
+                .rules = &rules_with_warning(options.rules),
+                .state = {parse_seed(options.seed.value_or("0")),
+                          parse_unsigned("the offset", options.offset)},
+                .last_offset = parse_unsigned("--max-offset", options.max_offset.value_or("1e6")),
+                .names_shape = options.shape.has_value()};
+  check_belief(belief);
+  belief.call.arguments = {op.parameters, parse_assignments(assignments)};
+  return belief;
+}
+
+}  // namespace samebits::cli

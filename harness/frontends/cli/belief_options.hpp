@@ -1,0 +1,26 @@
+// The flags that describe the call behind a tensor, which `diff` and `identify` share.
+#pragma once
+
+#include "harness/explain/diagnose/provenance.hpp"
+#include "harness/frontends/cli/command.hpp"
+
+namespace samebits::cli {
+
+/// The call that a user believes to have drawn a tensor.
+struct BeliefOptions {
+  Word op;
+  Word dtype;
+  std::string rules = "torch";
+  Word seed;
+  std::string offset = "0";
+  Word max_offset;
+  Word shape;
+};
+
+/// Declares --as, --offset and --seed, and returns --seed.
+Option declare_belief(Command& command, BeliefOptions& options);
+
+std::optional<DType> named_dtype(const BeliefOptions& options);
+Belief parse_belief(const BeliefOptions& options, const Words& assignments);
+
+}  // namespace samebits::cli

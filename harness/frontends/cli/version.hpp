@@ -1,0 +1,10 @@
+// What `samebits --version` prints.
+#pragma once
+
+#include <string>
+
+namespace samebits::cli {
+
+std::string version_text();
+
+}  // namespace samebits::cli

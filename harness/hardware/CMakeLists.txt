@@ -1,0 +1,1 @@
+samebits_add_group(hardware LINKS samebits_gate)

@@ -1,0 +1,1 @@
+samebits_add_group(reference)
