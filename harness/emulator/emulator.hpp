@@ -9,9 +9,9 @@
 #include <string>
 #include <string_view>
 
-#include "harness/emulator/launch.hpp"
-#include "harness/emulator/memory.hpp"
-#include "harness/emulator/program.hpp"
+#include "harness/emulator/exec/launch.hpp"
+#include "harness/emulator/exec/memory.hpp"
+#include "harness/emulator/exec/program.hpp"
 
 namespace samebits::emulator {
 

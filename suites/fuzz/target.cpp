@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "harness/core/error.hpp"
-#include "harness/emulator/data_flow.hpp"
 #include "harness/emulator/emulator.hpp"
+#include "harness/emulator/ptx/data_flow.hpp"
 #include "harness/explain/diagnose/printed.hpp"
 #include "harness/files/tensors/npy.hpp"
 #include "harness/files/tensors/safetensors.hpp"

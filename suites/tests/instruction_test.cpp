@@ -3,7 +3,7 @@
 #include <cmath>
 #include <random>
 
-#include "harness/emulator/reals.hpp"
+#include "harness/emulator/isa/reals.hpp"
 #include "reference/floats.hpp"
 #include "reference/sfu.hpp"
 #include "suites/tests/ptx_runner.hpp"

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "harness/core/error.hpp"
-#include "harness/emulator/launch.hpp"
+#include "harness/emulator/exec/launch.hpp"
 #include "kernels/cuda/arguments.hpp"
 
 namespace samebits {

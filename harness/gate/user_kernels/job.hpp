@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/emulator/launch.hpp"
+#include "harness/emulator/exec/launch.hpp"
 #include "harness/gate/cases/case.hpp"
 #include "harness/gate/user_kernels/kernel.hpp"
 

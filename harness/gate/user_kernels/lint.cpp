@@ -6,9 +6,9 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/emulator/data_flow.hpp"
-#include "harness/emulator/lowering.hpp"
-#include "harness/emulator/names.hpp"
+#include "harness/emulator/decode/lowering.hpp"
+#include "harness/emulator/ptx/data_flow.hpp"
+#include "harness/emulator/ptx/names.hpp"
 
 namespace samebits {
 namespace {

@@ -16,7 +16,7 @@
 #include "harness/core/interrupt.hpp"
 #include "harness/core/machine.hpp"
 #include "harness/core/text.hpp"
-#include "harness/emulator/ptx.hpp"
+#include "harness/emulator/ptx/ptx.hpp"
 
 namespace samebits {
 namespace {

@@ -6,7 +6,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "harness/core/text_file.hpp"
-#include "harness/emulator/names.hpp"
+#include "harness/emulator/ptx/names.hpp"
 #include "harness/gate/user_kernels/nvcc.hpp"
 
 namespace samebits {

@@ -8,7 +8,7 @@
 #include "harness/core/interrupt.hpp"
 #include "harness/core/text.hpp"
 #include "harness/emulator/emulator.hpp"
-#include "harness/emulator/reals.hpp"
+#include "harness/emulator/isa/reals.hpp"
 
 namespace samebits {
 namespace {

@@ -1,0 +1,196 @@
+#include "harness/emulator/decode/lowering.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+#include <span>
+#include <utility>
+
+#include "harness/core/error.hpp"
+#include "harness/core/text.hpp"
+#include "harness/emulator/ptx/declarations.hpp"
+#include "harness/emulator/ptx/names.hpp"
+
+namespace samebits::emulator {
+namespace {
+
+constexpr std::size_t most_statements = 1 << 20;
+constexpr std::size_t deepest_call = 32;
+constexpr std::size_t most_calls = 1 << 14;
+constexpr std::size_t most_local_bytes = 512 << 10;
+constexpr std::size_t most_variables = 4000;  // 32-bit addresses have room for no more
+
+Operand operand_of(Term term) { return {.terms = {std::move(term)}}; }
+
+Statement branch_like(Statement statement, const std::string& label) {
+  statement.opcode = "bra";
+  statement.operands = {operand_of({.kind = Term::Kind::name, .name = label})};
+  return statement;
+}
+
+/// Builds a kernel's statements anew, from its own body and from those that it calls.
+class Inliner {
+ public:
+  Inliner(Entry& kernel, std::span<const Entry> functions)
+      : kernel_(kernel), functions_(functions) {}
+
+  /// `arguments` are the kernel's variables that stand for the body's first ones.
+  void append(const Entry& body, std::vector<std::uint64_t> arguments, std::size_t depth,
+              const SourceLine& caller) {
+    const std::string prefix = depth == 0 ? "" : formatted("{}:", ++calls_);
+    const std::size_t first_register = kernel_.register_bits.size();
+    kernel_.register_bits.insert(kernel_.register_bits.end(), body.register_bits.begin(),
+                                 body.register_bits.end());
+    for (std::size_t i = arguments.size(); i < body.locals.size(); ++i) {
+      arguments.push_back(kernel_.locals.size());
+      kernel_.locals.push_back(body.locals[i]);
+    }
+
+    for (const Variable& variable : body.shared) {
+      if (std::ranges::count(kernel_.shared, variable.name, &Variable::name) == 0)
+        kernel_.shared.push_back(variable);
+    }
+
+    std::vector<std::size_t> starts;
+    for (Statement statement : body.statements) {
+      starts.push_back(kernel_.statements.size());
+      if (statement.source.line == 0) statement.source = caller;
+      statement.for_each_term([&](Term& term) {
+        if (term.kind == Term::Kind::reg) term.value += first_register;
+        if (term.kind == Term::Kind::local) term.value = arguments[term.value];
+        if (term.kind == Term::Kind::name && body.labels.contains(term.name))
+          term.name = prefix + term.name;
+      });
+      if (statement.mnemonic() == "call") {
+        append_call(statement, depth);
+      } else {
+        kernel_.statements.push_back(statement.mnemonic() == "ret" && depth > 0
+                                         ? branch_like(statement, prefix)
+                                         : statement);
+      }
+    }
+    starts.push_back(kernel_.statements.size());
+    for (const auto& [label, index] : body.labels) kernel_.labels[prefix + label] = starts[index];
+    kernel_.labels[prefix] = starts.back();
+  }
+
+ private:
+  void append_call(Statement call, std::size_t depth) {
+    const auto refuse = [&](std::string_view problem) {
+      throw NotModelled("the emulator cannot run the call in kernel {}, {}: {}",
+                        quote(readable_name(kernel_.name)), call.place(), problem);
+    };
+    std::string name;
+    std::vector<std::uint64_t> arguments;  // the results, and then the parameters
+    for (const Operand& operand : call.operands) {
+      for (const Term& term : operand.terms) {
+        if (operand.kind == Operand::Kind::list && term.kind == Term::Kind::local) {
+          arguments.push_back(term.value);
+        } else if (name.empty() && term.kind == Term::Kind::name) {
+          name = term.name;
+        } else {
+          refuse("it models only direct calls whose arguments are .param variables");
+        }
+      }
+    }
+    if (name == "vprintf") return;  // what a kernel prints changes none of its bits
+    if (name == "__assertfail") {
+      kernel_.statements.push_back({call.line, call.guard, "trap", {}, call.source});
+      return;
+    }
+    const auto function = std::ranges::find(functions_, name, &Entry::name);
+    if (function == functions_.end()) refuse("the module does not define " + quote(name));
+    if (arguments.size() != function->formals) refuse("it has the wrong number of arguments");
+    if (depth == deepest_call || calls_ > most_calls ||
+        kernel_.statements.size() > most_statements ||
+        kernel_.register_bits.size() > most_statements || kernel_.locals.size() > most_variables)
+      refuse("it is recursive, or the calls nest too deeply");
+
+    const std::string after = formatted("{}:", calls_ + 1);
+    if (call.guard) {
+      call.guard->negated = !call.guard->negated;
+      kernel_.statements.push_back(branch_like(call, after));
+    }
+    append(*function, arguments, depth + 1, call.source);
+  }
+
+  Entry& kernel_;
+  std::span<const Entry> functions_;
+  std::size_t calls_ = 0;
+};
+
+/// An instruction that sets the flag becomes three: one for the new flag, one for the result, and a
+/// move.
+void expose_carry(Entry& kernel) {
+  const Operand flag = operand_of({.kind = Term::Kind::reg, .value = kernel.register_bits.size()});
+  const Operand next_flag =
+      operand_of({.kind = Term::Kind::reg, .value = kernel.register_bits.size() + 1});
+  kernel.register_bits.insert(kernel.register_bits.end(), {1, 1});
+
+  std::vector<std::size_t> starts;
+  std::vector<Statement> statements;
+  for (Statement& statement : kernel.statements) {
+    starts.push_back(statements.size());
+    std::vector<std::string_view> parts = split(statement.opcode, '.');
+    const bool reads = parts[0] == "addc" || parts[0] == "subc" || parts[0] == "madc";
+    const bool writes = std::erase(parts, "cc") > 0;
+    if (reads || writes) {
+      statement.opcode = join(parts, ".").insert(parts[0].size(), reads ? "" : "c");
+      statement.operands.push_back(reads ? flag : operand_of({}));
+    }
+    if (writes) {
+      Statement& carry = statements.emplace_back(statement);
+      carry.opcode += " carry";
+      carry.operands[0] = next_flag;
+    }
+    statements.push_back(statement);
+    if (writes)
+      statements.push_back(
+          {statement.line, statement.guard, "mov.pred", {flag, next_flag}, statement.source});
+  }
+  starts.push_back(statements.size());
+  for (auto& [label, index] : kernel.labels) index = starts[index];
+  kernel.statements = std::move(statements);
+}
+
+void adopt_variables(Entry& kernel, const Ptx& module) {
+  std::set<std::string_view> used;
+  for (const Statement& statement : kernel.statements) {
+    for (const Operand& operand : statement.operands) {
+      for (const Term& term : operand.terms) {
+        if (term.kind == Term::Kind::name) used.insert(term.name);
+      }
+    }
+  }
+  const auto is_used = [&](const Variable& variable) { return used.contains(variable.name); };
+  std::ranges::copy_if(module.shared, std::back_inserter(kernel.shared), is_used);
+  std::ranges::copy_if(module.globals, std::back_inserter(kernel.globals), is_used);
+}
+
+void require_room(const Entry& kernel, const std::vector<Variable>& variables,
+                  std::string_view space, std::size_t most_bytes) {
+  std::size_t bytes = 0;
+  for (const Variable& variable : variables) bytes += variable.size;
+  if (variables.size() <= most_variables && bytes <= most_bytes) return;
+  throw NotModelled(
+      "the emulator cannot run kernel {}: it allows {} {} variables, of {} bytes in all",
+      quote(readable_name(kernel.name)), grouped(most_variables), space, grouped(most_bytes));
+}
+
+}  // namespace
+
+Entry standalone(const Ptx& module, const Entry& kernel) {
+  Entry whole{.name = kernel.name,
+              .parameters = kernel.parameters,
+              .most_threads = kernel.most_threads,
+              .required_block = kernel.required_block};
+  Inliner(whole, module.functions).append(kernel, {}, 0, {});
+  expose_carry(whole);
+  adopt_variables(whole, module);
+  require_room(whole, whole.locals, "local", most_local_bytes);
+  require_room(whole, whole.shared, "shared", most_variable_bytes);
+  require_room(whole, whole.globals, "global", most_global_bytes);
+  return whole;
+}
+
+}  // namespace samebits::emulator
