@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
@@ -15,6 +17,17 @@ T from_bits(std::uint64_t bits) {
   T value{};
   std::memcpy(&value, &bits, sizeof value);
   return value;
+}
+
+/// e5m2 is the upper byte of an f16. e4m3 has a bias of 7, no infinity, and one NaN of each sign.
+double float8_value(std::uint64_t bits, DType dtype) {
+  if (dtype == DType::e5m2) return reference::widen(from_bits<reference::Half>(bits << 8));
+  const auto exponent = static_cast<int>((bits >> 3) & 15);
+  const auto fraction = static_cast<double>(bits & 7);
+  double magnitude =
+      exponent == 0 ? std::ldexp(fraction, -9) : std::ldexp(8 + fraction, exponent - 10);
+  if ((bits & 0x7F) == 0x7F) magnitude = std::numeric_limits<double>::quiet_NaN();
+  return (bits & 0x80) != 0 ? -magnitude : magnitude;
 }
 
 }  // namespace
@@ -32,6 +45,7 @@ void append_bits(Bytes& bytes, DType dtype, std::uint64_t bits) {
 }
 
 double real_value(std::uint64_t bits, DType dtype) {
+  if (is_float8(dtype)) return float8_value(bits, dtype);
   return visit_floating(dtype,
                         [&]<class T>() -> double { return reference::widen(from_bits<T>(bits)); });
 }

@@ -1,3 +1,4 @@
+// A tensor in memory, and its elements as bit patterns, values and text.
 #pragma once
 
 #include <bit>
@@ -44,13 +45,13 @@ void append_bits(Bytes& bytes, DType dtype, std::uint64_t bits);
 /// The value of a floating element, exactly.
 double real_value(std::uint64_t bits, DType dtype);
 
-/// The shortest decimal that reads back as the element; for 16-bit floats, as its f32 value.
+/// The shortest decimal that reads back as the element; for narrower floats, as its f32 value.
 std::string value_text(std::uint64_t bits, DType dtype);
 
 /// "0x3F800000", as wide as the dtype.
 std::string hex_text(std::uint64_t bits, DType dtype);
 
-/// Throws CannotRun if this machine has less memory than that.
+/// Throws CannotRun if this machine has less than `bytes` of memory.
 void require_memory(std::uint64_t bytes, std::string_view purpose);
 
 }  // namespace samebits
