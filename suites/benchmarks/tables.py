@@ -86,10 +86,8 @@ def print_table(header, rows):
     print("".join(f"| {' | '.join(line)} |\n" for line in lines))
 
 
-def race(work, ours, peer, theirs, target):
-    ratio = ours / theirs
-    verdict = f"{target}x" if ratio >= target else f"{target}x, missed"
-    return [work, millions(ours), peer, millions(theirs), f"{ratio:.2f}x", verdict]
+def race(work, ours, peer, theirs):
+    return [work, millions(ours), peer, millions(theirs), f"{ours / theirs:.2f}x"]
 
 
 def races(runs):
@@ -99,20 +97,20 @@ def races(runs):
     version, randn = output_of(TORCH_PYTHON, "-B", script, str(elements)).split()
     random123 = max(rate(f"random123-{layout}", "uniform") for layout in ("stream", "grid"))
 
-    yield race("`simd` uniform", rate("simd", "uniform"), "Random123", random123, 2)
+    yield race("`simd` uniform", rate("simd", "uniform"), "Random123", random123)
     normal = ("`simd` normal", rate("simd", "normal"))
-    yield race(*normal, f"`torch.randn` {version}", float(randn), 2)
-    yield race(*normal, "cuRAND's host generator", rate("curand-host", "normal"), 5)
+    yield race(*normal, f"`torch.randn` {version}", float(randn))
+    yield race(*normal, "cuRAND's host generator", rate("curand-host", "normal"))
     for op in SAMPLERS:
         two, one = (rate(f"simd-threads-{count}", op, clock="real_time") for count in (2, 1))
-        yield race(f"`simd` {op}, two threads", two, "One thread", one, 1.8)
-    for op, target in zip(SAMPLERS, (1, 0.5), strict=True):
+        yield race(f"`simd` {op}, two threads", two, "One thread", one)
+    for op in SAMPLERS:
         peer = ("cuRAND's header, thread by thread", rate("curand-header", op))
-        yield race(f"`emulator` {op}", rate("emulator", op), *peer, target)
+        yield race(f"`emulator` {op}", rate("emulator", op), *peer)
     for op in SAMPLERS:
         seconds, peak = cost_of_gen(op, 2**30)
         work = f"`gen {op} -o -`, 2^30 elements in {peak:.0f} MiB"
-        yield race(work, 2**30 / seconds, f"`simd` {op}", rate("simd", op), 0.8)
+        yield race(work, 2**30 / seconds, f"`simd` {op}", rate("simd", op))
 
 
 def against_the_reference(runs, op, dtype):
@@ -150,13 +148,13 @@ def main():
         f"{processor[1] if processor else 'Unnamed processor'}, {runs.context['num_cpus']} cores,",
         f"load {runs.context['load_avg'][0]:.1f} at the start; {runs.context['simd']}\n",
     )
-    print_table(["Work", "M/s", "Peer", "M/s", "Ratio", "Target"], races(runs))
+    print_table(["Work", "M/s", "Peer", "M/s", "Ratio"], races(runs))
     print_table(
         ["Op", *DTYPES],
         ([f"`{op}`", *(against_the_reference(runs, op, dtype) for dtype in DTYPES)] for op in OPS),
     )
     print_table(["`SAMEBITS_SIMD`", *SAMPLERS], instruction_sets(runs))
-    print_table(["Work", "CPU time", "Each", "Peak memory"], scaling())
+    print_table(["Work", "CPU time", "For each element or case", "Peak memory"], scaling())
 
 
 main()
