@@ -3,6 +3,7 @@ find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(CLI11 2 REQUIRED)
 find_path(SAMEBITS_FMT_INCLUDE fmt/format.h REQUIRED)
+find_path(SAMEBITS_RAPIDJSON_INCLUDE rapidjson/encodedstream.h REQUIRED)
 
 set(OPENSSL_USE_STATIC_LIBS ON)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
@@ -24,6 +25,7 @@ list(APPEND archives samebits_no_curl)
 
 add_library(samebits_dependencies INTERFACE)
 target_include_directories(samebits_dependencies SYSTEM INTERFACE
-  ${HDF5_C_INCLUDE_DIRS} ${OPENSSL_INCLUDE_DIR} ${SAMEBITS_FMT_INCLUDE})
+  ${HDF5_C_INCLUDE_DIRS} ${OPENSSL_INCLUDE_DIR} ${SAMEBITS_FMT_INCLUDE}
+  ${SAMEBITS_RAPIDJSON_INCLUDE})
 target_link_libraries(samebits_dependencies INTERFACE
   ${archives} nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})

@@ -9,11 +9,6 @@
 #include "harness/core/text.hpp"
 
 namespace samebits {
-namespace {
-
-constexpr const char* utc_pattern = "%Y-%m-%dT%H:%M:%SZ";
-
-}  // namespace
 
 std::string host_name() {
   std::array<char, 256> name{};
@@ -28,18 +23,22 @@ std::string environment_variable(const char* name) {
 std::string utc_text(std::time_t time) {
   std::tm parts{};
   std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), utc_pattern, gmtime_r(&time, &parts));
+  std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&time, &parts));
   return text.data();
 }
 
 std::time_t parse_utc(std::string_view text) {
-  const std::string terminated(text);
+  std::string plain(trimmed(text));
+  if (const std::size_t space = plain.find(' '); space != std::string::npos) plain[space] = 'T';
+  if (const std::size_t dot = plain.find('.'); dot != std::string::npos)
+    plain.erase(dot, plain.find_first_not_of("0123456789", dot + 1) - dot);
   std::tm parts{};
-  const char* const end = strptime(terminated.c_str(), utc_pattern, &parts);
-  if (end != terminated.c_str() + terminated.size()) {
-    throw BadInput("expected a time such as 2026-01-31T23:59:59Z, not {}", quote(text));
+  if (strptime(plain.c_str(), "%Y-%m-%dT%H:%M:%S%z", &parts) != plain.c_str() + plain.size()) {
+    throw BadInput("expected a time with its zone, such as 2026-01-31T23:59:59Z, not {}",
+                   quote(text));
   }
-  return timegm(&parts);
+  const std::time_t east_of_utc = parts.tm_gmtoff;  // timegm() resets it
+  return timegm(&parts) - east_of_utc;
 }
 
 }  // namespace samebits

@@ -10,13 +10,14 @@ namespace samebits {
 
 std::string host_name();
 
-/// Empty if it is not set.
+/// The variable's value, or the empty text if it is not set.
 std::string environment_variable(const char* name);
 
 /// "2026-01-31T23:59:59Z".
 std::string utc_text(std::time_t time);
 
-/// The inverse. Throws BadInput.
+/// Reads an RFC 3339 time, which utc_text() writes and which may also have a fraction of a second
+/// and an offset such as +02:00. Throws BadInput.
 std::time_t parse_utc(std::string_view text);
 
 class Stopwatch {

@@ -14,6 +14,10 @@ namespace {
 
 constexpr std::uint64_t two_to_63 = std::uint64_t{1} << 63;
 
+std::string_view comma_advice(std::string_view text) {
+  return text.find(',') == std::string_view::npos ? "" : ": write one number, without commas";
+}
+
 /// A number's text, taken apart.
 struct Numeral {
   bool negative = false;
@@ -54,7 +58,8 @@ struct Numeral {
       // From 2^53 on, a double may no longer be the number that was typed.
       const std::optional<double> real = read<double>(0);
       if (!real || *real != std::trunc(*real) || *real >= 0x1p53) {
-        throw BadInput("{} must be a whole number in digits, not {}", what, quote(text));
+        throw BadInput("{} must be a whole number in digits, not {}{}", what, quote(text),
+                       comma_advice(text));
       }
       magnitude = static_cast<std::uint64_t>(*real);
     }
@@ -93,7 +98,10 @@ std::uint64_t parse_seed(std::string_view text) {
 double parse_real(std::string_view what, std::string_view text) {
   const Numeral numeral(text);
   const std::optional<double> magnitude = numeral.read<double>(0);
-  if (!magnitude) throw BadInput("{} must be a number that fits in f64, not {}", what, quote(text));
+  if (!magnitude) {
+    throw BadInput("{} must be a number that fits in f64, not {}{}", what, quote(text),
+                   comma_advice(text));
+  }
   return numeral.negative ? -*magnitude : *magnitude;
 }
 

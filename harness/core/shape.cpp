@@ -28,19 +28,10 @@ std::uint64_t element_count(const Shape& shape, DType dtype) {
 }
 
 Shape parse_shape(std::string_view text, std::string_view item) {
-  std::string list = lowercase(trimmed(text));
-  if ((list.starts_with('(') && list.ends_with(')')) ||
-      (list.starts_with('[') && list.ends_with(']'))) {
-    list = std::string(trimmed(list.substr(1, list.size() - 2)));
-  }
-  if (list.empty() || list == "scalar") return {};
-  if (list.ends_with(',')) list.pop_back();
-  std::ranges::replace(list, 'x', ',');
-
+  if (lowercase(trimmed(text)) == "scalar") return {};
   Shape shape;
-  for (const std::string_view extent : split(list, ',')) {
+  for (const std::string& extent : split_numbers(item, text, {"x", "X", "\u00D7"}))
     shape.push_back(parse_unsigned(item, extent));
-  }
   return shape;
 }
 

@@ -1,3 +1,4 @@
+// The shape of a tensor, and windows into its elements.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +20,8 @@ inline constexpr std::size_t most_dimensions = 32;
 /// Throws BadInput if the tensor would have too many dimensions, or 2^63 bytes or more.
 std::uint64_t element_count(const Shape& shape, DType dtype);
 
-/// "2,3", "2x3", "(2, 3)" or "[2, 3]". A 0-d shape is "", "()" or "scalar".
+/// Reads "2x3", or any list that split_numbers() reads, such as "2,3" or "torch.Size([2, 3])". A
+/// 0-d shape is "", "()" or "scalar". `item` is how messages name one of the numbers.
 Shape parse_shape(std::string_view text, std::string_view item = "a size in the shape");
 
 /// "2x3", or "scalar".

@@ -1,5 +1,7 @@
 #include "harness/core/text.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstddef>
@@ -76,6 +78,15 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   }
 }
 
+std::vector<std::string_view> split_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  for (std::string_view piece : split(text, '\n')) {
+    if (piece.ends_with('\r')) piece.remove_suffix(1);
+    for (const std::string_view line : split(piece, '\r')) lines.push_back(line);
+  }
+  return lines;
+}
+
 std::vector<std::string> comma_separated(const std::vector<std::string>& lists) {
   std::vector<std::string> items;
   for (const std::string& list : lists) {
@@ -120,25 +131,11 @@ std::string shell_word(std::string_view text) {
 }
 
 bool matches_glob(std::string_view pattern, std::string_view text) {
-  std::size_t p = 0;
-  std::size_t t = 0;
-  std::size_t after_star = 0;
-  std::size_t star_end = 0;
-  while (t < text.size()) {
-    if (p < pattern.size() && pattern[p] == '*') {
-      after_star = ++p;
-      star_end = t;
-    } else if (p < pattern.size() && (pattern[p] == '?' || pattern[p] == text[t])) {
-      ++p;
-      ++t;
-    } else if (after_star > 0) {
-      p = after_star;
-      t = ++star_end;
-    } else {
-      return false;
-    }
-  }
-  return pattern.find_first_not_of('*', p) == std::string_view::npos;
+  const std::string escaped = join(split(pattern, '['), "[[]");
+  const std::string subject(text);
+  // fnmatch would stop reading at a NUL.
+  return (escaped + subject).find('\0') == std::string::npos &&
+         fnmatch(escaped.c_str(), subject.c_str(), FNM_NOESCAPE) == 0;
 }
 
 void unknown_word(std::string_view kind, std::string_view word,

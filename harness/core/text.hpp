@@ -1,3 +1,4 @@
+// Splits, joins and matches text, and makes users' text safe to print.
 #pragma once
 
 #include <cstdint>
@@ -10,10 +11,13 @@ namespace samebits {
 std::string lowercase(std::string_view text);
 std::string_view trimmed(std::string_view text);
 
-/// Keeps empty pieces, so the empty text has one.
+/// Empty pieces are kept, so the empty text gives one empty piece.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
-/// The items of several lists such as "a, b", trimmed.
+/// A line may end in LF, CRLF or CR. As in split(), empty lines are kept.
+std::vector<std::string_view> split_lines(std::string_view text);
+
+/// The items of several lists of words such as "a, b", trimmed. For numbers, see numbers.hpp.
 std::vector<std::string> comma_separated(const std::vector<std::string>& lists);
 
 /// Joins what `describe` makes of each item.
@@ -49,7 +53,7 @@ std::string quote(std::string_view text);
 /// The text as one word of a POSIX shell command.
 std::string shell_word(std::string_view text);
 
-/// `*` matches any run of characters, and `?` any one.
+/// In the pattern, `*` matches any run of characters and `?` any one. Nothing else is special.
 bool matches_glob(std::string_view pattern, std::string_view text);
 
 /// Throws BadInput, naming the choice that is nearest to `word`.

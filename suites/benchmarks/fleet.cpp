@@ -18,9 +18,9 @@ constexpr std::size_t fleet_size = 10'000;
 AuditRecord emulated_record(std::optional<Injection> injection) {
   const AuditRequest request{.host = "benchmark",
                              .emulate = {"t4"},
-                             .regimen = {.rounds = 1, .injection = injection},
+                             .settings = {.rounds = 1, .injection = injection},
                              .memory = 1 << 30,
-                             .patience = 600};
+                             .timeout_seconds = 600};
   return run_audit(request, [](const AuditRecord&) {}).at(0);
 }
 

@@ -153,7 +153,7 @@ def test_a_waiver_that_matches_no_case_is_named(project):
     [
         (b'{"sweeps": [{},]}', "no comma after the last item"),
         (b'{"sweeps": [],}', "no comma after the last item"),
-        ('{"sweeps": []}'.encode("utf-16-le"), "UTF-16 with a byte-order mark"),
+        (b'{"sweeps": []}\0', "a NUL character"),
         (b'{"sweeps": [{"ops": ["rand"], "shapes": [1], "caps": ["a100"]}]}', "list gpus"),
     ],
 )

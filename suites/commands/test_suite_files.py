@@ -57,7 +57,7 @@ def test_a_mistake_names_the_file_and_the_place(sweep, words):
         jsonschema.validate(json.loads(Path("mine.json").read_text()), SCHEMA)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
 def test_files_as_people_save_them(encoding):
     text = """// a comment
 

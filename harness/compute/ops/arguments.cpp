@@ -9,12 +9,9 @@ namespace samebits {
 namespace {
 
 Axes parse_axes(std::string_view what, std::string_view text) {
-  std::string list(text);
-  std::erase_if(list, [](char c) { return c == '(' || c == ')' || c == '[' || c == ']'; });
-  if (list.ends_with(',')) list.pop_back();
   Axes axes;
-  if (trimmed(list).empty()) return axes;
-  for (const std::string_view axis : split(list, ',')) axes.push_back(parse_integer(what, axis));
+  for (const std::string& axis : split_numbers(what, text))
+    axes.push_back(parse_integer(what, axis));
   return axes;
 }
 

@@ -91,7 +91,7 @@ JsonNode JsonNode::parse(std::string_view text, std::string source, Keys keys) {
   try {
     // The parser would take a NUL for the end of the file.
     if (decoded.find('\0') != std::string::npos)
-      throw BadInput("it is not JSON text in UTF-8, or in UTF-16 with a byte-order mark");
+      throw BadInput("it is not JSON text: it has a NUL character");
     Validator validator(keys);
     json::sax_parse(decoded, &validator, json::input_format_t::json, true, ignore_comments);
   } catch (const BadInput& error) {

@@ -1,3 +1,4 @@
+// Reads JSON that people write by hand, with errors that name the file and the place in it.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -43,11 +44,12 @@ class JsonNode {
   /// A string's contents, or a number or boolean as text. 64-bit integers keep every digit.
   [[nodiscard]] std::string text() const;
 
-  /// The same, or a list of such values with commas between them.
+  /// As text(), but a list is accepted too, and its items are joined with commas.
   [[nodiscard]] std::string joined_text() const;
   [[nodiscard]] std::string text_or(std::string_view key, std::string_view absent) const;
 
-  /// Refuses a number, which has lost its spelling: release 2.10 would read as 2.1.
+  /// As text(), but refuses a number, because a number loses its spelling: release 2.10 would read
+  /// as 2.1.
   [[nodiscard]] std::string quoted_text() const;
 
   /// Refuses a "version" newer than `newest`. Without one, a file is version 1.

@@ -14,12 +14,18 @@ std::string dump(const Value& value, int indent) {
 
 }  // namespace
 
-Json::Json() : value_(std::make_shared<Value>()) {}
-Json::Json(bool value) : value_(std::make_shared<Value>(value)) {}
-Json::Json(double value) : value_(std::make_shared<Value>(value)) {}
-Json::Json(std::int64_t value) : value_(std::make_shared<Value>(value)) {}
-Json::Json(std::uint64_t value) : value_(std::make_shared<Value>(value)) {}
-Json::Json(std::string_view value) : value_(std::make_shared<Value>(std::string(value))) {}
+Json::Json() : value_(std::make_unique<Value>()) {}
+Json::Json(bool value) : value_(std::make_unique<Value>(value)) {}
+Json::Json(double value) : value_(std::make_unique<Value>(value)) {}
+Json::Json(std::int64_t value) : value_(std::make_unique<Value>(value)) {}
+Json::Json(std::uint64_t value) : value_(std::make_unique<Value>(value)) {}
+Json::Json(std::string_view value) : value_(std::make_unique<Value>(std::string(value))) {}
+
+Json::Json(const Json& other) : value_(std::make_unique<Value>(*other.value_)) {}
+Json::Json(Json&& other) noexcept = default;
+Json& Json::operator=(const Json& other) { return *this = Json(other); }
+Json& Json::operator=(Json&& other) noexcept = default;
+Json::~Json() = default;
 
 Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> members) {
   Json json;

@@ -1,3 +1,4 @@
+// Builds the JSON that reports and stored files are written from.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>
@@ -12,7 +13,8 @@
 
 namespace samebits {
 
-/// A JSON value to be written. It keeps nlohmann's heavy header out of the files that report.
+/// A JSON value to be written. Copies are independent. The class keeps nlohmann's heavy header out
+/// of the files that report.
 class Json {
  public:
   // NOLINTBEGIN(google-explicit-constructor): values are written in place, as in a literal
@@ -29,6 +31,12 @@ class Json {
   template <class T>
   Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}
   // NOLINTEND(google-explicit-constructor)
+
+  Json(const Json& other);
+  Json(Json&& other) noexcept;
+  Json& operator=(const Json& other);
+  Json& operator=(Json&& other) noexcept;
+  ~Json();
 
   /// Null for the empty text.
   static Json unless_empty(std::string_view text) { return text.empty() ? Json() : Json(text); }
@@ -49,7 +57,6 @@ class Json {
     return list(items, [](const auto& item) { return Json(item); });
   }
 
-  /// Copies of a Json share its value, so these change them all.
   void set(std::string_view key, const Json& value);
   void push(const Json& item);
 
@@ -58,7 +65,7 @@ class Json {
   [[nodiscard]] std::string one_line() const;
 
  private:
-  std::shared_ptr<nlohmann::ordered_json> value_;
+  std::unique_ptr<nlohmann::ordered_json> value_;
 };
 
 }  // namespace samebits

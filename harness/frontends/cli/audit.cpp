@@ -12,6 +12,7 @@
 #include "harness/hardware/audit/audit_report.hpp"
 #include "harness/hardware/audit/record_file.hpp"
 #include "harness/hardware/audit/record_folder.hpp"
+#include "harness/hardware/fleet/host_list.hpp"
 
 namespace samebits::cli {
 namespace {
@@ -53,14 +54,14 @@ AuditRequest parse_request(const AuditOptions& options) {
                        .filters = options.filters,
                        .streams = parse_count("--streams", options.streams, 64),
                        .memory = parse_bytes("--memory", options.memory),
-                       .patience = parse_duration("--timeout", options.timeout)};
+                       .timeout_seconds = parse_duration("--timeout", options.timeout)};
   if (request.host.empty() || request.host.size() > longest_host_name)
     throw BadInput("--host must have from 1 to {} bytes", longest_host_name);
-  if (request.patience == 0) throw BadInput("--timeout must be more than 0");
-  if (options.inject) request.regimen.injection = parse_injection(*options.inject);
-  request.regimen.rounds =
+  if (request.timeout_seconds == 0) throw BadInput("--timeout must be more than 0");
+  if (options.inject) request.settings.injection = parse_injection(*options.inject);
+  request.settings.rounds =
       options.duration ? 1 : parse_count("--repeat", options.repeat, 1'000'000'000);
-  if (options.duration) request.regimen.seconds = parse_duration("--duration", *options.duration);
+  if (options.duration) request.settings.seconds = parse_duration("--duration", *options.duration);
   return request;
 }
 

@@ -36,7 +36,8 @@ std::vector<Target> parse_targets(const ReplayOptions& options, const SeededProg
     targets.push_back({.cap = parse_integer("the cap", cap)});
   };
   std::ranges::for_each(comma_separated(options.gpus), add_gpu);
-  std::ranges::for_each(comma_separated(options.caps), add_cap);
+  for (const std::int64_t cap : parse_integer_lists("the cap", options.caps))
+    targets.push_back({.cap = cap});
   if (targets.empty() && program.cap) add_cap(*program.cap);
   if (targets.empty() && program.gpu) add_gpu(*program.gpu);
   if (targets.empty()) targets.emplace_back();

@@ -20,9 +20,8 @@ Selection parse_selection(const SelectionOptions& options) {
                       .tier = parse_tier(options.tier),
                       .filters = options.filters,
                       .shard = parse_shard(options.shard)};
-  for (const std::string& cap : comma_separated(options.caps)) {
-    check_cap(selection.caps.emplace_back(parse_integer("a cap", cap)));
-  }
+  selection.caps = parse_integer_lists("a cap", options.caps);
+  for (const std::int64_t cap : selection.caps) check_cap(cap);
   return selection;
 }
 

@@ -131,9 +131,9 @@ void require_guards_intact(std::span<const std::byte> output) {
 
 class Plugin final : public Port {
  public:
-  Plugin(const Path& library, double patience)
+  Plugin(const Path& library, double timeout_seconds)
       : mailbox_(*new(mail_.bytes().data()) PluginMailbox{}),
-        process_(library, patience, mailbox_, output_) {
+        process_(library, timeout_seconds, mailbox_, output_) {
     const JsonNode declared =
         JsonNode::parse(process_.start(), "the declaration of " + quote_path(library));
     for (const JsonNode& node : declared.at("supports").items()) supports_.emplace_back(node);
@@ -208,8 +208,8 @@ class Plugin final : public Port {
 
 }  // namespace
 
-std::unique_ptr<Port> open_plugin(const Path& library, double patience) {
-  return std::make_unique<Plugin>(library, patience);
+std::unique_ptr<Port> open_plugin(const Path& library, double timeout_seconds) {
+  return std::make_unique<Plugin>(library, timeout_seconds);
 }
 
 }  // namespace samebits

@@ -8,7 +8,7 @@
 namespace samebits {
 
 /// A shared library that follows include/samebits/plugin.h. A call that takes longer than
-/// `patience` seconds has hung. Throws BadInput or CannotRun if the library does not load.
-std::unique_ptr<Port> open_plugin(const Path& library, double patience);
+/// `timeout_seconds` has hung. Throws BadInput or CannotRun if the library does not load.
+std::unique_ptr<Port> open_plugin(const Path& library, double timeout_seconds);
 
 }  // namespace samebits

@@ -1,30 +1,24 @@
 #include "harness/gate/ports/plugin_process.hpp"
 
 #include <dlfcn.h>
-#include <poll.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <utility>
 
-#include "harness/core/children.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/json/json_writer.hpp"
-#include "harness/core/machine.hpp"
-#include "harness/core/quantities.hpp"
 #include "harness/core/shape.hpp"
 #include "harness/core/text.hpp"
 
 namespace samebits {
 namespace {
 
-/// A whole number of pages on any machine.
+/// The inaccessible margin around shared memory: a whole number of pages on any machine.
 constexpr std::size_t fence_bytes = 1 << 16;
 
 const samebits_plugin* load_plugin(const Path& library) {
@@ -58,9 +52,9 @@ std::string declaration_of(const samebits_plugin& plugin) {
       .one_line();
 }
 
-/// The first answer is the declaration, or else why there is none.
-[[noreturn]] void serve(int socket, const Path& library, PluginMailbox& mailbox,
-                        const SharedMemory& output) {
+/// The child's loop. The two processes take turns with the mailbox, and pass the turn with one byte
+/// on the socket. The first answer is the plug-in's declaration, or why it could not be loaded.
+void serve(int socket, const Path& library, PluginMailbox& mailbox, const SharedMemory& output) {
   const auto answer = [&](samebits_status status, const std::string& text) {
     mailbox.status = status;
     std::snprintf(mailbox.text.data(), mailbox.text.size(), "%s", text.c_str());
@@ -74,15 +68,12 @@ std::string declaration_of(const samebits_plugin& plugin) {
   } catch (const std::exception& error) {
     answer(SAMEBITS_SKIPPED, error.what());
   }
-  // An exception from the plug-in must end this process, not unwind into the parent's code.
-  const auto compute = [&]() noexcept { return plugin->compute(&mailbox.call, &mailbox.result); };
   for (char turn = 0;
        write(socket, &turn, 1) == 1 && read(socket, &turn, 1) == 1 && plugin != nullptr;) {
     output.close_beyond(mailbox.output_bytes);
-    mailbox.status = compute();
+    mailbox.status = plugin->compute(&mailbox.call, &mailbox.result);
     std::fflush(stdout);
   }
-  _exit(0);
 }
 
 }  // namespace
@@ -107,52 +98,42 @@ void SharedMemory::close_beyond(std::size_t size) const {
   mprotect(bytes_.data() + open, bytes_.size() - open, PROT_NONE);
 }
 
-PluginProcess::PluginProcess(Path library, double patience, PluginMailbox& mailbox,
+PluginProcess::PluginProcess(Path library, double timeout_seconds, PluginMailbox& mailbox,
                              const SharedMemory& output)
-    : library_(std::move(library)), patience_(patience), mailbox_(mailbox), output_(output) {}
+    : library_(std::move(library)),
+      timeout_seconds_(timeout_seconds),
+      mailbox_(mailbox),
+      output_(output) {}
 
 std::string PluginProcess::start() {
-  std::array<int, 2> ends{-1, -1};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw CannotRun("cannot start a process: {}", std::strerror(errno));
-  }
-  socket_ = Descriptor(ends[0]);
-  {
-    const Descriptor childs_end(ends[1]);
-    id_ = fork_worker();
-    if (id_ == 0) serve(childs_end.get(), library_, mailbox_, output_);
-  }
+  child_ = std::make_unique<ChildProcess>(
+      timeout_seconds_, [&](int socket) { serve(socket, library_, mailbox_, output_); });
   const std::string lead = "cannot load the plug-in " + quote_path(library_);
   if (const std::string failure = await_answer(); !failure.empty()) {
     throw CannotRun("{}: it {}", lead, failure);
   }
   const std::string text(mailbox_.text.data(), strnlen(mailbox_.text.data(), mailbox_.text.size()));
   if (mailbox_.status == SAMEBITS_DONE) return text;
-  stop();
+  child_.reset();
   if (mailbox_.status == SAMEBITS_FAILED) throw BadInput("{}: {}", lead, printable(text));
   throw CannotRun("{}: {}", lead, printable(text));
 }
 
 void PluginProcess::compute() {
-  send(socket_.get(), "", 1, MSG_NOSIGNAL);  // if that fails, so does the wait
+  child_->send("c");
   if (const std::string failure = await_answer(); !failure.empty()) {
     throw KernelFault("the plug-in {}", failure);
   }
 }
 
 std::string PluginProcess::await_answer() {
-  constexpr int milliseconds_between_checks = 100;
-  pollfd awaited{.fd = socket_.get(), .events = POLLIN};
-  for (const Stopwatch wait; poll(&awaited, 1, milliseconds_between_checks) <= 0;) {
+  while (true) {
+    ChildProcess::wait_for_any(std::array<const ChildProcess*, 1>{child_.get()});
+    const ChildProcess::Received received = child_->receive();
+    if (!received.failure.empty()) child_.reset();
+    if (!received.failure.empty() || !received.bytes.empty()) return received.failure;
     throw_if_interrupted();
-    if (wait.seconds() < patience_) continue;
-    stop();
-    return formatted("hung: no answer for {}", duration_text(patience_));
   }
-  char turn = 0;
-  return read(socket_.get(), &turn, 1) == 1 ? "" : cause_of_death(stop());
 }
-
-int PluginProcess::stop() { return stop_worker(std::exchange(id_, -1)); }
 
 }  // namespace samebits

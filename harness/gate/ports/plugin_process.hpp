@@ -3,10 +3,11 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 
+#include "harness/core/child_process.hpp"
 #include "harness/core/files.hpp"
 #include "include/samebits/plugin.h"
 
@@ -35,38 +36,35 @@ struct PluginMailbox {
   samebits_call call;
   samebits_result result;
   samebits_status status;
-  std::size_t output_bytes;  ///< with the guards
+  std::size_t output_bytes;  ///< including the guard bytes at both ends
   std::array<char, 1 << 16> text;
 };
 
-/// It is started again after a crash or a hang.
+/// Runs a plug-in where its crashes and hangs cannot harm samebits. After either, call start()
+/// again.
 class PluginProcess {
  public:
-  /// `patience` is in seconds, for starting and for each call.
-  PluginProcess(Path library, double patience, PluginMailbox& mailbox, const SharedMemory& output);
-  PluginProcess(const PluginProcess&) = delete;
-  PluginProcess& operator=(const PluginProcess&) = delete;
-  ~PluginProcess() { stop(); }
+  /// The timeout applies to loading the library, and to each call.
+  PluginProcess(Path library, double timeout_seconds, PluginMailbox& mailbox,
+                const SharedMemory& output);
 
   /// Loads the library, and returns its declaration as JSON. Throws BadInput or CannotRun.
   std::string start();
 
-  [[nodiscard]] bool is_running() const { return id_ > 0; }
+  [[nodiscard]] bool is_running() const { return child_ != nullptr; }
 
-  /// Has the call in the mailbox computed. Throws KernelFault if the process dies or hangs.
+  /// Has the plug-in compute the call in the mailbox. Throws KernelFault if it dies or hangs.
   void compute();
 
  private:
-  /// Returns what went wrong, or nothing once the child has answered.
+  /// Returns what went wrong, or the empty text once the child has answered.
   std::string await_answer();
-  int stop();
 
   Path library_;
-  double patience_;
+  double timeout_seconds_;
   PluginMailbox& mailbox_;
   const SharedMemory& output_;
-  int id_ = -1;
-  Descriptor socket_;
+  std::unique_ptr<ChildProcess> child_;
 };
 
 }  // namespace samebits

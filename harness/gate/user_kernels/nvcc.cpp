@@ -6,16 +6,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 
 #include "harness/core/error.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/machine.hpp"
 #include "harness/core/text.hpp"
+#include "harness/core/text_file.hpp"
 #include "harness/emulator/ptx/ptx.hpp"
 
 namespace samebits {
@@ -115,11 +114,10 @@ std::string compile_to_ptx(const Path& source, const std::vector<std::string>& f
   if (run_program(words, folder, scratch / "log"))
     return read_file(scratch / "kernel.ptx", emulator::most_ptx_bytes);
 
-  std::array<char, 2> mark{};
-  std::ifstream(file).read(mark.data(), mark.size());
-  if (mark == std::array{'\xFF', '\xFE'} || mark == std::array{'\xFE', '\xFF'})
-    throw BadInput("nvcc cannot compile {}, which is in UTF-16: save it as UTF-8",
-                   quote_path(source));
+  if (const std::string bytes = read_file(file, emulator::most_ptx_bytes);
+      !bytes.ends_with(decode_text(bytes))) {
+    throw BadInput("nvcc cannot compile {}: save it as UTF-8", quote_path(source));
+  }
   constexpr std::size_t most_lines = 30;
   const std::string log = read_file(scratch / "log", emulator::most_ptx_bytes);
   std::vector<std::string_view> lines = split(trimmed(log), '\n');

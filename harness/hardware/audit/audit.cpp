@@ -8,9 +8,9 @@
 #include "harness/core/machine.hpp"
 #include "harness/core/quantities.hpp"
 #include "harness/core/text.hpp"
-#include "harness/hardware/audit/handover.hpp"
+#include "harness/hardware/audit/audited_gpu.hpp"
 #include "harness/hardware/audit/record_file.hpp"
-#include "harness/hardware/audit/subjects.hpp"
+#include "harness/hardware/audit/state_transfer.hpp"
 
 namespace samebits {
 namespace {
@@ -18,7 +18,7 @@ namespace {
 std::string replay_command(const AuditRequest& request, const AuditRecord& record,
                            const Discrepancy& found) {
   std::string devices = record.device.uuid;
-  if (found.name.starts_with(handover_op) && record.resumed_from != devices)
+  if (found.name.starts_with(state_transfer_op) && record.resumed_from != devices)
     devices += "," + record.resumed_from;
   std::vector<std::string> words{request.program, "audit", found.name, "--devices", devices};
   const auto add = [&](const char* flag, const std::string& value) {
@@ -42,37 +42,37 @@ class Audit {
       : request_(request),
         on_record_(on_record),
         workload_(request.suites, request.filters),
-        subjects_(request.emulate.empty()
-                      ? visible_gpus(request.devices, request.patience)
-                      : emulated_gpus(request.emulate, request.devices, request.host)) {}
+        gpus_(request.emulate.empty()
+                  ? visible_gpus(request.devices, request.timeout_seconds)
+                  : emulated_gpus(request.emulate, request.devices, request.host)) {}
 
   std::vector<AuditRecord> run() {
-    for (const Subject& subject : subjects_) {
-      if (subject.device.cap) prepare(*subject.device.cap);
+    for (const AuditedGpu& gpu : gpus_) {
+      if (gpu.device.cap) prepare(*gpu.device.cap);
       records_.push_back({.host = request_.host,
-                          .device = subject.device,
+                          .device = gpu.device,
                           .build = request_.build,
                           .suite = workload_.digest(),
-                          .injected = request_.regimen.injection,
+                          .injected = request_.settings.injection,
                           .started = started_,
                           .streams = request_.streams});
     }
-    for (std::size_t i = 0; i < subjects_.size(); ++i) {
-      if (!subjects_[i].problem.empty()) conclude(i, subjects_[i].problem);
+    for (std::size_t i = 0; i < gpus_.size(); ++i) {
+      if (!gpus_[i].problem.empty()) conclude(i, gpus_[i].problem);
     }
-    examine_all(save_states());
+    run_cases(save_states());
     return records_;
   }
 
  private:
   [[nodiscard]] std::uint64_t memory_at(std::int64_t cap) const {
-    return request_.streams * std::ranges::max(trials_.at(cap), {}, &Trial::memory).memory();
+    return request_.streams * std::ranges::max(cases_.at(cap), {}, &AuditCase::memory).memory();
   }
 
   /// The answers are computed once for all the GPUs that share a cap.
   void prepare(std::int64_t cap) {
-    if (trials_.contains(cap)) return;
-    trials_[cap] = workload_.trials_for(cap);
+    if (cases_.contains(cap)) return;
+    cases_[cap] = workload_.cases_for(cap);
     if (memory_at(cap) <= request_.memory) return;
     throw BadInput("at cap {}, {} need {} of GPU memory, and --memory allows {}", cap,
                    counted(request_.streams, "stream"), bytes_text(memory_at(cap)),
@@ -87,8 +87,8 @@ class Audit {
     return indices;
   }
 
-  [[nodiscard]] std::int64_t cap_of_subject(std::size_t index) const {
-    return subjects_[index].device.cap.value_or(0);
+  [[nodiscard]] std::int64_t cap_of_gpu(std::size_t index) const {
+    return gpus_[index].device.cap.value_or(0);
   }
 
   void conclude(std::size_t index, const std::string& error) {
@@ -103,8 +103,8 @@ class Audit {
   /// A job that is already there keeps at least half of the memory that it has left.
   [[nodiscard]] std::vector<std::unique_ptr<Backend>> open_sparingly(std::size_t index,
                                                                      std::size_t count) const {
-    std::vector<std::unique_ptr<Backend>> streams = subjects_[index].open_streams(count);
-    const std::uint64_t needed = memory_at(cap_of_subject(index));
+    std::vector<std::unique_ptr<Backend>> streams = gpus_[index].open_streams(count);
+    const std::uint64_t needed = memory_at(cap_of_gpu(index));
     if (const auto free = streams[0]->device()->free_memory(); free && *free / 2 < needed) {
       throw CannotRun("not audited, to spare a running job: it needs {}, and only {} is free",
                       bytes_text(needed), bytes_text(*free));
@@ -112,41 +112,42 @@ class Audit {
     return streams;
   }
 
-  std::map<std::size_t, Handover> save_states() {
+  std::map<std::size_t, StateTransfer> save_states() {
     const std::vector<std::size_t> indices = still_in();
-    std::map<std::size_t, Handover> handovers;
+    std::map<std::size_t, StateTransfer> transfers;
     const auto save = [&](std::size_t child, Parent& parent) {
       const auto streams = open_sparingly(indices[child], 1);
-      parent.report(draw_and_save(*streams[0], cap_of_subject(indices[child])));
+      parent.report(draw_and_save(*streams[0], cap_of_gpu(indices[child])));
       parent.finish();
     };
-    run_in_children(
-        indices.size(), request_.patience, save, [&](std::size_t child, const ChildEnding& ending) {
-          const std::size_t index = indices[child];
-          if (!ending.failure.empty()) return conclude(index, ending.failure);
-          handovers[index] = {subjects_[index].device.uuid, cap_of_subject(index), ending.report};
-        });
-    return handovers;
+    run_in_children(indices.size(), request_.timeout_seconds, save,
+                    [&](std::size_t child, const ChildEnding& ending) {
+                      const std::size_t index = indices[child];
+                      if (!ending.failure.empty()) return conclude(index, ending.failure);
+                      transfers[index] = {gpus_[index].device.uuid, cap_of_gpu(index),
+                                          ending.report};
+                    });
+    return transfers;
   }
 
   /// The GPUs form a ring, in which each resumes the state that the next one saved.
-  void examine_all(const std::map<std::size_t, Handover>& handovers) {
+  void run_cases(const std::map<std::size_t, StateTransfer>& transfers) {
     const std::vector<std::size_t> indices = still_in();
     const auto work = [&](std::size_t child, Parent& parent) {
       const std::size_t index = indices[child];
-      const Handover& handover = handovers.at(indices[(child + 1) % indices.size()]);
-      std::vector<Trial>& trials = trials_.at(cap_of_subject(index));
-      resume(trials, handover);
-      records_[index].resumed_from = handover.uuid;
+      const StateTransfer& transfer = transfers.at(indices[(child + 1) % indices.size()]);
+      std::vector<AuditCase>& audit_cases = cases_.at(cap_of_gpu(index));
+      resume(audit_cases, transfer);
+      records_[index].resumed_from = transfer.uuid;
       const auto streams = open_sparingly(index, request_.streams);
-      examine(
-          streams, trials, request_.regimen, records_[index],
+      run_audit_cases(
+          streams, audit_cases, request_.settings, records_[index],
           {.on_run = [&] { parent.still_working(); },
            .on_news =
                [&](const AuditRecord& record) { parent.report(record_json(record).one_line()); }});
       parent.finish();
     };
-    run_in_children(indices.size(), request_.patience, work,
+    run_in_children(indices.size(), request_.timeout_seconds, work,
                     [&](std::size_t child, const ChildEnding& ending) {
                       if (!ending.report.empty())
                         records_[indices[child]] =
@@ -160,9 +161,9 @@ class Audit {
   std::time_t started_ = std::time(nullptr);
   Stopwatch stopwatch_;
   Workload workload_;
-  std::vector<Subject> subjects_;
-  std::vector<AuditRecord> records_;                   ///< one for each subject
-  std::map<std::int64_t, std::vector<Trial>> trials_;  ///< by native cap
+  std::vector<AuditedGpu> gpus_;
+  std::vector<AuditRecord> records_;                      ///< one for each gpu
+  std::map<std::int64_t, std::vector<AuditCase>> cases_;  ///< by native cap
 };
 
 }  // namespace

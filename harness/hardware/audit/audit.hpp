@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/hardware/audit/examination.hpp"
+#include "harness/hardware/audit/audit_run.hpp"
 #include "harness/hardware/audit/record.hpp"
 
 namespace samebits {
@@ -22,10 +22,10 @@ struct AuditRequest {
   std::vector<Path> suites;
   std::vector<std::string> filters;
 
-  Regimen regimen;
+  AuditSettings settings;
   std::size_t streams = 2;
-  std::uint64_t memory = 0;  ///< for buffers on each GPU, over all its streams
-  double patience = 0;       ///< seconds without progress, after which a GPU has hung
+  std::uint64_t memory = 0;    ///< for buffers on each GPU, over all its streams
+  double timeout_seconds = 0;  ///< seconds without progress, after which a GPU has hung
 
   /// Whether nothing narrows the audit to some of the machine's GPUs.
   [[nodiscard]] bool covers_whole_host() const;

@@ -11,7 +11,7 @@
 #include "harness/core/sha256.hpp"
 #include "harness/core/text.hpp"
 #include "harness/gate/cases/filter.hpp"
-#include "harness/hardware/audit/handover.hpp"
+#include "harness/hardware/audit/state_transfer.hpp"
 
 namespace samebits {
 namespace {
@@ -31,11 +31,11 @@ Answer predicted_answer(const Case& test) {
 
 }  // namespace
 
-std::string_view Trial::op() const {
+std::string_view AuditCase::op() const {
   return std::string_view(test.name).substr(0, test.name.find('/'));
 }
 
-std::uint64_t Trial::memory() const {
+std::uint64_t AuditCase::memory() const {
   const std::unique_ptr<Plan> plan = plan_call(test.call, test.setting);
   const Window window = test.slice.value_or(plan->whole());
   std::uint64_t pages =
@@ -44,7 +44,7 @@ std::uint64_t Trial::memory() const {
   return pages * gpu_page_bytes;
 }
 
-Outcome Trial::right_outcome() const {
+Outcome AuditCase::right_outcome() const {
   Case right = test;
   right.state = right_state;
   return run_case(right, reference_backend());
@@ -55,7 +55,8 @@ Workload::Workload(std::span<const Path> suites, std::vector<std::string> filter
   if (suites.empty())
     std::erase_if(suites_, [](const Suite& suite) { return suite.name != "audit"; });
 
-  std::string text = formatted("handover {}\n", handover_revision);
+  // Stored records carry this digest, so the text must not change.
+  std::string text = formatted("handover {}\n", state_transfer_revision);
   for (const auto& [test, answer, state] : answered(cases_at({}))) {
     text += formatted("{} {} {}\n", test.name, answer.sha256, answer.offset_after);
   }
@@ -69,21 +70,21 @@ std::vector<Case> Workload::cases_at(std::span<const std::int64_t> caps) const {
   return cases;
 }
 
-std::vector<Trial> Workload::answered(std::span<const Case> cases) const {
-  std::vector<Trial> trials(cases.size());
+std::vector<AuditCase> Workload::answered(std::span<const Case> cases) const {
+  std::vector<AuditCase> audit_cases(cases.size());
   parallel_for(cases.size(), [&](std::uint64_t index, unsigned) {
     throw_if_interrupted();
     const Case& test = cases[index];
     const Answer* const stored =
         test.golden_key.empty() ? nullptr : goldens_.expect(test.golden_key).answer;
-    trials[index] = {.test = test,
-                     .answer = stored != nullptr ? *stored : predicted_answer(test),
-                     .right_state = test.state};
+    audit_cases[index] = {.test = test,
+                          .answer = stored != nullptr ? *stored : predicted_answer(test),
+                          .right_state = test.state};
   });
-  return trials;
+  return audit_cases;
 }
 
-std::vector<Trial> Workload::trials_for(std::int64_t native_cap) const {
+std::vector<AuditCase> Workload::cases_for(std::int64_t native_cap) const {
   std::vector<Case> cases = cases_at({});
   std::erase_if(cases, [&](const Case& test) { return test.setting.cap == native_cap; });
   std::ranges::move(cases_at({&native_cap, 1}), std::back_inserter(cases));

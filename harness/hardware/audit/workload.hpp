@@ -12,7 +12,7 @@
 
 namespace samebits {
 
-struct Trial {
+struct AuditCase {
   Case test;
   Answer answer;
   State right_state;  ///< where the case should start; `test` has the state that a GPU handed over
@@ -36,13 +36,13 @@ class Workload {
 
   /// The suite at its own caps and at `native_cap`, then the cases that resume a generator, whose
   /// answers await resume(). Throws CannotRun if a filter selects nothing.
-  [[nodiscard]] std::vector<Trial> trials_for(std::int64_t native_cap) const;
+  [[nodiscard]] std::vector<AuditCase> cases_for(std::int64_t native_cap) const;
 
  private:
   [[nodiscard]] std::vector<Case> cases_at(std::span<const std::int64_t> caps) const;
 
   /// The digests inside the executable do not depend on this machine's CPU, so they come first.
-  [[nodiscard]] std::vector<Trial> answered(std::span<const Case> cases) const;
+  [[nodiscard]] std::vector<AuditCase> answered(std::span<const Case> cases) const;
 
   std::vector<Suite> suites_;
   std::vector<std::string> filters_;

@@ -1,4 +1,4 @@
-#include "harness/hardware/audit/examination.hpp"
+#include "harness/hardware/audit/audit_run.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -44,19 +44,19 @@ void map_differences(const Outcome& got, const Outcome& wanted, Discrepancy& fou
 }
 
 /// `got` is nothing if the kernel faulted.
-Discrepancy diagnose(const Trial& trial, const std::optional<Outcome>& got,
+Discrepancy diagnose(const AuditCase& audit_case, const std::optional<Outcome>& got,
                      const std::string& fault) {
-  const Outcome wanted = trial.right_outcome();
-  if (answer_of(wanted) != trial.answer) {
+  const Outcome wanted = audit_case.right_outcome();
+  if (answer_of(wanted) != audit_case.answer) {
     throw CannotRun("this machine's CPU does not reproduce the right answer of {}",
-                    trial.test.name);
+                    audit_case.test.name);
   }
   Discrepancy found{
-      .name = trial.test.name,
+      .name = audit_case.test.name,
       .state = wanted.before,
       .window = wanted.window,
-      .wanted_sha256 = trial.answer.sha256,
-      .mismatch = {.summary = "the kernel faulted: " + fault, .dtype = trial.answer.dtype}};
+      .wanted_sha256 = audit_case.answer.sha256,
+      .mismatch = {.summary = "the kernel faulted: " + fault, .dtype = audit_case.answer.dtype}};
   if (!got) return found;
   found.got_sha256 = sha256(got->bytes);
   found.mismatch = compare(*got, wanted).value_or(Mismatch{});
@@ -64,20 +64,20 @@ Discrepancy diagnose(const Trial& trial, const std::optional<Outcome>& got,
   return found;
 }
 
-class Examination {
+class AuditRun {
  public:
-  Examination(std::span<const Trial> trials, const Regimen& regimen, AuditRecord record,
-              const Observer& observer)
-      : trials_(trials),
-        regimen_(regimen),
+  AuditRun(std::span<const AuditCase> audit_cases, const AuditSettings& settings,
+           AuditRecord record, const Observer& observer)
+      : cases_(audit_cases),
+        settings_(settings),
         observer_(observer),
         record_(std::move(record)),
-        scores_(trials.size()) {}
+        scores_(audit_cases.size()) {}
 
   void run(std::span<const std::unique_ptr<Backend>> streams) {
     std::vector<std::uint64_t> runs(streams.size());
     const Stopwatch stopwatch;
-    while (record_.rounds < regimen_.rounds || stopwatch.seconds() < regimen_.seconds) {
+    while (record_.rounds < settings_.rounds || stopwatch.seconds() < settings_.seconds) {
       {
         // Streams need threads of their own, however few the cores. Each starts at another case,
         // so that different kernels meet on the GPU.
@@ -85,7 +85,7 @@ class Examination {
         threads.reserve(streams.size());
         for (std::size_t i = 0; i < streams.size(); ++i) {
           threads.emplace_back(
-              [&, i] { run_round(*streams[i], i * trials_.size() / streams.size(), runs[i]); });
+              [&, i] { run_round(*streams[i], i * cases_.size() / streams.size(), runs[i]); });
         }
       }
       if (!breakdown_) ++record_.rounds;
@@ -105,8 +105,8 @@ class Examination {
 
   void run_round(const Backend& stream, std::size_t start, std::uint64_t& runs) noexcept {
     try {
-      for (std::size_t step = 0; step < trials_.size() && !has_broken_down_; ++step) {
-        const std::size_t index = (start + step) % trials_.size();
+      for (std::size_t step = 0; step < cases_.size() && !has_broken_down_; ++step) {
+        const std::size_t index = (start + step) % cases_.size();
         while (run_needs_repeating(stream, index, runs++)) {
         }
       }
@@ -116,21 +116,21 @@ class Examination {
   }
 
   bool run_needs_repeating(const Backend& stream, std::size_t index, std::uint64_t run) {
-    const Trial& trial = trials_[index];
+    const AuditCase& audit_case = cases_[index];
     std::optional<Outcome> got;
     std::string fault;
     try {
-      got = run_case(trial.test, stream);
-      if (regimen_.injection) inject(*regimen_.injection, run, got->bytes);
+      got = run_case(audit_case.test, stream);
+      if (settings_.injection) inject(*settings_.injection, run, got->bytes);
     } catch (const KernelFault& error) {
       fault = error.what();
     }
-    const bool is_right = got && answer_of(*got) == trial.answer;
+    const bool is_right = got && answer_of(*got) == audit_case.answer;
 
     const std::scoped_lock lock(mutex_);
     Score& score = scores_[index];
     const bool is_news = !is_right && !score.first;
-    if (is_news) score.first = diagnose(trial, got, fault);
+    if (is_news) score.first = diagnose(audit_case, got, fault);
     ++score.runs;
     if (!is_right) ++score.wrong_runs;
     if (is_news) publish();
@@ -141,17 +141,18 @@ class Examination {
   void publish() {
     record_.results.clear();
     std::vector<const Score*> worst;  // for each of the results
-    for (std::size_t index = 0; index < trials_.size(); ++index) {
-      const Trial& trial = trials_[index];
+    for (std::size_t index = 0; index < cases_.size(); ++index) {
+      const AuditCase& audit_case = cases_[index];
       const Score& score = scores_[index];
-      const auto row = static_cast<std::size_t>(
-          std::ranges::find(record_.results, trial.op(), &Tally::op) - record_.results.begin());
+      const auto row =
+          static_cast<std::size_t>(std::ranges::find(record_.results, audit_case.op(), &Tally::op) -
+                                   record_.results.begin());
       if (row == worst.size()) {
-        record_.results.push_back({.op = std::string(trial.op())});
+        record_.results.push_back({.op = std::string(audit_case.op())});
         worst.push_back(nullptr);
       }
       Tally& tally = record_.results[row];
-      ++(trial.test.setting.cap == record_.device.cap ? tally.native : tally.pinned);
+      ++(audit_case.test.setting.cap == record_.device.cap ? tally.native : tally.pinned);
       tally.runs += score.runs;
       if (!score.first) continue;
       ++(score.is_never_right() ? tally.wrong : tally.intermittent);
@@ -169,8 +170,8 @@ class Examination {
     observer_.on_news(record_);
   }
 
-  std::span<const Trial> trials_;
-  const Regimen& regimen_;
+  std::span<const AuditCase> cases_;
+  const AuditSettings& settings_;
   const Observer& observer_;
   std::mutex mutex_;
   AuditRecord record_;
@@ -181,9 +182,10 @@ class Examination {
 
 }  // namespace
 
-void examine(std::span<const std::unique_ptr<Backend>> streams, std::span<const Trial> trials,
-             const Regimen& regimen, AuditRecord record, const Observer& observer) {
-  Examination(trials, regimen, std::move(record), observer).run(streams);
+void run_audit_cases(std::span<const std::unique_ptr<Backend>> streams,
+                     std::span<const AuditCase> audit_cases, const AuditSettings& settings,
+                     AuditRecord record, const Observer& observer) {
+  AuditRun(audit_cases, settings, std::move(record), observer).run(streams);
 }
 
 }  // namespace samebits

@@ -1,4 +1,4 @@
-#include "harness/hardware/audit/subjects.hpp"
+#include "harness/hardware/audit/audited_gpu.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -16,11 +16,11 @@ namespace samebits {
 namespace {
 
 constexpr const char* visibility = "CUDA_VISIBLE_DEVICES";
-constexpr std::size_t most_subjects = 128;
+constexpr std::size_t max_gpus = 128;
 
 struct Candidate {
   std::string selector;  ///< an entry for CUDA_VISIBLE_DEVICES
-  Subject subject;
+  AuditedGpu gpu;
 };
 
 /// Without the GPU- or MIG-, on which CUDA and NVML need not agree.
@@ -31,13 +31,13 @@ std::string uuid_digits(std::string_view uuid) {
   return text.substr(has_kind ? 4 : 0);
 }
 
-bool fits(std::string_view choice, const Subject& subject) {
-  return uuid_digits(subject.device.uuid).starts_with(uuid_digits(choice));
+bool fits(std::string_view choice, const AuditedGpu& gpu) {
+  return uuid_digits(gpu.device.uuid).starts_with(uuid_digits(choice));
 }
 
-bool is_chosen(std::span<const std::string> chosen, const Subject& subject) {
+bool is_chosen(std::span<const std::string> chosen, const AuditedGpu& gpu) {
   return chosen.empty() ||
-         std::ranges::any_of(chosen, [&](const auto& choice) { return fits(choice, subject); });
+         std::ranges::any_of(chosen, [&](const auto& choice) { return fits(choice, gpu); });
 }
 
 void refuse_indices(std::span<const std::string> chosen) {
@@ -53,22 +53,22 @@ void refuse_indices(std::span<const std::string> chosen) {
 }
 
 /// A choice that fits no UUID may mean a GPU that cannot tell its own, so those stay in that case.
-void keep_chosen(std::vector<Subject>& subjects, std::span<const std::string> chosen) {
-  const auto is_nameless = [](const Subject& subject) { return subject.device.uuid.empty(); };
+void keep_chosen(std::vector<AuditedGpu>& gpus, std::span<const std::string> chosen) {
+  const auto is_nameless = [](const AuditedGpu& gpu) { return gpu.device.uuid.empty(); };
   bool keeps_nameless = false;
   for (const std::string& choice : chosen) {
-    const auto count = std::ranges::count_if(
-        subjects, [&](const Subject& subject) { return fits(choice, subject); });
-    if (count == 0 && std::ranges::any_of(subjects, is_nameless)) {
+    const auto count =
+        std::ranges::count_if(gpus, [&](const AuditedGpu& gpu) { return fits(choice, gpu); });
+    if (count == 0 && std::ranges::any_of(gpus, is_nameless)) {
       keeps_nameless = true;
     } else if (count != 1) {
-      throw BadInput(
-          "{} fits {} of the visible GPUs: {}", quote(choice), count == 0 ? "none" : "several",
-          join(subjects, ", ", [](const Subject& subject) { return subject.device.uuid; }));
+      throw BadInput("{} fits {} of the visible GPUs: {}", quote(choice),
+                     count == 0 ? "none" : "several",
+                     join(gpus, ", ", [](const AuditedGpu& gpu) { return gpu.device.uuid; }));
     }
   }
-  std::erase_if(subjects, [&](const Subject& subject) {
-    return !is_chosen(chosen, subject) && !(keeps_nameless && is_nameless(subject));
+  std::erase_if(gpus, [&](const AuditedGpu& gpu) {
+    return !is_chosen(chosen, gpu) && !(keeps_nameless && is_nameless(gpu));
   });
 }
 
@@ -81,8 +81,7 @@ std::vector<Candidate> candidates_in(std::string_view entries) {
     candidates.push_back({entry, {.device = {.uuid = is_uuid(entry) ? entry : ""}}});
   }
   if (!candidates.empty()) return candidates;
-  return {
-      {.subject = {.problem = formatted("no CUDA device: {} is {}", visibility, quote(entries))}}};
+  return {{.gpu = {.problem = formatted("no CUDA device: {} is {}", visibility, quote(entries))}}};
 }
 
 std::vector<ListedGpu> list_all_gpus() {
@@ -96,7 +95,7 @@ std::vector<ListedGpu> list_all_gpus() {
   return listed;
 }
 
-std::vector<Candidate> candidates_on_machine(double patience) {
+std::vector<Candidate> candidates_on_machine(double timeout_seconds) {
   std::vector<Candidate> candidates;
   const auto list = [](std::size_t, Parent& parent) {
     const auto describe = [](const ListedGpu& gpu) {
@@ -104,9 +103,9 @@ std::vector<Candidate> candidates_on_machine(double patience) {
     };
     parent.report(Json::list(list_all_gpus(), describe).one_line());
   };
-  run_in_children(1, patience, list, [&](std::size_t, const ChildEnding& ending) {
+  run_in_children(1, timeout_seconds, list, [&](std::size_t, const ChildEnding& ending) {
     if (!ending.failure.empty()) {
-      candidates.push_back({.subject = {.problem = "cannot list the GPUs: " + ending.failure}});
+      candidates.push_back({.gpu = {.problem = "cannot list the GPUs: " + ending.failure}});
       return;
     }
     for (const JsonNode& gpu : JsonNode::parse(ending.report, "the list of GPUs").items()) {
@@ -118,7 +117,7 @@ std::vector<Candidate> candidates_on_machine(double patience) {
 }
 
 /// Asks CUDA about each, alone in a process, so that one bad GPU cannot hide the others.
-void identify(std::span<Candidate* const> candidates, double patience) {
+void identify(std::span<Candidate* const> candidates, double timeout_seconds) {
   const auto ask = [&](std::size_t index, Parent& parent) {
     setenv(visibility, candidates[index]->selector.c_str(), 1);
     Json json = Json::object();
@@ -126,27 +125,27 @@ void identify(std::span<Candidate* const> candidates, double patience) {
     parent.report(json.one_line());
   };
   run_in_children(
-      candidates.size(), patience, ask, [&](std::size_t index, const ChildEnding& ending) {
-        auto& [selector, subject] = *candidates[index];
-        const std::string listed = subject.device.uuid;
+      candidates.size(), timeout_seconds, ask, [&](std::size_t index, const ChildEnding& ending) {
+        auto& [selector, gpu] = *candidates[index];
+        const std::string listed = gpu.device.uuid;
         if (!ending.failure.empty()) {
-          subject.problem = listed.empty() ? formatted("entry {} of {}: {}", quote(selector),
-                                                       visibility, ending.failure)
-                                           : ending.failure;
+          gpu.problem = listed.empty() ? formatted("entry {} of {}: {}", quote(selector),
+                                                   visibility, ending.failure)
+                                       : ending.failure;
           return;
         }
         const DeviceInfo device =
             read_device(JsonNode::parse(ending.report, "a GPU's description"));
         // An index or a card's UUID may stand for a MIG instance, so CUDA's answer prevails.
-        subject.device = device;
+        gpu.device = device;
         if (uuid_digits(listed) == uuid_digits(device.uuid))
-          subject.device.uuid = listed.substr(0, 3) + device.uuid.substr(3);
+          gpu.device.uuid = listed.substr(0, 3) + device.uuid.substr(3);
       });
 }
 
 }  // namespace
 
-std::vector<std::unique_ptr<Backend>> Subject::open_streams(std::size_t count) const {
+std::vector<std::unique_ptr<Backend>> AuditedGpu::open_streams(std::size_t count) const {
   setenv(visibility, device.uuid.c_str(), 1);
   std::vector<std::unique_ptr<Backend>> streams;
   while (streams.size() < count) {
@@ -159,60 +158,59 @@ std::vector<std::unique_ptr<Backend>> Subject::open_streams(std::size_t count) c
   return streams;
 }
 
-std::vector<Subject> visible_gpus(std::span<const std::string> chosen, double patience) {
+std::vector<AuditedGpu> visible_gpus(std::span<const std::string> chosen, double timeout_seconds) {
   refuse_indices(chosen);
   const char* const entries = std::getenv(visibility);
   std::vector<Candidate> candidates =
-      entries != nullptr ? candidates_in(entries) : candidates_on_machine(patience);
-  if (candidates.size() > most_subjects)
-    throw BadInput("an audit takes at most {} GPUs", most_subjects);
+      entries != nullptr ? candidates_in(entries) : candidates_on_machine(timeout_seconds);
+  if (candidates.size() > max_gpus) throw BadInput("an audit takes at most {} GPUs", max_gpus);
 
   std::vector<Candidate*> open_questions;
   for (Candidate& candidate : candidates) {
-    const Subject& subject = candidate.subject;
-    if (subject.problem.empty() && (subject.device.uuid.empty() || is_chosen(chosen, subject)))
+    const AuditedGpu& gpu = candidate.gpu;
+    if (gpu.problem.empty() && (gpu.device.uuid.empty() || is_chosen(chosen, gpu)))
       open_questions.push_back(&candidate);
   }
-  identify(open_questions, patience);
+  identify(open_questions, timeout_seconds);
   throw_if_interrupted();
 
-  std::vector<Subject> subjects;
+  std::vector<AuditedGpu> gpus;
   std::set<std::string> seen;
-  for (const auto& [selector, subject] : candidates) {
-    if (subject.device.uuid.empty() || seen.insert(uuid_digits(subject.device.uuid)).second)
-      subjects.push_back(subject);
+  for (const auto& [selector, gpu] : candidates) {
+    if (gpu.device.uuid.empty() || seen.insert(uuid_digits(gpu.device.uuid)).second)
+      gpus.push_back(gpu);
   }
-  keep_chosen(subjects, chosen);
-  return subjects;
+  keep_chosen(gpus, chosen);
+  return gpus;
 }
 
-std::vector<Subject> emulated_gpus(std::span<const std::string> models,
-                                   std::span<const std::string> chosen, std::string_view host) {
+std::vector<AuditedGpu> emulated_gpus(std::span<const std::string> models,
+                                      std::span<const std::string> chosen, std::string_view host) {
   refuse_indices(chosen);
-  if (models.size() > most_subjects)
-    throw BadInput("an audit takes at most {} GPUs", most_subjects);
-  std::vector<Subject> subjects;
+  if (models.size() > max_gpus) throw BadInput("an audit takes at most {} GPUs", max_gpus);
+  std::vector<AuditedGpu> gpus;
   std::multiset<std::string_view> earlier;
   for (const std::string& model : models) {
-    const Gpu& gpu = parse_gpu(model);
-    if (gpu.vendor != Vendor::nvidia) {
-      throw BadInput("{} cannot be emulated: the audit's kernels are for NVIDIA's GPUs", gpu.name);
+    const Gpu& known = parse_gpu(model);
+    if (known.vendor != Vendor::nvidia) {
+      throw BadInput("{} cannot be emulated: the audit's kernels are for NVIDIA's GPUs",
+                     known.name);
     }
     std::string digits =
-        sha256(bytes_of(formatted("{} {} {}", host, gpu.name, earlier.count(gpu.name))))
+        sha256(bytes_of(formatted("{} {} {}", host, known.name, earlier.count(known.name))))
             .substr(0, 32);
     for (const std::size_t dash : {20, 16, 12, 8, 0}) digits.insert(dash, 1, '-');
-    earlier.insert(gpu.name);
-    subjects.push_back({.device = {.name = std::string(gpu.name),
-                                   .uuid = "EMU" + digits,
-                                   .capability = std::string(gpu.capability),
-                                   .driver = "PTX emulator",
-                                   .multiprocessors = gpu.multiprocessors,
-                                   .cap = gpu.cap()},
-                        .is_emulator = true});
+    earlier.insert(known.name);
+    gpus.push_back({.device = {.name = std::string(known.name),
+                               .uuid = "EMU" + digits,
+                               .capability = std::string(known.capability),
+                               .driver = "PTX emulator",
+                               .multiprocessors = known.multiprocessors,
+                               .cap = known.cap()},
+                    .is_emulator = true});
   }
-  keep_chosen(subjects, chosen);
-  return subjects;
+  keep_chosen(gpus, chosen);
+  return gpus;
 }
 
 }  // namespace samebits

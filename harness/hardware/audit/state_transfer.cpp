@@ -1,4 +1,4 @@
-#include "harness/hardware/audit/handover.hpp"
+#include "harness/hardware/audit/state_transfer.hpp"
 
 #include <array>
 
@@ -42,24 +42,24 @@ std::vector<Case> resuming_cases(std::int64_t cap) {
   for (const StateFormat format : writable_state_formats) {
     Case& test = cases.emplace_back(draw_at(cap, "normal", 2 * wave_of(cap)));
     test.via = format;
-    test.name = formatted("{}/via={}", handover_op, name_of(format));
+    test.name = formatted("{}/via={}", state_transfer_op, name_of(format));
   }
   return cases;
 }
 
-void resume(std::span<Trial> trials, const Handover& handover) {
-  const std::string source = "the state saved on " + handover.uuid;
-  const JsonNode states = JsonNode::parse(handover.states, source);
-  for (Trial& trial : trials) {
-    if (trial.op() != handover_op || !trial.test.via) continue;
+void resume(std::span<AuditCase> audit_cases, const StateTransfer& transfer) {
+  const std::string source = "the state saved on " + transfer.uuid;
+  const JsonNode states = JsonNode::parse(transfer.states, source);
+  for (AuditCase& audit_case : audit_cases) {
+    if (audit_case.op() != state_transfer_op || !audit_case.test.via) continue;
     std::string saved;
-    for (const JsonNode& byte : states.at(name_of(*trial.test.via)).items()) {
+    for (const JsonNode& byte : states.at(name_of(*audit_case.test.via)).items()) {
       saved += static_cast<char>(parse_integer("a byte", byte.text()));
     }
-    trial.test.via.reset();
-    trial.test.state = decode_state(saved, source).state;
-    trial.right_state = state_after_first_draw(reference_backend(), handover.cap);
-    trial.answer = answer_of(trial.right_outcome());
+    audit_case.test.via.reset();
+    audit_case.test.state = decode_state(saved, source).state;
+    audit_case.right_state = state_after_first_draw(reference_backend(), transfer.cap);
+    audit_case.answer = answer_of(audit_case.right_outcome());
   }
 }
 

@@ -12,12 +12,12 @@
 namespace samebits {
 
 /// Part of the suite digest. Raise it when the calls here change.
-inline constexpr int handover_revision = 1;
+inline constexpr int state_transfer_revision = 1;
 
 /// The first segment of the resuming cases' names.
-inline constexpr std::string_view handover_op = "state";
+inline constexpr std::string_view state_transfer_op = "state";
 
-struct Handover {
+struct StateTransfer {
   std::string uuid;
   std::int64_t cap = 0;
   std::string states;  ///< from draw_and_save()
@@ -31,6 +31,6 @@ std::vector<Case> resuming_cases(std::int64_t cap);
 
 /// Starts the resuming cases from the saved states. Their answers start from where the reference
 /// says that the other GPU should have stopped.
-void resume(std::span<Trial> trials, const Handover& handover);
+void resume(std::span<AuditCase> audit_cases, const StateTransfer& transfer);
 
 }  // namespace samebits

@@ -12,7 +12,7 @@
 
 namespace samebits {
 
-struct Regimen {
+struct AuditSettings {
   std::uint64_t rounds = 2;  ///< at least; in a round, every stream runs every case
   double seconds = 0;        ///< at least
   std::optional<Injection> injection;
@@ -26,7 +26,8 @@ struct Observer {
 
 /// Adds the results to `record`, and shows it to the observer as they come. Each backend is one
 /// stream. Throws CannotRun if the GPU breaks down.
-void examine(std::span<const std::unique_ptr<Backend>> streams, std::span<const Trial> trials,
-             const Regimen& regimen, AuditRecord record, const Observer& observer);
+void run_audit_cases(std::span<const std::unique_ptr<Backend>> streams,
+                     std::span<const AuditCase> audit_cases, const AuditSettings& settings,
+                     AuditRecord record, const Observer& observer);
 
 }  // namespace samebits

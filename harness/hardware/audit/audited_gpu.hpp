@@ -13,7 +13,7 @@
 
 namespace samebits {
 
-struct Subject {
+struct AuditedGpu {
   DeviceInfo device;    ///< has a cap unless there is a problem
   std::string problem;  ///< why it cannot be audited, or empty
   bool is_emulator = false;
@@ -24,11 +24,11 @@ struct Subject {
 
 /// Those in CUDA_VISIBLE_DEVICES if that is set, and otherwise all. `chosen` narrows them to some
 /// UUIDs, or beginnings of UUIDs, and throws BadInput if one fits none or several. A machine
-/// without a GPU gives one subject, whose problem says so.
-std::vector<Subject> visible_gpus(std::span<const std::string> chosen, double patience);
+/// without a GPU gives one entry, whose problem says so.
+std::vector<AuditedGpu> visible_gpus(std::span<const std::string> chosen, double timeout_seconds);
 
 /// Their UUIDs start with EMU, and stay the same from one audit of the host to the next.
-std::vector<Subject> emulated_gpus(std::span<const std::string> models,
-                                   std::span<const std::string> chosen, std::string_view host);
+std::vector<AuditedGpu> emulated_gpus(std::span<const std::string> models,
+                                      std::span<const std::string> chosen, std::string_view host);
 
 }  // namespace samebits
