@@ -17,6 +17,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/text.hpp"
+#include "harness/core/file_ledger.hpp"
 
 namespace samebits {
 namespace {
@@ -75,6 +76,7 @@ Descriptor::~Descriptor() {
 std::string read_file(const Path& path, std::size_t most_bytes) {
   const Descriptor file(open_path(path, O_RDONLY));
   if (file.get() < 0) throw BadInput("cannot read {}: {}", quote_path(path), last_error());
+  FileLedger::note_input(path);
   std::string contents;
   std::array<char, 1 << 16> block{};
   while (const ssize_t count =
@@ -89,8 +91,9 @@ std::string read_file(const Path& path, std::size_t most_bytes) {
   return contents;
 }
 
-AtomicFile::AtomicFile(Path target) : target_(std::move(target)) {
+AtomicFile::AtomicFile(Path target, Use use) : target_(std::move(target)) {
   if (target_.empty()) throw BadInput("cannot write a file whose name is empty");
+  if (use == Use::output) FileLedger::note_output(target_);
   struct stat existing{};
   const bool exists = stat(target_.c_str(), &existing) == 0;
   if (exists && !S_ISREG(existing.st_mode)) {
@@ -149,15 +152,22 @@ void AtomicFile::commit() {
 }
 
 void AtomicFile::require_writable(const Path& target) {
+  FileLedger::plan_output(target);
   // Opening and closing a pipe would tell its reader that nothing more will come.
   std::error_code unknown;
-  if (!is_fifo(target, unknown)) const AtomicFile discarded(target);
+  if (!is_fifo(target, unknown)) const AtomicFile discarded(target, Use::update);
 }
 
 bool AtomicFile::is_temporary(std::string_view name) { return name.starts_with(temporary_prefix); }
 
 void write_file(const Path& path, std::string_view contents) {
   AtomicFile file(path);
+  file.write(bytes_of(contents));
+  file.commit();
+}
+
+void update_file(const Path& path, std::string_view contents) {
+  AtomicFile file(path, AtomicFile::Use::update);
   file.write(bytes_of(contents));
   file.commit();
 }

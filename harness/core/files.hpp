@@ -1,3 +1,4 @@
+// Reading files with a limit on their size, and writing them atomically.
 #pragma once
 
 #include <cstddef>
@@ -11,13 +12,13 @@ namespace samebits {
 
 using Path = std::filesystem::path;
 
-/// A path inside a message.
+/// A path in quotes, for a message.
 std::string quote_path(const Path& path);
 
 /// Any text, made short and harmless enough to be part of a file's name.
 std::string file_name_part(std::string_view text);
 
-/// Throws BadInput if it neither exists nor can be made.
+/// Throws BadInput if the folder neither exists nor can be made.
 void make_folder(const Path& path);
 
 inline std::span<const std::byte> bytes_of(std::string_view text) {
@@ -45,7 +46,12 @@ std::string read_file(const Path& path, std::size_t most_bytes);
 /// and destruction leaves nothing behind. A device or a pipe is written directly.
 class AtomicFile {
  public:
-  explicit AtomicFile(Path target);
+  enum class Use {
+    output,  ///< BadInput is thrown if the target is an input or another output of this command
+    update,  ///< the target is a file that samebits reads and rewrites by design
+  };
+
+  explicit AtomicFile(Path target, Use use = Use::output);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
@@ -58,7 +64,8 @@ class AtomicFile {
   void write_at(std::uint64_t offset, std::span<const std::byte> bytes);
   void commit();
 
-  /// Fails now, rather than after long work, if the target could not be written.
+  /// Fails now, rather than after long work, if the target could not be written as an output. Call
+  /// it once for each output.
   static void require_writable(const Path& target);
 
   /// Whether a file name is one that a killed writer may have left behind.
@@ -73,6 +80,9 @@ class AtomicFile {
 };
 
 void write_file(const Path& path, std::string_view contents);
+
+/// As write_file(), for a manifest, a record or another file that samebits reads and rewrites.
+void update_file(const Path& path, std::string_view contents);
 
 /// An advisory lock on a folder, which ends with the process however that ends.
 class FolderLock {

@@ -19,6 +19,12 @@ void catch_interrupts() {
   action.sa_flags = static_cast<int>(SA_RESETHAND);
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
+
+  // A terminal that closes may send SIGHUP twice, and `nohup` asks for it to stay ignored.
+  struct sigaction inherited{};
+  sigaction(SIGHUP, nullptr, &inherited);
+  action.sa_flags = 0;
+  if (inherited.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
 }
 
 bool interrupted() { return stop_requested; }

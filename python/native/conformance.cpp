@@ -7,6 +7,7 @@
 #include "harness/gate/check/gate_report.hpp"
 #include "harness/gate/ports/parameters.hpp"
 #include "python/native/bindings.hpp"
+#include "harness/core/file_ledger.hpp"
 
 namespace samebits::python {
 namespace {
@@ -102,14 +103,15 @@ Selection make_selection(std::vector<std::string> filters, std::string_view tier
 std::pair<bool, ReportTexts> run_gate(CallablePort& port, const Selection& selection, bool exact,
                                       bool fail_fast, const std::optional<Path>& waivers,
                                       const std::optional<Path>& junit) {
+  const FileLedger ledger;
   Gate gate(selection);
-  const Candidate candidate(port);
+  const auto implementation = implementation_of(port);
   GateOptions options{.fail_fast = fail_fast, .exact = exact};
-  if (waivers) options.waivers = read_waivers(*waivers, candidate);
+  if (waivers) options.waivers = read_waivers(*waivers, implementation->info());
   if (junit) AtomicFile::require_writable(*junit);
-  gate.run(candidate, options);
+  gate.run(*implementation, options);
 
-  const GateRun run{.gate = gate, .candidate = candidate, .exact = exact};
+  const GateRun run{.gate = gate, .implementation = implementation->info(), .exact = exact};
   if (junit) write_file(*junit, junit_xml(gate_junit(run)));
   return {gate.passed(), texts_of(gate_report(run))};
 }

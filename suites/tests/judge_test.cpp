@@ -8,8 +8,10 @@
 #include "harness/gate/cases/filter.hpp"
 #include "harness/gate/cases/recordings.hpp"
 #include "harness/gate/cases/suite.hpp"
-#include "harness/gate/compare/recorded.hpp"
+#include "harness/gate/cases/recorded.hpp"
 #include "suites/tests/support.hpp"
+#include "harness/gate/cases/execution.hpp"
+#include "harness/gate/golden/comparison.hpp"
 
 namespace samebits {
 namespace {
@@ -51,7 +53,7 @@ TEST_CASE("The verdict names the odd one out") {
   const auto blamed = [&](std::uint64_t reference_seed, std::uint64_t kernel_seed) -> std::string {
     Case test = known_case();
     test.state.seed = reference_seed;
-    const Verdict verdict = judge(test, ReseededBackend(kernel_seed), goldens);
+    const Verdict verdict = judge(test, *implementation_of(ReseededBackend(kernel_seed)), goldens);
     CHECK((verdict.status == Status::failed) == verdict.failure.has_value());
     return std::string(verdict.failure ? name_of(verdict.failure->odd_one_out) : "none");
   };
@@ -63,15 +65,15 @@ TEST_CASE("The verdict names the odd one out") {
 }
 
 TEST_CASE("A mismatch counts every wrong element and says where the first ones were drawn") {
-  const Outcome wanted =
-      run_case(case_of(R"({"ops": ["uniform"], "shapes": [3000], "offsets": [8], "caps": [2]})"),
-               reference_backend());
+  const Case test = case_of(R"({"ops": ["uniform"], "shapes": [3000], "offsets": [8], "caps": [2]})");
+  const Outcome wanted = run_case(test, reference_backend());
   Outcome got = wanted;
   for (const std::size_t index : {2900, 2901, 2902, 2903, 2904, 2905, 2999})
     got.bytes[4 * index] ^= std::byte{1};
   got.after.offset += 4;
 
-  const Mismatch mismatch = compare(got, wanted).value_or(Mismatch{});
+  Mismatch mismatch = compare(got, wanted).value_or(Mismatch{});
+  add_origins(mismatch, test, got.before);
   CHECK(mismatch.summary == "7 of 3,000 elements differ; the offset afterwards is 20, not 16");
   REQUIRE(mismatch.first.size() == 5);
   CHECK(mismatch.first[0].index == 2900);
@@ -96,7 +98,7 @@ TEST_CASE("A refusal passes only with its words") {
     const Case test = case_of(formatted(
         R"({{"refused": "{}", "ops": ["randint"], "params": [{{"high": {}}}], "shapes": [1], "caps": [1]}})",
         words, high));
-    return judge(test, reference_backend(), {}).status;
+    return judge(test, *implementation_of(reference_backend()), {}).status;
   };
   CHECK(status("low must be below high", 0) == Status::passed);
   CHECK(status("some other cause", 0) == Status::failed);
@@ -128,7 +130,7 @@ TEST_CASE("Every recording can fail", "[slow]") {
   const std::vector<Case> recordings = built_in_recordings();
   CHECK(recordings.size() >= 111);
   for (Case test : recordings) {
-    const Recording recording = test.recording.value_or(Recording{});
+    const Recording recording = std::get<Recording>(test.expected);
     const std::optional<double> p = test.call.arguments.find<double>("p");
     const bool is_random = test.call.op->kind == Op::Kind::sampler &&
                            element_count(test.call.shape, test.call.dtype) > 0 && p != 0 && p != 1;
@@ -137,9 +139,9 @@ TEST_CASE("Every recording can fail", "[slow]") {
                          (test.call.input || test.call.op->holds_whole_tensor);
     if (!is_random || is_slow) continue;
     CAPTURE(test.name);
-    CHECK(!contradiction(test, recording, reference_backend()));
+    CHECK(!contradiction_by_reference(test, recording));
     ++test.state.seed;
-    CHECK(contradiction(test, recording, reference_backend()));
+    CHECK(contradiction_by_reference(test, recording));
   }
 }
 
@@ -147,7 +149,7 @@ TEST_CASE("A recording's sums can fail") {
   Case test = built_in_recordings().at(0);
   test.call.shape = {2, 3};
   const auto differs = [&](const Recording& recording) {
-    return contradiction(test, recording, reference_backend()).has_value();
+    return contradiction_by_reference(test, recording).has_value();
   };
   CHECK(!differs({.nonzero_index_sums = {3, 6}}));
   CHECK(differs({.nonzero_index_sums = {3, 5}}));
@@ -163,7 +165,7 @@ TEST_CASE("The built-in suites cover every op and dtype and the caps that they p
   std::set<std::string_view> misquoted;
   for (const Case& test : quick) {
     if (shell_word(test.name) != test.name) misquoted.insert(test.name);
-    if (!test.refusal.empty()) continue;
+    if (test.expects<held_to::Refusal>()) continue;
     covered.insert(name_prefix(test));
     covered.insert(formatted("{} at {}", test.call.op->name, test.setting.cap));
     if (test.slice && test.slice->end() > 1ULL << 32)

@@ -3,6 +3,7 @@
 #include "harness/gate/compare/mismatch.hpp"
 #include "suites/tests/random_cases.hpp"
 #include "suites/tests/support.hpp"
+#include "harness/gate/cases/execution.hpp"
 
 namespace samebits {
 namespace {
@@ -25,7 +26,7 @@ TEST_CASE("The emulated kernels equal the reference on random calls and on any w
       const Window window{first, cases.below(whole.window.count - first + 1)};
       CAPTURE(window.first, window.count);
       test.slice = window;
-      const std::size_t size = size_of(whole.plan->dtype());
+      const std::size_t size = size_of(whole.dtype);
       const auto part = std::span(whole.bytes).subspan(window.first * size, window.count * size);
       REQUIRE(std::ranges::equal(run_case(test, reference_backend()).bytes, part));
       REQUIRE(std::ranges::equal(run_case(test, *emulator).bytes, part));
@@ -42,7 +43,7 @@ TEST_CASE("Cases with one golden key have one answer") {
       Case wider = test;
       wider.setting.cap += 1056;
       assign_names(wider);
-      if (wider.golden_key != test.golden_key) continue;
+      if (wider.golden_key() != test.golden_key()) continue;
       ++shared;
       CAPTURE(test.name);
       REQUIRE(!compare(run_case(test, reference_backend()), run_case(wider, reference_backend())));

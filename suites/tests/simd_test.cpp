@@ -9,6 +9,7 @@
 #include "kernels/simd/kernels.hpp"
 #include "suites/tests/random_cases.hpp"
 #include "suites/tests/support.hpp"
+#include "harness/gate/cases/execution.hpp"
 
 namespace samebits {
 namespace {
@@ -87,11 +88,11 @@ TEST_CASE("simd reproduces the goldens of the full tier", "[slow]") {
   const std::vector<Suite> suites = load_suites({});
   std::set<std::string> checked;
   for (const Case& test : expand_suites(suites, {})) {
-    if (test.tier != Tier::full || test.golden_key.empty() || !covers(simd_backend(), test) ||
-        !checked.insert(test.golden_key).second)
+    if (test.tier != Tier::full || !test.expects<held_to::Golden>() || !covers(simd_backend(), test) ||
+        !checked.insert(test.golden_key()).second)
       continue;
     CAPTURE(test.name);
-    CHECK((answer_of(run_case(test, simd_backend())) == *goldens.expect(test.golden_key).answer));
+    CHECK((answer_of(run_case(test, simd_backend())) == *goldens.find(test.golden_key()).answer));
   }
   CHECK(checked.size() > 100);
 }

@@ -6,7 +6,7 @@
 #include "harness/core/text.hpp"
 #include "harness/explain/diagnose/printed.hpp"
 #include "harness/files/tensors/tensor_file.hpp"
-#include "harness/gate/compare/recorded.hpp"
+#include "harness/gate/cases/recorded.hpp"
 
 namespace samebits {
 namespace {

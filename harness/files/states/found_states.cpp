@@ -5,6 +5,7 @@
 #include <map>
 
 #include "harness/core/error.hpp"
+#include "harness/core/file_ledger.hpp"
 #include "harness/core/text.hpp"
 #include "harness/files/tensors/tensor_file.hpp"
 
@@ -115,6 +116,8 @@ std::vector<FoundState> find_states(const std::string& name) {
   return states;
 }
 
+bool is_raw_state(const Path& file) { return !as_checkpoint(file, Region::of_file(file)); }
+
 SavedState read_gpu_state(const std::string& name) {
   std::vector<FoundState> states = find_states(name);
   if (states.size() > 1)
@@ -138,8 +141,7 @@ std::vector<FoundState> convert_states(const Path& from, StateFormat format, con
         "{}: only what torch.save wrote can be rewritten, and only to torch-16 or torch-816",
         quote_path(from));
   }
-  if (std::error_code unknown; checkpoint && equivalent(from, to, unknown))
-    throw BadInput("-o names the checkpoint itself, which is never touched");
+  if (!checkpoint) FileLedger::forget_input(from);  // a raw state may be converted in place
   if (std::ranges::none_of(states, &FoundState::is_gpu))
     throw BadInput("{} holds only the CPU generator's state", quote_path(from));
 

@@ -33,6 +33,9 @@ inline constexpr std::string_view mtgp32_explanation =
 /// Those in FILE or under FILE:KEY. Never empty: throws BadInput instead.
 std::vector<FoundState> find_states(const std::string& name);
 
+/// Whether the file is a state and nothing else, unlike a checkpoint or another file of tensors.
+bool is_raw_state(const Path& file);
+
 /// The one GPU state in FILE or FILE:KEY. Throws BadInput.
 SavedState read_gpu_state(const std::string& name);
 

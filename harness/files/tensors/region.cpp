@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/core/error.hpp"
+#include "harness/core/file_ledger.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/text.hpp"
 
@@ -27,6 +28,7 @@ Region Region::of_file(const Path& path) {
 
   const auto file = std::make_shared<const Descriptor>(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (file->get() < 0) throw BadInput("cannot read {}: {}", quote_path(path), std::strerror(errno));
+  FileLedger::note_input(path);
   return {file_size(path), [file, path](std::uint64_t offset, std::span<std::byte> into) {
             while (!into.empty()) {
               const ssize_t count =

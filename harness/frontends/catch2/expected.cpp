@@ -12,12 +12,14 @@
 #include "harness/explain/diagnose/differences.hpp"
 #include "harness/gate/check/selection.hpp"
 #include "harness/gate/compare/mismatch_report.hpp"
+#include "harness/gate/cases/execution.hpp"
+#include "harness/gate/golden/comparison.hpp"
 
 namespace samebits::testing {
 
 struct Expected::Truth {
   std::string name;
-  InputPointer input;
+  Case test;
   Outcome reference;
 
   /// Only for a golden that the reference no longer gives. It overrules the reference.
@@ -67,24 +69,23 @@ Target requested_target(const Request& request) {
   return {.gpu = &parse_gpu(request.gpu)};
 }
 
-std::string prediction_name(const Prediction& prediction) {
+Case case_of(const Prediction& prediction) {
   Case test{.setting = {&prediction.rules(), prediction.cap().value_or(smallest_known_cap())},
             .state = prediction.before(),
             .call = prediction.call(),
             .slice = prediction.is_slice() ? std::optional(prediction.window()) : std::nullopt};
   assign_names(test);
-  return test.golden_key;
+  return test;
 }
 
 /// Cases that differ only in what cannot change the answer share a golden, so any of them will do.
 const Case& case_of_golden(const std::string& name, std::span<const Case> cases) {
-  if (const auto exact = std::ranges::find(cases, name, &Case::golden_key);
-      exact != cases.end() && !name.empty()) {
-    return *exact;
+  for (const Case& test : cases) {
+    if (test.expects<held_to::Golden>() && test.golden_key() == name) return test;
   }
   std::map<std::string_view, const Case*> by_key;
   for (const std::size_t i : Filter(name).select(names_of(cases))) {
-    if (!cases[i].golden_key.empty()) by_key.emplace(cases[i].golden_key, &cases[i]);
+    if (cases[i].expects<held_to::Golden>()) by_key.emplace(cases[i].golden_key(), &cases[i]);
   }
   if (by_key.empty())
     throw BadInput("no golden is named {}; `samebits list cases` shows the names", quote(name));
@@ -109,7 +110,7 @@ std::string mismatch_lines(const Mismatch& mismatch, std::string_view wanted_fro
 }
 
 std::string pattern_line(const Outcome& got, const Outcome& wanted) {
-  const DType dtype = wanted.plan->dtype();
+  const DType dtype = wanted.dtype;
   const auto flat = [&](const Outcome& outcome) {
     return tensor_input("", {dtype, {outcome.window.count}, outcome.bytes});
   };
@@ -134,12 +135,14 @@ Expected Expected::reference(const Request& request) {
                               requested_target(request), {request.seed, request.offset},
                               request.slice, reference_backend());
   require_memory(prediction.window().count * size_of(prediction.plan().dtype()), "the answer");
-  return Expected({.name = prediction_name(prediction),
-                   .input = prediction.call().input,
-                   .reference = {.plan = prediction.shared_plan(),
+  const Case test = case_of(prediction);
+  return Expected({.name = test.golden_key(),
+                   .test = test,
+                   .reference = {.dtype = prediction.plan().dtype(),
+                                 .shape = prediction.plan().shape(),
+                                 .window = prediction.window(),
                                  .before = prediction.before(),
                                  .after = prediction.after(),
-                                 .window = prediction.window(),
                                  .bytes = prediction.compute(prediction.window())}});
 }
 
@@ -148,19 +151,21 @@ Expected Expected::golden(const std::string& name, const std::optional<OwnGolden
       own ? Selection{.suites = {own->suite}, .golden_folder = own->folder} : Selection{};
   const Case test =
       own ? case_of_golden(name, all_cases(selection)) : case_of_golden(name, built_in_cases());
+  if (!test.has_op())
+    throw BadInput("the golden {} is a kernel's, which only `samebits check` runs", test.golden_key());
   const auto goldens = std::make_shared<const GoldenSet>(goldens_for(selection, {&test, 1}));
-  const Expectation stored = goldens->expect(test.golden_key);
+  const StoredGolden stored = goldens->find(test.golden_key());
   if (stored.answer == nullptr)
-    throw BadInput("the golden {} is missing: `samebits golden update` writes it", test.golden_key);
+    throw BadInput("the golden {} is missing: `samebits golden update` writes it", test.golden_key());
   if (!stored.damage.empty())
-    throw BadInput("the golden {} is damaged: {}", test.golden_key, stored.damage);
+    throw BadInput("the golden {} is damaged: {}", test.golden_key(), stored.damage);
 
   // `stored` points into the set, which the copy keeps alive.
   const auto against_golden = [goldens, stored](const Outcome& got) {
     return compare(got, stored);
   };
-  Truth truth{.name = "the golden " + test.golden_key,
-              .input = test.call.input,
+  Truth truth{.name = "the golden " + test.golden_key(),
+              .test = test,
               .reference = run_case(test, reference_backend())};
   // A large golden holds only samples, so the reference speaks for it where the two agree.
   if (against_golden(truth.reference)) truth.against_golden = against_golden;
@@ -172,7 +177,7 @@ std::size_t Expected::size() const { return truth_->reference.window.count; }
 std::uint64_t Expected::offset_after() const { return truth_->reference.after.offset; }
 
 std::vector<std::byte> Expected::input_bytes(std::size_t element_size) const {
-  const InputPointer& input = truth_->input;
+  const InputPointer& input = truth_->test.call.input;
   if (!input) throw BadInput("{} has no input", name());
   if (element_size != size_of(input->dtype))
     throw BadInput("elements of {} cannot hold {}", counted(element_size, "byte"),
@@ -183,15 +188,17 @@ std::vector<std::byte> Expected::input_bytes(std::size_t element_size) const {
 
 std::optional<std::string> Expected::mismatch(const Bits& got) const {
   const Outcome& wanted = truth_->reference;
-  if (auto why = misfit(got, wanted.plan->dtype(), wanted.window.count)) return why;
-  const Outcome outcome{wanted.plan, wanted.before, wanted.after, wanted.window, copy_of(got)};
+  if (auto why = misfit(got, wanted.dtype, wanted.window.count)) return why;
+  const Outcome outcome{wanted.dtype, wanted.shape, wanted.window, wanted.before, wanted.after, copy_of(got)};
   if (truth_->against_golden) {
-    const std::optional<Mismatch> found = truth_->against_golden(outcome);
+    std::optional<Mismatch> found = truth_->against_golden(outcome);
     if (!found) return std::nullopt;
+    add_origins(*found, truth_->test, wanted.before);
     return mismatch_lines(*found, "golden") + "\nthe reference differs from this golden too";
   }
-  const std::optional<Mismatch> found = compare(outcome, wanted);
+  std::optional<Mismatch> found = compare(outcome, wanted);
   if (!found) return std::nullopt;
+  add_origins(*found, truth_->test, wanted.before);
   return mismatch_lines(*found, "expected") + '\n' + pattern_line(outcome, wanted);
 }
 

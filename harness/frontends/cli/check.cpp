@@ -53,16 +53,16 @@ Result check(const CheckOptions& options) {
   Gate gate(std::move(selection));
   const std::unique_ptr<Port> port = choose_port(options);
   const std::unique_ptr<Backend> backend = port ? nullptr : choose_backend(options);
-  const Candidate candidate = port ? Candidate(*port) : Candidate(*backend);
-  if (options.waivers) gate_options.waivers = read_waivers(*options.waivers, candidate);
+  const auto implementation = port ? implementation_of(*port) : implementation_of(*backend);
+  if (options.waivers) gate_options.waivers = read_waivers(*options.waivers, implementation->info());
   if (options.junit) AtomicFile::require_writable(*options.junit);
 
   ProgressBar progress("cases");
   gate_options.on_progress = progress.callback();
-  gate.run(candidate, gate_options);
+  gate.run(*implementation, gate_options);
 
   const GateRun run{
-      .gate = gate, .candidate = candidate, .program = options.program, .exact = options.exact};
+      .gate = gate, .implementation = implementation->info(), .program = options.program, .exact = options.exact};
   if (options.junit) write_file(*options.junit, junit_xml(gate_junit(run)));
   Result result{.report = gate_report(run, Palette::for_standard_output())};
   if (gate.count(Status::failed) > 0) {
@@ -94,7 +94,7 @@ void declare_check(Command& app) {
                  "Check the files that came back for `cases export DIR` instead");
   command.excludes("--plugin", {"--backend", "--require-gpu", "--results"});
   command.excludes("--results", {"--backend", "--require-gpu", "--suite", "--golden", "--caps"});
-  command.flag("--exact", options.exact, "Fail a case that needs a named rule, such as any-nan");
+  command.flag("--exact", options.exact, "Fail a case that needs a leniency, such as any-nan");
   command.option("--repeat", "N", options.repeat, "Run each case N times");
   command.flag("--fail-fast", options.fail_fast, "Stop at the first failure");
   command.option("--waivers", "FILE", options.waivers, "Known failures, each with its reason");

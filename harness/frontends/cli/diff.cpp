@@ -33,16 +33,13 @@ Result diff(const DiffOptions& options) {
   if (options.belief.op && !options.belief.seed) throw BadInput("--op needs --seed");
   DiffRequest request{.with_maps = options.html.has_value()};
   if (options.belief.op) request.belief = parse_belief(options.belief, assignments);
-  if (options.html) AtomicFile::require_writable(*options.html);
 
   std::vector<TensorFile> files;
   files.reserve(names.size());
   for (const std::string& name : names) {
     files.push_back(open_tensor_file(name, named_dtype(options.belief)));
-    if (std::error_code unknown;
-        options.html && equivalent(files.back().path, *options.html, unknown))
-      throw BadInput("--html names one of the files to compare");
   }
+  if (options.html) AtomicFile::require_writable(*options.html);
   const auto axis =
       options.axis ? std::optional(parse_integer("the axis", *options.axis)) : std::nullopt;
   const FileDiff found = diff_files(

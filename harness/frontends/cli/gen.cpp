@@ -3,6 +3,7 @@
 #include "harness/compute/predict/file_input.hpp"
 #include "harness/compute/predict/prediction_report.hpp"
 #include "harness/core/error.hpp"
+#include "harness/core/file_ledger.hpp"
 #include "harness/core/output/terminal.hpp"
 #include "harness/core/text.hpp"
 #include "harness/files/states/found_states.hpp"
@@ -76,6 +77,10 @@ SavedState initial_state(const GenOptions& options, const Rules& rules) {
             .state = {parse_seed(options.seed), parse_unsigned("the offset", options.offset)}};
   }
   const SavedState saved = read_gpu_state(*options.state_in);
+  // A file that holds nothing but the state may be updated in place. A checkpoint may not.
+  if (options.state_out && is_same_file(*options.state_in, *options.state_out) &&
+      is_raw_state(*options.state_in))
+    FileLedger::forget_input(*options.state_in);
   if (framework_of(saved.format) != rules.framework) {
     warn(formatted("the state is in the format {}, but the rules are {}; --as chooses them",
                    name_of(saved.format), rules.name));
@@ -93,17 +98,16 @@ std::string encode_final_state(const GenOptions& options, SavedState saved,
 
 Result gen(const GenOptions& options) {
   const Rules& rules = rules_with_warning(options.rules);
+  const SavedState initial = initial_state(options, rules);
   const Call call = parse_call(options);
   const Target target = parse_target(options, rules);
-  const SavedState initial = initial_state(options, rules);
   const std::unique_ptr<Backend> backend = open_backend(options.backend);
   const Prediction prediction(call, rules, target, initial.state, options.slice, *backend);
 
+  if (options.output && options.output != standard_output) FileLedger::plan_output(*options.output);
   std::string final_state;
   if (options.state_out) {
     if (options.state_out == standard_output) throw BadInput("--state-out needs a file's name");
-    if (options.state_out == options.output)
-      throw BadInput("-o and --state-out name the same file");
     final_state = encode_final_state(options, initial, prediction);
     AtomicFile::require_writable(*options.state_out);
   }

@@ -24,13 +24,13 @@ Path folder_of(const GoldenOptions& options) {
   throw BadInput("this executable is outside its checkout: name the folder with --golden DIR");
 }
 
-Questions questions_of(const GoldenOptions& options) {
-  return Questions(load_suites(std::vector<Path>(options.suites.begin(), options.suites.end())));
+GoldenCases golden_cases_of(const GoldenOptions& options) {
+  return GoldenCases(load_suites(std::vector<Path>(options.suites.begin(), options.suites.end())));
 }
 
 Result golden_verify(const GoldenOptions& options) {
   const Path folder = folder_of(options);
-  const Verification found = verify_goldens(questions_of(options), folder, options.filters);
+  const Verification found = verify_goldens(golden_cases_of(options), folder, options.filters);
   return {verification_report(found), found.problems.empty() ? Exit::done : Exit::differs};
 }
 
@@ -38,7 +38,7 @@ Result golden_diff(const GoldenOptions& options) {
   const Path folder = folder_of(options);
   ProgressBar progress("goldens");
   const Review found =
-      diff_goldens(questions_of(options), folder, options.filters, progress.callback());
+      diff_goldens(golden_cases_of(options), folder, options.filters, progress.callback());
   return {review_report(found), found.changes.empty() ? Exit::done : Exit::differs};
 }
 
@@ -49,7 +49,7 @@ Result golden_update(const GoldenOptions& options) {
                               .reason = options.reason,
                               .prune = options.prune,
                               .on_progress = progress.callback()};
-  return {update_report(update_goldens(questions_of(options), request))};
+  return {update_report(update_goldens(golden_cases_of(options), request))};
 }
 
 }  // namespace

@@ -10,21 +10,17 @@
 #include "harness/core/gpus.hpp"
 #include "harness/core/text.hpp"
 #include "harness/gate/cases/recordings.hpp"
-#include "harness/gate/user_kernels/kernel.hpp"
+#include "harness/gate/golden/golden.hpp"
 #include "harness/hardware/fleet/fleet_wording.hpp"
 
 namespace samebits {
 namespace {
 
-bool has_rules(const Case& test) {
-  return !test.trial || test.trial->kernel->held_to == CustomKernel::HeldTo::op;
-}
-
-std::string_view held_to(const Case& test) {
-  if (!has_rules(test) && test.golden_key.empty()) return "invariance";
-  if (test.recording) return "recording";
-  if (!test.refusal.empty()) return "refusal";
-  return test.golden_key.empty() ? "reference" : "golden";
+std::string_view expected_text(const Case& test) {
+  if (test.expects<held_to::Itself>()) return "invariance";
+  if (test.expects<Recording>()) return "recording";
+  if (test.expects<held_to::Refusal>()) return "refusal";
+  return test.expects<held_to::Golden>() ? "golden" : "reference";
 }
 
 bool has_default(const Parameter& parameter) {
@@ -120,13 +116,13 @@ void add_comparison(Report& report, std::span<const Gpu> gpus) {
 Report list_cases(std::span<const Case> cases) {
   const auto describe = [](const Case& test) {
     return Json::object({{"name", test.name},
-                         {"op", test.call.op->name},
-                         {"rules", has_rules(test) ? test.setting.rules->name : own_kernel_rules},
+                         {"op", test.subject()},
+                         {"rules", test.has_op() ? test.setting.rules->name : user_kernel_rules},
                          {"dtype", name_of(test.call.dtype)},
                          {"cap", test.setting.cap},
                          {"tier", name_of(test.tier)},
-                         {"held_to", held_to(test)},
-                         {"golden", Json::unless_empty(test.golden_key)}});
+                         {"held_to", expected_text(test)},
+                         {"golden", test.expects<held_to::Golden>() ? Json(test.golden_key()) : Json()}});
   };
   return {.text = join(cases, "", [](const Case& test) { return test.name + '\n'; }),
           .json = Json::object({{"cases", Json::list(cases, describe)}})};

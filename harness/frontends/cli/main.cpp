@@ -1,3 +1,4 @@
+// Runs the chosen command, prints its report, and turns each kind of error into an exit status.
 #include <csignal>
 #include <filesystem>
 #include <new>
@@ -9,6 +10,7 @@
 #include "harness/core/parallel.hpp"
 #include "harness/frontends/cli/command_line.hpp"
 #include "harness/frontends/cli/console.hpp"
+#include "harness/core/file_ledger.hpp"
 
 namespace samebits::cli {
 namespace {
@@ -21,6 +23,11 @@ Exit run(std::span<const char* const> arguments) {
     set_thread_count(
         static_cast<unsigned>(parse_count("--threads", *invocation.threads, most_threads)));
   }
+  // Standard input and output may be redirected to a file that a flag names too.
+  const FileLedger ledger;
+  FileLedger::note_output("/dev/stdout");
+  FileLedger::note_input("/dev/stdin");
+  FileLedger::note_input("/proc/self/exe");
   const Result result = invocation.run();
   print(bytes_of(invocation.json ? result.report.json.indented() : result.report.text));
   if (!result.error.empty()) complain(result.error);

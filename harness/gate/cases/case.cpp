@@ -59,14 +59,15 @@ void assign_names(Case& test) {
   const std::string question = question_text(test);
   const std::string cap = formatted("/cap={}", test.setting.cap);
   const std::string via = test.via ? formatted("/via={}", name_of(*test.via)) : "";
-  test.name = question + via + cap + (test.refusal.empty() ? "" : "/refused");
-  if (!test.refusal.empty()) return;
+  const bool is_refused = test.expects<held_to::Refusal>();
+  test.name = question + via + cap + (is_refused ? "/refused" : "");
+  if (is_refused) return;
 
   const auto is_limited = [&](const Call& call) {
     return plan_call(call, test.setting)->depends_on_cap();
   };
   const bool cap_matters = is_limited(test.call) || std::ranges::any_of(test.earlier, is_limited);
-  test.golden_key = question + (cap_matters ? cap : "");
+  test.expected = held_to::Golden{question + (cap_matters ? cap : "")};
 }
 
 }  // namespace samebits

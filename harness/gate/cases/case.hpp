@@ -1,3 +1,4 @@
+// A case: one call or one launch of a user's kernel, and what its outcome is compared with.
 #pragma once
 
 #include <cstdint>
@@ -5,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <variant>
 
 #include "harness/compute/ops/op.hpp"
 #include "harness/files/states/state_file.hpp"
@@ -39,15 +41,31 @@ struct Recording {
   std::optional<std::uint64_t> offset_after;
 };
 
-struct KernelTrial;
+/// What an outcome can be compared with, apart from a Recording.
+namespace held_to {
+
+/// The reference's outcome alone, as for an exported case or a cap that no suite lists.
+struct Reference {};
+
+/// A stored answer, and the reference's outcome too if the case has a call.
+struct Golden {
+  std::string key;  ///< the case's name, less whatever must not change the answer
+};
+
+/// The call must be refused, with a message that has these words.
+struct Refusal {
+  std::string words;
+};
+
+/// Reruns of the same kernel, in other orders, at other caps and in other batches.
+struct Itself {};
+
+}  // namespace held_to
+
+struct UserKernelCase;
 
 struct Case {
-  /// Stable, and needs no shell quoting.
-  std::string name;
-
-  /// The name, less whatever must not change the answer. Empty if the case has no golden.
-  std::string golden_key;
-
+  std::string name;  ///< stable, and needs no shell quoting
   Tier tier = Tier::quick;
   Setting setting;
   State state;
@@ -56,27 +74,39 @@ struct Case {
   Call call;
   std::optional<Window> slice;
 
-  /// In place of a golden: words from the message with which the call must be refused.
-  std::string refusal;
+  std::variant<held_to::Reference, held_to::Golden, held_to::Refusal, Recording, held_to::Itself>
+      expected;
 
-  /// In place of a golden: what hardware gave.
-  std::optional<Recording> recording;
+  /// The kernel that runs in place of ours, if the suite brings one.
+  std::shared_ptr<const UserKernelCase> user_kernel;
 
-  /// In place of our kernel: a user's.
-  std::shared_ptr<const KernelTrial> trial;
+  /// False for a user's kernel that implements none of our ops. Such a case has a cap, a seed and
+  /// a dtype, but no op, no rules and no reference.
+  [[nodiscard]] bool has_op() const { return call.op != nullptr; }
 
-  [[nodiscard]] bool has_only_the_reference() const {
-    return golden_key.empty() && refusal.empty() && !recording && !trial;
+  /// The name of the op or of the user's kernel, by which reports group cases.
+  [[nodiscard]] std::string_view subject() const {
+    return has_op() ? call.op->name : std::string_view(name).substr(0, name.find('/'));
+  }
+
+  template <class Kind>
+  [[nodiscard]] bool expects() const {
+    return std::holds_alternative<Kind>(expected);
+  }
+
+  /// Only for a case that expects a golden.
+  [[nodiscard]] const std::string& golden_key() const {
+    return std::get<held_to::Golden>(expected).key;
   }
 };
 
-/// By the reference's increments. Throws BadInput if one of them has no answer.
+/// Advances the state by the reference's increments. Throws BadInput if an earlier call is refused.
 State state_after_earlier_calls(const Case& test);
 
 /// "op/rules/dtype", with which every name starts.
 std::string name_prefix(const Case& test);
 
-/// Sets the name and the golden key of a case from a suite.
+/// Names a case of a suite. Unless the case expects a refusal, it then expects its golden.
 void assign_names(Case& test);
 
 }  // namespace samebits

@@ -1,3 +1,4 @@
+// Chooses cases by filters on their names, by tier and by shard.
 #pragma once
 
 #include <cstddef>

@@ -126,7 +126,7 @@ Case read_recording(const JsonNode& node, const JsonNode& file, std::string_view
   if (recording.sum || !recording.nonzero_index_sums.empty()) test.tier = Tier::full;
   recording.gpu = gpu ? gpu->text() : "a GPU that the source does not name";
   recording.source = file.at("source").text();
-  test.recording = std::move(recording);
+  test.expected = std::move(recording);
   test.name = formatted("{}/recording/{}/{}", name_prefix(test), name_segment(file, file_name),
                         name_segment(node, node.at("name").text()));
   return test;

@@ -55,11 +55,11 @@ class Sweep {
     require(caps);
     tier_ = node_.blamed([&] { return parse_tier(node_.text_or("tier", "quick")); });
     if (const std::optional<JsonNode> refused = node_.find("refused")) {
-      refusal_ = refused->text();
-      if (refusal_.empty()) refused->fail("give some words from the expected message");
+      if (refused->text().empty()) refused->fail("give some words from the expected message");
+      refusal_ = {refused->text()};
     }
     for (const JsonNode& cap : values_[caps]) caps_.push_back(read_cap(cap));
-    if (!chosen_caps.empty() && refusal_.empty())
+    if (!chosen_caps.empty() && !refusal_)
       caps_.assign(chosen_caps.begin(), chosen_caps.end());
   }
 
@@ -119,10 +119,10 @@ class Sweep {
 
     Case test;
     test.tier = tier_;
-    test.refusal = refusal_;
+    if (refusal_) test.expected = *refusal_;
     test.setting = {.rules = &read_rules(value(rules)), .cap = caps_[choice[caps]]};
     const std::int64_t cap = test.setting.cap;
-    if (refusal_.empty()) check_cap(cap);
+    if (!refusal_) check_cap(cap);
 
     const Op& op = parsed(ops, parse_op, "");
     check_keys_suit(op);
@@ -143,7 +143,7 @@ class Sweep {
       test.earlier = read_earlier_calls(*after, test.setting, test.state.seed);
     if (const auto format = value(via)) test.via = format->parsed(parse_writable_state_format);
 
-    if (refusal_.empty()) check_has_answer(test, value(slices));
+    if (!refusal_) check_has_answer(test, value(slices));
     assign_names(test);
     return test;
   }
@@ -178,7 +178,7 @@ class Sweep {
   std::array<std::vector<JsonNode>, axis_keys.size()> values_;
   std::vector<std::int64_t> caps_;
   Tier tier_ = Tier::quick;
-  std::string refusal_;
+  std::optional<held_to::Refusal> refusal_;
 };
 
 std::vector<Sweep> read_sweeps(const std::vector<JsonNode>& nodes,
@@ -198,7 +198,7 @@ std::vector<Sweep> read_sweeps(const std::vector<JsonNode>& nodes,
 std::vector<Suite> load_suites(std::span<const Path> paths) {
   std::vector<Suite> suites;
   for (const Path& path : paths)
-    suites.push_back({path.stem(), JsonNode::read(path), path.parent_path()});
+    suites.push_back({path.stem(), JsonNode::read(path), path});
   if (!paths.empty()) return suites;
   for (const auto& [path, contents] : embedded_under("suites/")) {
     suites.push_back({Path(path).stem(), JsonNode::parse(contents, std::string(path))});
@@ -217,7 +217,7 @@ std::vector<Case> expand_suites(std::span<const Suite> suites, std::span<const s
 
 std::vector<JsonNode> sweeps_of(std::span<const Suite> suites) {
   std::vector<JsonNode> sweeps;
-  for (const auto& [name, json, folder] : suites) {
+  for (const auto& [name, json, file] : suites) {
     json.check_version("suite", suite_format_version);
     json.allow_only({"$schema", "version", "about", "sweeps", "kernels"});
     if (json.find("kernels") && !json.find("sweeps")) continue;
@@ -239,7 +239,8 @@ std::vector<Case> expand_sweeps(const std::vector<JsonNode>& sweeps,
         continue;
       }
       Case& twin = cases[known->second];
-      if (twin.refusal != test.refusal) {
+      const auto* const refusal = std::get_if<held_to::Refusal>(&test.expected);
+      if (refusal != nullptr && refusal->words != std::get<held_to::Refusal>(twin.expected).words) {
         sweep.node().fail(formatted("another sweep expects other words from {}", test.name));
       }
       twin.tier = std::min(twin.tier, test.tier);

@@ -15,16 +15,16 @@ namespace samebits {
 
 inline constexpr int suite_format_version = 1;
 
-/// Over all the suites of one command.
+/// The limit for all the suites of one command together.
 inline constexpr std::size_t most_cases = 100'000;
 
 struct Suite {
   std::string name;  ///< the file's stem
   JsonNode json;
-  Path folder;  ///< which the paths in it start from
+  Path file;  ///< empty for a built-in suite
 };
 
-/// The built-in suites if there are no paths.
+/// Reads the suites at these paths. Without paths, returns the built-in suites.
 std::vector<Suite> load_suites(std::span<const Path> paths);
 
 /// The cases of both tiers, each once. If `caps` is not empty it replaces the caps of every sweep
@@ -32,7 +32,7 @@ std::vector<Suite> load_suites(std::span<const Path> paths);
 std::vector<Case> expand_suites(std::span<const Suite> suites,
                                 std::span<const std::int64_t> caps = {});
 
-/// The two steps of that, which let a suite have kernels of its own too.
+/// The two steps of expand_suites(). Unlike it, they accept a suite that has kernels of its own.
 std::vector<JsonNode> sweeps_of(std::span<const Suite> suites);
 std::vector<Case> expand_sweeps(const std::vector<JsonNode>& sweeps,
                                 std::span<const std::int64_t> caps);

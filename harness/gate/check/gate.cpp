@@ -8,6 +8,7 @@
 #include "harness/core/interrupt.hpp"
 #include "harness/core/machine.hpp"
 #include "harness/core/text.hpp"
+#include "harness/gate/check/judge.hpp"
 
 namespace samebits {
 namespace {
@@ -17,7 +18,7 @@ struct WaiverMatches {
   std::vector<std::string> unmatched;
 };
 
-/// Matched against every case, so that a waiver covers the same ones under any filter or shard.
+/// Waivers are matched against every case, so that no filter or shard changes what one covers.
 WaiverMatches match_waivers(std::span<const Waiver> waivers, std::span<const Case> cases) {
   const std::vector<std::string_view> names = names_of(cases);
   WaiverMatches matches;
@@ -30,13 +31,13 @@ WaiverMatches match_waivers(std::span<const Waiver> waivers, std::span<const Cas
 }
 
 Failure inexact_failure(const Leniencies& needed) {
-  const std::string rules = join(needed, "; ", [](Leniency rule) {
-    return formatted("{} ({})", name_of(rule), meaning_of(rule));
+  const std::string names = join(needed, "; ", [](Leniency leniency) {
+    return formatted("{} ({})", name_of(leniency), meaning_of(leniency));
   });
-  return {.odd_one_out = OddOneOut::kernel, .problem = "it is not exact: " + rules};
+  return {.odd_one_out = OddOneOut::kernel, .problem = "it is not exact: " + names};
 }
 
-Verdict judge_repeatedly(const Case& test, const Candidate& candidate, const GoldenSet& goldens,
+Verdict judge_repeatedly(const Case& test, Implementation& implementation, const GoldenSet& goldens,
                          const GateOptions& options) {
   const std::uint64_t repeats = options.repeats;
   Leniencies needed;
@@ -44,9 +45,12 @@ Verdict judge_repeatedly(const Case& test, const Candidate& candidate, const Gol
   Verdict verdict;
   for (std::uint64_t run = 1; run <= repeats && verdict.status == Status::passed; ++run) {
     throw_if_interrupted();
-    verdict = candidate.judge(test, goldens);
+    verdict = judge(test, implementation, goldens);
     needed.merge(verdict.leniencies);
-    if (options.exact && !needed.empty()) verdict = failed(test, inexact_failure(needed));
+    if (options.exact && !needed.empty()) {
+      verdict.status = Status::failed;
+      verdict.failure = inexact_failure(needed);
+    }
     if (verdict.failure && run > 1) {
       verdict.failure->problem += formatted(" (intermittent: run {} of {})", run, repeats);
     }
@@ -64,7 +68,7 @@ Gate::Gate(Selection selection)
       cases_(selected_cases(selection_, all_)),
       goldens_(goldens_for(selection_, cases_)) {}
 
-void Gate::run(const Candidate& candidate, const GateOptions& options) {
+void Gate::run(Implementation& implementation, const GateOptions& options) {
   const Stopwatch stopwatch;
   const WaiverMatches matches = match_waivers(options.waivers, all_);
   const auto& waivers = matches.by_case;
@@ -72,7 +76,7 @@ void Gate::run(const Candidate& candidate, const GateOptions& options) {
   verdicts_.assign(cases_.size(), {});
   const auto run_one = [&](std::uint64_t index, unsigned) {
     Verdict& verdict = verdicts_[index];
-    verdict = judge_repeatedly(cases_[index], candidate, goldens_, options);
+    verdict = judge_repeatedly(cases_[index], implementation, goldens_, options);
     if (const auto waiver = waivers.find(cases_[index].name); waiver != waivers.end()) {
       apply_waiver(verdict, *waiver->second);
     }
@@ -81,10 +85,13 @@ void Gate::run(const Candidate& candidate, const GateOptions& options) {
     }
   };
   try {
-    if (!candidate.is_port()) parallel_for(cases_.size(), run_one, options.on_progress);
-    for (std::size_t index = 0; candidate.is_port() && index < cases_.size(); ++index) {
-      run_one(index, 0);
-      if (options.on_progress) options.on_progress(index + 1, cases_.size());
+    if (implementation.info().is_concurrent) {
+      parallel_for(cases_.size(), run_one, options.on_progress);
+    } else {
+      for (std::size_t index = 0; index < cases_.size(); ++index) {
+        run_one(index, 0);
+        if (options.on_progress) options.on_progress(index + 1, cases_.size());
+      }
     }
   } catch (const CannotRun& error) {
     why_incomplete_ = error.what();
@@ -101,11 +108,18 @@ std::size_t Gate::count(Status status) const {
   return std::ranges::count(verdicts_, status, &Verdict::status);
 }
 
+std::uint64_t Gate::compared_elements() const {
+  std::uint64_t elements = 0;
+  for (const Verdict& verdict : verdicts_) elements += verdict.compared;
+  return elements;
+}
+
 std::string Gate::why_inconclusive() const {
   if (!is_complete()) return why_incomplete_;
   const auto unrun = std::ranges::find_if(verdicts_, &Verdict::could_not_run);
   if (unrun != verdicts_.end()) return unrun->reason;
-  return count(Status::skipped) == cases_.size() ? "every case was skipped" : "";
+  if (count(Status::skipped) == cases_.size()) return "every case was skipped";
+  return compared_elements() == 0 ? "no element was compared" : "";
 }
 
 bool Gate::passed() const {

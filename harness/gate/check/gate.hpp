@@ -1,4 +1,5 @@
-// Runs many cases: on all cores, or in turn for a port.
+// The gate: judges the selected cases, on all cores if the implementation allows that, and says
+// whether the run as a whole passes.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +9,7 @@
 #include <vector>
 
 #include "harness/core/parallel.hpp"
-#include "harness/gate/check/candidate.hpp"
+#include "harness/gate/check/implementation.hpp"
 #include "harness/gate/check/selection.hpp"
 #include "harness/gate/check/verdict.hpp"
 #include "harness/gate/check/waivers.hpp"
@@ -18,7 +19,7 @@ namespace samebits {
 struct GateOptions {
   std::uint64_t repeats = 1;
   bool fail_fast = false;
-  bool exact = false;  ///< a case that needs a named rule fails
+  bool exact = false;  ///< a case that needs a leniency fails
   std::vector<Waiver> waivers;
   OnProgress on_progress;
 };
@@ -28,16 +29,17 @@ class Gate {
   /// Loads the cases and their goldens. Throws BadInput, or CannotRun if no case is selected.
   explicit Gate(Selection selection);
 
-  /// Ctrl-C, a failure under `fail_fast` and a backend that breaks down all end it early.
-  void run(const Candidate& candidate, const GateOptions& options = {});
+  /// Ctrl-C, a failure under `fail_fast` and a backend that breaks down all end the run early.
+  void run(Implementation& implementation, const GateOptions& options = {});
 
   [[nodiscard]] const Selection& selection() const { return selection_; }
   [[nodiscard]] const std::vector<Case>& cases() const { return cases_; }
   [[nodiscard]] const GoldenSet& goldens() const { return goldens_; }
 
-  /// Of the cases that ran, in their order.
+  /// The verdicts of the cases that ran, in the order of the cases.
   [[nodiscard]] const std::vector<Verdict>& verdicts() const { return verdicts_; }
   [[nodiscard]] std::size_t count(Status status) const;
+  [[nodiscard]] std::uint64_t compared_elements() const;
   [[nodiscard]] double seconds() const { return seconds_; }
 
   /// The filters of the waivers that match no case of any tier.
@@ -48,10 +50,10 @@ class Gate {
   [[nodiscard]] bool is_complete() const { return verdicts_.size() == cases_.size(); }
   [[nodiscard]] const std::string& why_incomplete() const { return why_incomplete_; }
 
-  /// Empty if the run is complete, checked something, and left out nothing that it should have run.
+  /// Why the run cannot pass even without a failure: it is incomplete, it skipped a case that it
+  /// should have run, or it compared no element. Otherwise empty.
   [[nodiscard]] std::string why_inconclusive() const;
 
-  /// Only for such a run, and one without a failure.
   [[nodiscard]] bool passed() const;
 
  private:

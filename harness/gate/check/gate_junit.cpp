@@ -8,7 +8,7 @@ namespace {
 JunitCase junit_case(const GateRun& run, const Verdict& verdict) {
   const Case& test = *verdict.test;
   JunitCase entry{
-      .group = std::string(test.call.op->name), .name = test.name, .seconds = verdict.seconds};
+      .group = std::string(test.subject()), .name = test.name, .seconds = verdict.seconds};
   if (verdict.status == Status::skipped || verdict.status == Status::waived) {
     entry.result = verdict.could_not_run ? JunitCase::Result::error : JunitCase::Result::skipped;
     entry.message = (verdict.status == Status::waived ? "waived: " : "") + verdict.reason;
@@ -26,18 +26,25 @@ JunitCase junit_case(const GateRun& run, const Verdict& verdict) {
 JunitSuite gate_junit(const GateRun& run) {
   const Gate& gate = run.gate;
   JunitSuite suite{.seconds = gate.seconds(),
-                   .properties = {{"backend", run.candidate.description()},
-                                  {"hardware", formatted("{}", run.candidate.is_hardware())},
+                   .properties = {{"backend", run.implementation.description},
+                                  {"hardware", formatted("{}", run.implementation.is_hardware())},
                                   {"tier", std::string(name_of(gate.selection().tier))},
                                   {"complete", formatted("{}", gate.is_complete())}}};
   for (const Verdict& verdict : gate.verdicts()) {
     suite.cases.push_back(junit_case(run, verdict));
-    for (const Leniency rule : verdict.leniencies) {
+    for (const Leniency leniency : verdict.leniencies) {
       if (verdict.status != Status::passed) break;
-      suite.remarks += formatted("within the rule {}: {}\n", name_of(rule), verdict.test->name);
+      suite.remarks += formatted("within the rule {}: {}\n", name_of(leniency), verdict.test->name);
     }
     if (verdict.passed_despite_waiver())
       suite.remarks += "passed despite a waiver: " + verdict.test->name + '\n';
+  }
+  if (gate.is_complete() && gate.count(Status::failed) == 0 && gate.compared_elements() == 0) {
+    suite.cases.push_back({.group = "gate",
+                           .name = "an element was compared",
+                           .result = JunitCase::Result::error,
+                           .type = "nothing-checked",
+                           .message = gate.why_inconclusive()});
   }
   if (gate.is_complete()) return suite;
   suite.cases.push_back({.group = "gate",

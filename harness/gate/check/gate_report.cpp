@@ -8,6 +8,7 @@
 #include "harness/core/text.hpp"
 #include "harness/gate/check/conformance.hpp"
 #include "harness/gate/compare/mismatch_report.hpp"
+#include "harness/gate/user_kernels/kernel.hpp"
 
 namespace samebits {
 namespace {
@@ -17,7 +18,7 @@ constexpr std::size_t most_shown = 10;
 
 std::string rerun_command(const GateRun& run, const Case& test) {
   const Selection& selection = run.gate.selection();
-  std::vector<std::string> words = run.candidate.flags();
+  std::vector<std::string> words = run.implementation.flags;
   if (words.empty()) return "";
   words.insert(words.begin(), {run.program, "check", test.name});
   if (run.exact) words.emplace_back("--exact");
@@ -49,10 +50,26 @@ std::vector<const Verdict*> needlessly_waived(const Gate& gate) {
                         [](const Verdict& verdict) { return verdict.passed_despite_waiver(); });
 }
 
+/// Whether the case would be held to a golden, had its suite's goldens covered it.
+bool lacks_golden(const Gate& gate, const Case& test) {
+  if (test.user_kernel) {
+    return test.expects<held_to::Itself>() &&
+           test.user_kernel->kernel->held_to == UserKernel::HeldTo::golden;
+  }
+  if (!test.expects<held_to::Golden>()) return test.expects<held_to::Reference>();
+  return gate.goldens().find(test.golden_key()).answer == nullptr;
+}
+
 std::size_t passed_without_golden(const Gate& gate) {
   if (gate.selection().exported) return 0;
+  return std::ranges::count_if(gate.verdicts(), [&](const Verdict& verdict) {
+    return verdict.status == Status::passed && lacks_golden(gate, *verdict.test);
+  });
+}
+
+std::size_t passed_without_offset(const Gate& gate) {
   return std::ranges::count_if(gate.verdicts(), [](const Verdict& verdict) {
-    return verdict.status == Status::passed && verdict.test->has_only_the_reference();
+    return verdict.status == Status::passed && verdict.offset_unchecked;
   });
 }
 
@@ -60,7 +77,7 @@ bool misses_own_goldens(const Gate& gate) {
   return !gate.selection().suites.empty() && !gate.selection().golden_folder &&
          std::ranges::any_of(gate.verdicts(), [&](const Verdict& verdict) {
            return verdict.failure && verdict.failure->odd_one_out == OddOneOut::golden &&
-                  gate.goldens().expect(verdict.test->golden_key).answer == nullptr;
+                  gate.goldens().find(verdict.test->golden_key()).answer == nullptr;
          });
 }
 
@@ -80,8 +97,7 @@ std::string listed(const std::vector<const Verdict*>& verdicts, const std::strin
 
 std::string counts_by_op(const Gate& gate) {
   std::map<std::string_view, std::map<Status, std::uint64_t>> counts;
-  for (const Verdict& verdict : gate.verdicts())
-    ++counts[verdict.test->call.op->name][verdict.status];
+  for (const Verdict& verdict : gate.verdicts()) ++counts[verdict.test->subject()][verdict.status];
   std::vector<Row> rows;
   for (auto& [op, count] : counts) {
     Row& row = rows.emplace_back(Row{"  " + std::string(op)});
@@ -91,11 +107,11 @@ std::string counts_by_op(const Gate& gate) {
   return table(rows);
 }
 
-/// Only then can a named rule apply.
+/// Leniencies are granted only to foreign code.
 bool judges_foreign_code(const GateRun& run) {
-  return run.candidate.is_port() || std::ranges::any_of(run.gate.cases(), [](const Case& test) {
-           return test.trial != nullptr;
-         });
+  return run.implementation.standing == Standing::foreign ||
+         std::ranges::any_of(run.gate.cases(),
+                             [](const Case& test) { return test.user_kernel != nullptr; });
 }
 
 std::map<std::string_view, std::uint64_t> skip_reasons(const Gate& gate) {
@@ -116,14 +132,14 @@ std::string skips_text(const Gate& gate) {
 
 std::string conclusion(const GateRun& run, Palette palette) {
   const Gate& gate = run.gate;
-  const std::size_t inexact = count_within_a_rule(gate.verdicts());
+  const std::size_t inexact = count_lenient_passes(gate.verdicts());
   const std::string how =
       judges_foreign_code(run)
           ? formatted(" ({} exact, {} within a named rule)",
                       grouped(gate.count(Status::passed) - inexact), grouped(inexact))
           : "";
   std::string verdict = palette.caution(
-      gate.count(Status::skipped) == gate.cases().size() ? "NOTHING CHECKED" : "INCOMPLETE");
+      gate.is_complete() && gate.compared_elements() == 0 ? "NOTHING CHECKED" : "INCOMPLETE");
   if (gate.count(Status::failed) > 0) verdict = palette.bad("FAILED");
   if (gate.passed()) verdict = palette.good("PASSED");
   std::string text = formatted(
@@ -140,9 +156,9 @@ std::string conclusion(const GateRun& run, Palette palette) {
 std::vector<Row> setup_rows(const GateRun& run) {
   const Gate& gate = run.gate;
   const Selection& selection = gate.selection();
-  std::vector<Row> rows{{"backend", run.candidate.description()}};
+  std::vector<Row> rows{{"backend", run.implementation.description}};
   if (std::ranges::any_of(gate.cases(),
-                          [](const Case& test) { return !test.golden_key.empty(); })) {
+                          [](const Case& test) { return test.expects<held_to::Golden>(); })) {
     const std::optional<Path>& folder = gate.goldens().folder();
     rows.push_back(
         {"goldens", folder ? printable(folder->native()) : "the digests in this executable"});
@@ -169,7 +185,11 @@ std::string gate_text(const GateRun& run, Palette palette) {
   text += table(setup_rows(run));
   text += judges_foreign_code(run) ? conformance_table(gate.verdicts()) : counts_by_op(gate);
   if (const std::size_t count = passed_without_golden(gate)) {
-    text += formatted("Held to the reference alone, for lack of a golden at these caps: {}\n",
+    text += formatted("Held only to the reference or to reruns, for lack of a golden: {}\n",
+                      counted(count, "case"));
+  }
+  if (const std::size_t count = passed_without_offset(gate)) {
+    text += formatted("The offset afterwards was not reported, and so not checked: {}\n",
                       counted(count, "case"));
   }
   if (misses_own_goldens(gate))
@@ -206,12 +226,14 @@ Json gate_json(const GateRun& run) {
       {"skipped", gate.count(Status::skipped)},
       {"waived", gate.count(Status::waived)},
       {"selected", gate.cases().size()},
+      {"compared_elements", gate.compared_elements()},
+      {"offset_unchecked", passed_without_offset(gate)},
       {"without_golden", passed_without_golden(gate)},
       {"complete", gate.is_complete()},
       {"stopped_by", gate.is_complete() ? Json() : Json(gate.why_incomplete())},
-      {"backend", run.candidate.name()},
-      {"hardware", run.candidate.is_hardware()},
-      {"device", device_json(run.candidate.device())},
+      {"backend", run.implementation.name},
+      {"hardware", run.implementation.is_hardware()},
+      {"device", device_json(run.implementation.device)},
       {"tier", name_of(gate.selection().tier)},
       {"golden_folder", folder ? Json(folder->native()) : Json()},
       {"seconds", std::round(gate.seconds() * 1000) / 1000},

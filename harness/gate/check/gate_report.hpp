@@ -1,3 +1,4 @@
+// The gate's result as text, JSON and JUnit.
 #pragma once
 
 #include <string>
@@ -12,20 +13,21 @@ namespace samebits {
 /// A gate that has run.
 struct GateRun {
   const Gate& gate;
-  Candidate candidate;
+  const ImplementationInfo& implementation;
   std::string program = "samebits";  ///< as the user called it
   bool exact = false;
 };
 
 Report gate_report(const GateRun& run, Palette palette = {});
 
-/// A run that is incomplete has one more test case, in error, so that no reader takes it for green.
+/// A run that is incomplete or compared nothing has one more test case, in error, so that no reader
+/// takes it for green.
 JunitSuite gate_junit(const GateRun& run);
 
 /// The problem, the first wrong elements and the command that reruns the case, a line each.
 std::string failure_details(const GateRun& run, const Case& test, const Failure& failure);
 
-/// Null for no device.
+/// Returns JSON's null if there is no device.
 Json device_json(const Device* device);
 
 }  // namespace samebits

@@ -23,12 +23,20 @@ std::vector<Case> recordings_for(const Selection& selection) {
   return has_own_suites ? std::vector<Case>{} : built_in_recordings();
 }
 
-/// A case that only --caps brings about cannot have a golden, so it is held to the reference.
-void drop_unwritten_keys(std::vector<Case>& cases, std::span<const Suite> suites) {
+/// A case at a cap that no suite lists may have no golden. It is then held to the reference, or if
+/// it has no op, to itself.
+void drop_unwritten_goldens(std::vector<Case>& cases, std::span<const Suite> suites) {
   std::set<std::string> written;
-  for (const Case& test : expand_with_kernels(suites)) written.insert(test.golden_key);
+  for (const Case& test : expand_with_kernels(suites)) {
+    if (test.expects<held_to::Golden>()) written.insert(test.golden_key());
+  }
   for (Case& test : cases) {
-    if (!written.contains(test.golden_key)) test.golden_key.clear();
+    if (!test.expects<held_to::Golden>() || written.contains(test.golden_key())) continue;
+    if (test.has_op()) {
+      test.expected = held_to::Reference{};
+    } else {
+      test.expected = held_to::Itself{};
+    }
   }
 }
 
@@ -38,7 +46,7 @@ std::vector<Case> all_cases(const Selection& selection) {
   if (selection.exported) return exported_cases(*selection.exported);
   const std::vector<Suite> suites = load_suites(selection.suites);
   std::vector<Case> cases = expand_with_kernels(suites, selection.caps);
-  if (!selection.caps.empty()) drop_unwritten_keys(cases, suites);
+  if (!selection.caps.empty()) drop_unwritten_goldens(cases, suites);
   std::ranges::move(recordings_for(selection), std::back_inserter(cases));
   return cases;
 }
@@ -53,7 +61,7 @@ GoldenSet goldens_for(const Selection& selection, std::span<const Case> cases) {
   if (!folder) return GoldenSet::built_in();
   std::set<Family> families;
   for (const Case& test : cases) {
-    if (!test.golden_key.empty()) families.insert(family_of(test.golden_key));
+    if (test.expects<held_to::Golden>()) families.insert(family_of(test.golden_key()));
   }
   const FolderLock lock(*folder, FolderLock::Mode::read);
   return GoldenSet::read(*folder, families);

@@ -25,7 +25,7 @@ struct Selection {
 /// The cases of both tiers, before any filter.
 std::vector<Case> all_cases(const Selection& selection);
 
-/// Never empty: throws CannotRun instead.
+/// The cases of the tier, the filters and the shard. Throws CannotRun if there are none.
 std::vector<Case> selected_cases(const Selection& selection, std::span<const Case> all);
 
 GoldenSet goldens_for(const Selection& selection, std::span<const Case> cases);

@@ -1,3 +1,4 @@
+// What the judge says of one case.
 #pragma once
 
 #include <array>
@@ -6,10 +7,12 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <cstdint>
 
 #include "harness/gate/cases/case.hpp"
-#include "harness/gate/compare/leniency.hpp"
+#include "harness/gate/check/leniency.hpp"
 #include "harness/gate/compare/mismatch.hpp"
+#include "harness/core/format.hpp"
 
 namespace samebits {
 
@@ -36,6 +39,16 @@ struct Failure {
   bool is_waivable = true;
 };
 
+inline Failure mismatch_failure(OddOneOut odd_one_out, std::string_view lead,
+                                std::string_view got_from, std::string_view wanted_from,
+                                Mismatch mismatch) {
+  return {.odd_one_out = odd_one_out,
+          .problem = formatted("{}: {}", lead, mismatch.summary),
+          .got_from = got_from,
+          .wanted_from = wanted_from,
+          .mismatch = std::move(mismatch)};
+}
+
 struct Verdict {
   const Case* test = nullptr;
   Status status = Status::passed;
@@ -44,11 +57,17 @@ struct Verdict {
   /// Why the case was skipped, or the reason of the waiver that covers it.
   std::string reason;
 
-  /// It was skipped against the will of its author, so the gate cannot pass.
+  /// The case was skipped although it should have run, so the gate cannot pass.
   bool could_not_run = false;
 
-  /// The named rules that a pass needed. None means that it is exact.
+  /// The leniencies that a pass needed. Without any, the pass is exact.
   Leniencies leniencies;
+
+  /// How many elements were compared. A gate that compared none has no evidence for a pass.
+  std::uint64_t compared = 0;
+
+  /// The call advances the generator, but the port did not report the offset afterwards.
+  bool offset_unchecked = false;
 
   double seconds = 0;
 
@@ -56,13 +75,5 @@ struct Verdict {
     return status == Status::passed && !reason.empty();
   }
 };
-
-inline Verdict skipped(const Case& test, std::string_view reason) {
-  return {.test = &test, .status = Status::skipped, .reason = std::string(reason)};
-}
-
-inline Verdict failed(const Case& test, Failure failure) {
-  return {.test = &test, .status = Status::failed, .failure = std::move(failure)};
-}
 
 }  // namespace samebits

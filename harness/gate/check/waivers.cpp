@@ -8,29 +8,29 @@ namespace {
 
 constexpr int waiver_format_version = 1;
 
-std::string parse_candidate_name(std::string_view name) {
+std::string parse_implementation_name(std::string_view name) {
   const std::string word = lowercase(trimmed(name));
   return word == "plugin" || word == "results" || word == "adapter" ? word
                                                                     : parse_backend_name(name);
 }
 
-bool concerns(const JsonNode& waiver, const Candidate& candidate) {
+bool concerns(const JsonNode& waiver, const ImplementationInfo& implementation) {
   const std::optional<JsonNode> name = waiver.find("backend");
   const std::optional<JsonNode> device = waiver.find("device");
   if (!name && !device) waiver.fail("a waiver needs a 'backend' or a 'device'");
-  if (name && name->parsed(parse_candidate_name) != candidate.name()) return false;
+  if (name && name->parsed(parse_implementation_name) != implementation.name) return false;
   if (!device) return true;
 
   const std::string pattern = lowercase(trimmed(device->text()));
   if (pattern.empty()) device->fail("give part of the device's name, or its UUID");
-  if (candidate.device() == nullptr) return false;
-  const DeviceInfo& info = candidate.device()->info();
+  if (implementation.device == nullptr) return false;
+  const DeviceInfo& info = implementation.device->info();
   return matches_glob("*" + pattern + "*", lowercase(info.name)) || pattern == lowercase(info.uuid);
 }
 
 }  // namespace
 
-std::vector<Waiver> read_waivers(const Path& path, const Candidate& candidate) {
+std::vector<Waiver> read_waivers(const Path& path, const ImplementationInfo& implementation) {
   const JsonNode file = JsonNode::read(path);
   file.check_version("waiver", waiver_format_version);
   file.allow_only({"version", "waivers"});
@@ -43,7 +43,7 @@ std::vector<Waiver> read_waivers(const Path& path, const Candidate& candidate) {
         .cases_text = node.at("cases").text(),
         .reason = std::string(trimmed(node.at("reason").text()))};
     if (waiver.reason.empty()) node.at("reason").fail("a waiver needs a reason");
-    if (concerns(node, candidate)) waivers.push_back(waiver);
+    if (concerns(node, implementation)) waivers.push_back(waiver);
   }
   return waivers;
 }

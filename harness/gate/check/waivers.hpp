@@ -7,7 +7,8 @@
 
 #include "harness/core/files.hpp"
 #include "harness/gate/cases/filter.hpp"
-#include "harness/gate/check/candidate.hpp"
+#include "harness/gate/check/implementation.hpp"
+#include "harness/gate/check/verdict.hpp"
 
 namespace samebits {
 
@@ -18,7 +19,7 @@ struct Waiver {
 };
 
 /// The waivers of a file that concern this backend and its device. Throws BadInput.
-std::vector<Waiver> read_waivers(const Path& path, const Candidate& candidate);
+std::vector<Waiver> read_waivers(const Path& path, const ImplementationInfo& implementation);
 
 /// Turns a failure into a waived one. A pass keeps its status and gains the reason, so that the
 /// report can say that the waiver is no longer needed.

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/gate/cases/execution.hpp"
-#include "harness/gate/golden/golden_set.hpp"
+#include "harness/compute/ops/op.hpp"
+#include "harness/gate/compare/outcome.hpp"
 
 namespace samebits {
 
@@ -18,7 +18,7 @@ struct WrongElement {
   std::uint64_t index;  ///< flat, in the whole tensor
   std::uint64_t got;
   std::uint64_t wanted;
-  std::optional<Origin> origin;
+  std::optional<Origin> origin;  ///< filled in by add_origins(), which knows the case
 };
 
 struct Mismatch {
@@ -32,13 +32,35 @@ struct Mismatch {
   std::vector<WrongElement> first;
 };
 
-/// Each returns nothing if the two agree in dtype, shape, elements and the state afterwards.
-std::optional<Mismatch> compare(const Outcome& got, const Outcome& wanted);
-std::optional<Mismatch> compare(const Outcome& got, const Answer& wanted);
-std::optional<Mismatch> compare(const Outcome& got, const Golden& wanted);
+/// Collects the differences between an outcome and what was wanted of it. It refers to the outcome.
+class Comparison {
+ public:
+  explicit Comparison(const Outcome& got) : got_(got), mismatch_{.dtype = got.dtype} {}
 
-/// With the golden, or else with its digest. Nothing if there is neither.
-std::optional<Mismatch> compare(const Outcome& got, const Expectation& wanted);
+  void expect(std::string_view what, const std::string& got, const std::string& wanted);
+  void expect_layout(DType dtype, const Shape& shape);
+  void expect_window(Window window);
+  void expect_seed(std::uint64_t seed);
+  void expect_offset(std::uint64_t offset);
+
+  /// `position` counts from the start of the window.
+  void expect_element(std::uint64_t position, std::uint64_t wanted);
+
+  /// Adds "3 of 257 elements differ" to the summary. Returns false if no element differed.
+  bool note_elements(std::uint64_t compared, std::string_view noun);
+
+  [[nodiscard]] bool agrees() const { return mismatch_.summary.empty(); }
+  [[nodiscard]] std::optional<Mismatch> result() const;
+
+ private:
+  void note(const std::string& difference);
+
+  const Outcome& got_;
+  Mismatch mismatch_;
+};
+
+/// Nothing if the two agree in dtype, shape, window, elements and the state afterwards.
+std::optional<Mismatch> compare(const Outcome& got, const Outcome& wanted);
 
 /// The steps between two elements of that many bits, with the two zeros as one value.
 constexpr std::uint64_t steps_between(std::uint64_t a, std::uint64_t b, std::size_t width,
@@ -52,7 +74,7 @@ constexpr std::uint64_t steps_between(std::uint64_t a, std::uint64_t b, std::siz
   return std::max(rank_of(a), rank_of(b)) - std::min(rank_of(a), rank_of(b));
 }
 
-/// The same for a dtype. Nothing if either is a NaN.
+/// steps_between() for two elements of a dtype. Nothing if either is a NaN.
 std::optional<std::uint64_t> ulp_distance(std::uint64_t a, std::uint64_t b, DType dtype);
 
 /// Whether an element still holds what its buffer was filled with.

@@ -1,3 +1,4 @@
+// Wrong elements, as text and as JSON.
 #pragma once
 
 #include <string>

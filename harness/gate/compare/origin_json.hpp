@@ -1,3 +1,4 @@
+// The JSON keys for an element's origin, which the gate's reports and audit records share.
 #pragma once
 
 #include <optional>

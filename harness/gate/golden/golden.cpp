@@ -9,7 +9,7 @@
 namespace samebits {
 namespace {
 
-// Both are part of format version 1.
+// Format version 1 fixes how much of an output a golden stores.
 constexpr std::uint64_t most_whole_bytes = 1024;
 constexpr std::uint64_t sample_count = 32;
 
@@ -25,8 +25,8 @@ std::vector<std::uint64_t> stored_positions(std::uint64_t count, DType dtype) {
 }
 
 Answer answer_of(const Outcome& outcome) {
-  return {.dtype = outcome.plan->dtype(),
-          .shape = outcome.plan->shape(),
+  return {.dtype = outcome.dtype,
+          .shape = outcome.shape,
           .offset_after = outcome.after.offset,
           .sha256 = sha256(outcome.bytes)};
 }

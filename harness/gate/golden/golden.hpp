@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "harness/core/tensor.hpp"
-#include "harness/gate/cases/execution.hpp"
+#include "harness/gate/compare/outcome.hpp"
 
 namespace samebits {
 
-/// Of the manifest and of the HDF5 files alike.
+/// The version of the manifest and of the HDF5 files.
 inline constexpr int golden_format_version = 1;
 
 /// Enough to tell whether an outcome is right. The manifest holds one for each golden.
@@ -35,7 +35,7 @@ struct Golden {
   bool operator==(const Golden&) const = default;
 };
 
-/// By key.
+/// Goldens by their keys.
 using Goldens = std::map<std::string, Golden, std::less<>>;
 
 /// Every position in a small window, and evenly spaced ones in a large window.
@@ -43,6 +43,9 @@ std::vector<std::uint64_t> stored_positions(std::uint64_t count, DType dtype);
 
 Answer answer_of(const Outcome& outcome);
 Golden golden_of(const Outcome& outcome);
+
+/// Stands where an op's rules would, in the names of the cases and goldens of a user's kernel.
+inline constexpr std::string_view user_kernel_rules = "kernel";
 
 /// The goldens of one op under one rule set share a file.
 struct Family {

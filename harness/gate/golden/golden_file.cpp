@@ -6,7 +6,6 @@
 #include "harness/core/sha256.hpp"
 #include "harness/core/text.hpp"
 #include "harness/files/hdf5/hdf5.hpp"
-#include "harness/gate/user_kernels/kernel.hpp"
 
 namespace samebits {
 namespace {
@@ -86,7 +85,7 @@ std::string encode_golden_file(const GoldenFile& file) {
                      {"op", file.family.op},
                      {"rules", file.family.rules},
                      {"revision", Integers{static_cast<std::uint64_t>(file.revision)}},
-                     {"produced_by", file.family.rules == own_kernel_rules
+                     {"produced_by", file.family.rules == user_kernel_rules
                                          ? "the kernel, on the samebits PTX emulator"
                                          : "samebits scalar reference"}}};
   // A slash in a dataset's name would nest a group for each segment of the key.

@@ -22,7 +22,7 @@ struct GoldenFile {
   bool operator==(const GoldenFile&) const = default;
 };
 
-/// Unlike a damaged file, this is nothing that an update may repair.
+/// A file of a later format. An update must not mistake it for a damaged file, and replace it.
 class NewerGoldenFormat : public BadInput {
  public:
   using BadInput::BadInput;

@@ -63,7 +63,7 @@ GoldenSet GoldenSet::read(const Path& folder, const std::optional<std::set<Famil
   return set;
 }
 
-Expectation GoldenSet::expect(std::string_view key) const {
+StoredGolden GoldenSet::find(std::string_view key) const {
   const auto listed = manifest_.answers.find(key);
   if (listed == manifest_.answers.end()) return {};
   const Answer* const answer = &listed->second;
@@ -90,7 +90,7 @@ std::optional<Path> checkout_golden_folder() {
   std::error_code error;
   const Path root =
       std::filesystem::read_symlink("/proc/self/exe", error).parent_path().parent_path();
-  // Not recognised by the golden folder itself: if that has gone missing, the gate must say so.
+  // The checkout is recognised by its kernels, so that a missing golden folder is still an error.
   if (error || !exists(root / "kernels/cuda", error)) return std::nullopt;
   return root / "golden";
 }

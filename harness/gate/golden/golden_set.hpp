@@ -12,8 +12,8 @@
 
 namespace samebits {
 
-/// What is known of one key.
-struct Expectation {
+/// What a golden folder holds under one key.
+struct StoredGolden {
   const Answer* answer = nullptr;  ///< null if the manifest does not list the key
   const Golden* golden = nullptr;  ///< null without a sound file
   std::string damage;              ///< empty if the file and the manifest agree
@@ -30,7 +30,7 @@ class GoldenSet {
 
   GoldenSet() = default;
 
-  /// The digests inside the executable. They have no files.
+  /// The manifest inside the executable, which gives digests but no elements.
   static GoldenSet built_in();
 
   /// Reads the files of `families`, or all of them. The caller holds the folder's lock. A damaged
@@ -41,7 +41,7 @@ class GoldenSet {
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] const std::map<Family, File>& files() const { return files_; }
 
-  [[nodiscard]] Expectation expect(std::string_view key) const;
+  [[nodiscard]] StoredGolden find(std::string_view key) const;
 
  private:
   std::optional<Path> folder_;

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "harness/core/files.hpp"
 #include "harness/gate/golden/golden.hpp"
 
 namespace samebits {
@@ -13,6 +14,7 @@ namespace samebits {
 inline constexpr std::string_view manifest_name = "manifest.txt";
 
 struct Manifest {
+  /// The suites that wrote goldens: a built-in one by its name, any other by its path from here.
   std::set<std::string> suites;
 
   /// For each op, the reason for each of its revisions.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <set>
+#include <map>
 
 #include "harness/compute/ops/planning.hpp"
 #include "harness/compute/ops/registry.hpp"
@@ -20,11 +21,21 @@ namespace samebits {
 namespace {
 
 constexpr const char* list_name = "cases.json";
+constexpr const char* about_name = "about.json";
 
-/// Short, and the same in every export, so that no result can answer another case.
 std::string short_digest(std::string_view text) { return sha256(bytes_of(text)).substr(0, 16); }
 
-std::string result_stem(std::string_view case_name) { return "results/" + short_digest(case_name); }
+/// A result's file is named after its case and this text, so that it can answer no other case and
+/// no later export. The text is empty for a first export, which is therefore reproducible.
+std::string mark_of_earlier_exports(const Path& folder) {
+  std::set<std::string> traces;
+  if (exists(folder / list_name))
+    traces.insert(short_digest(read_file(folder / list_name, JsonNode::most_bytes)));
+  for (const auto& entry : std::filesystem::directory_iterator(folder / "results")) {
+    if (entry.path().filename() != about_name) traces.insert(entry.path().filename());
+  }
+  return traces.empty() ? "" : short_digest(join(traces, "/"));
+}
 
 struct ParameterJson {
   Json operator()(const auto& value) const { return value; }
@@ -36,7 +47,7 @@ struct ParameterJson {
 
 class Exporter {
  public:
-  explicit Exporter(Path folder) : folder_(std::move(folder)) {}
+  explicit Exporter(Path folder) : folder_(std::move(folder)), mark_(mark_of_earlier_exports(folder_)) {}
 
   Json describe(const Request& request) {
     const Call& call = request.call;
@@ -57,7 +68,7 @@ class Exporter {
         {"seed", request.state.seed},
         {"offset", request.state.offset},
         {"slice", request.is_slice() ? Json::list(Shape{window.first, window.end()}) : Json()},
-        {"output", Json::object({{"file", result_stem(request.name) + ".npy"},
+        {"output", Json::object({{"file", result_file(request.name)},
                                  {"dtype", name_of(request.dtype)},
                                  {"shape", Json::list(request.shape)}})},
     });
@@ -66,6 +77,10 @@ class Exporter {
   [[nodiscard]] std::size_t inputs() const { return inputs_.size(); }
 
  private:
+  [[nodiscard]] std::string result_file(std::string_view case_name) const {
+    return formatted("results/{}.npy", short_digest(formatted("{}{}", case_name, mark_)));
+  }
+
   Json write_input(const Input& input) {
     const Bytes bytes = input.read(input.whole());
     std::string contents = npy_header(input.dtype, input.shape);
@@ -76,6 +91,7 @@ class Exporter {
   }
 
   Path folder_;
+  std::string mark_;
   std::set<std::string> inputs_;
 };
 
@@ -132,11 +148,16 @@ std::optional<std::string> reason_under(const JsonNode& node, std::string_view k
 class Results final : public Port {
  public:
   explicit Results(const Path& folder)
-      : folder_(folder),
-        info_{.kind = "results",
+      : info_{.kind = "results",
               .description = "files in " + printable(folder.native()),
               .flags = {"--results", folder}} {
-    const Path about = folder / "results/about.json";
+    const JsonNode list = JsonNode::read(folder / list_name);
+    for (const JsonNode& node : list.at("cases").items()) {
+      const Path file = folder / node.at("output").at("file").text();
+      if (!stems_.emplace(node.at("name").text(), file.parent_path() / file.stem()).second)
+        node.at("name").fail("another case has this name");
+    }
+    const Path about = folder / "results" / about_name;
     if (!exists(about)) return;
     const JsonNode node = JsonNode::read(about);
     node.allow_only({"name", "has_nvidia_special_functions"});
@@ -151,7 +172,7 @@ class Results final : public Port {
 
   Reply compute(const Request& request) override {
     try {
-      return read(request, (folder_ / result_stem(request.name)).native());
+      return read(request, stems_.at(std::string(request.name)));
     } catch (const BadInput& error) {
       throw KernelFault("its result cannot be read: {}", error.what());
     }
@@ -159,18 +180,29 @@ class Results final : public Port {
 
  private:
   static Reply read(const Request& request, const std::string& stem) {
+    const Path npy = stem + ".npy";
+    const Path raw = stem + ".bin";
+    const Path& file = exists(raw) ? raw : npy;
+    // Nothing tells which of two answers is left over from an earlier run.
+    const auto two_answers = [&](const Path& other) {
+      return KernelFault("it has two results, {} and {}: remove the stale one", quote_path(other),
+                         quote_path(file));
+    };
+    if (exists(npy) && exists(raw)) throw two_answers(npy);
+
     Reply reply;
     if (const Path notes = stem + ".json"; exists(notes)) {
       const JsonNode node = JsonNode::read(notes);
       node.allow_only({"skipped", "failed", "offset_after"});
       if (const auto why = reason_under(node, "failed")) throw KernelFault("{}", *why);
-      if (const auto why = reason_under(node, "skipped")) return Reply::decline(*why);
+      if (const auto why = reason_under(node, "skipped")) {
+        if (exists(file)) throw two_answers(notes);
+        return Reply::decline(*why);
+      }
       if (const auto offset = node.find("offset_after"))
         reply.offset_after = read_unsigned(*offset, "the offset");
     }
 
-    const Path raw = stem + ".bin";
-    const Path file = exists(raw) && !exists(Path(stem + ".npy")) ? raw : Path(stem + ".npy");
     if (!exists(file)) throw KernelFault("its result {} is missing", quote_path(file));
     const Shape wanted = request.wanted_shape();
     const InputPointer result = open_one_tensor(file, hint_for(request.dtype, file),
@@ -180,8 +212,8 @@ class Results final : public Port {
     return reply;
   }
 
-  Path folder_;
   PortInfo info_;
+  std::map<std::string, std::string> stems_;  ///< by case: the path of its result, less the extension
 };
 
 }  // namespace
@@ -191,7 +223,7 @@ Export export_cases(std::span<const Case> cases, const Path& folder) {
   for (const Case& test : cases) {
     const InputPointer& input = test.call.input;
     const bool fits = !input || input->whole().count <= most_case_elements;
-    if (fits && !test.trial && !why_not_for_ports(test)) asked.push_back(&test);
+    if (fits && !test.user_kernel && !why_not_for_ports(test)) asked.push_back(&test);
   }
   if (asked.empty()) throw CannotRun("none of the selected cases can be exported");
   make_folder(folder / "inputs");
@@ -208,7 +240,7 @@ Export export_cases(std::span<const Case> cases, const Path& folder) {
     throw BadInput("the list of cases would pass {} MiB; export it in shards",
                    JsonNode::most_bytes >> 20);
   }
-  write_file(folder / list_name, text);
+  update_file(folder / list_name, text);
   return {folder, asked.size(), cases.size() - asked.size(), exporter.inputs()};
 }
 

@@ -21,7 +21,8 @@ struct Export {
   std::size_t inputs = 0;
 };
 
-/// The list of cases is written last. Throws CannotRun if it would be empty.
+/// Results that are already in the folder stay there, but answer no case of the new export. The
+/// list of cases is written last. Throws CannotRun if it would be empty.
 Export export_cases(std::span<const Case> cases, const Path& folder);
 
 /// The cases of an export. They are held to the reference, and need neither suites nor goldens.

@@ -9,6 +9,7 @@
 
 #include "harness/compute/ops/registry.hpp"
 #include "harness/core/error.hpp"
+#include "harness/core/file_ledger.hpp"
 #include "harness/core/json/json_reader.hpp"
 #include "harness/core/text.hpp"
 #include "harness/gate/ports/parameters.hpp"
@@ -209,6 +210,7 @@ class Plugin final : public Port {
 }  // namespace
 
 std::unique_ptr<Port> open_plugin(const Path& library, double timeout_seconds) {
+  FileLedger::note_input(library);
   return std::make_unique<Plugin>(library, timeout_seconds);
 }
 

@@ -1,3 +1,4 @@
+// A port that is a shared library.
 #pragma once
 
 #include <memory>

@@ -19,7 +19,8 @@ struct Request {
   State state;  ///< after any earlier calls of the case
   DType dtype;  ///< of the output
   Shape shape;
-  Window window;  ///< all of the output, unless that is too large to hold
+  Window window;    ///< all of the output, unless that is too large to hold
+  std::uint64_t increment;  ///< by which the reference advances the offset
 
   [[nodiscard]] bool is_slice() const { return window.count != element_count(shape, dtype); }
   [[nodiscard]] Shape wanted_shape() const { return is_slice() ? Shape{window.count} : shape; }
@@ -32,7 +33,7 @@ struct Reply {
   /// Row-major, whatever the call's strides. A slice has one dimension.
   Tensor output;
 
-  /// Nothing if the port does not say.
+  /// The generator's offset after the call, if the port reports it.
   std::optional<std::uint64_t> offset_after;
 
   static Reply decline(std::string reason) { return {.declined = std::move(reason)}; }
@@ -42,7 +43,7 @@ struct PortInfo {
   std::string kind;         ///< one word, which reports and waivers use as the backend's name
   std::string description;  ///< what runs, for people
 
-  /// Without them, `normal` and `exponential` are held to an absolute bound.
+  /// If false, `normal` and `exponential` are held to an absolute bound.
   bool has_nvidia_special_functions = true;
 
   /// The flags with which `samebits check` would run this port again. None if it cannot.
@@ -63,7 +64,7 @@ class Port {
 /// Why no port can be asked this case, or nothing if one can.
 std::optional<std::string_view> why_not_for_ports(const Case& test);
 
-/// The request refers to the case.
+/// The request refers to the case, which must outlive it.
 Request request_for(const Case& test);
 
 }  // namespace samebits

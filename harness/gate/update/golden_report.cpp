@@ -14,7 +14,7 @@ namespace {
 constexpr std::array kinds{Change::Kind::changed, Change::Kind::added, Change::Kind::orphaned,
                            Change::Kind::damaged};
 
-/// Of each kind in a group. --json has them all.
+/// The most changes of one kind that the text shows for a group. --json has them all.
 constexpr std::size_t most_changes_shown = 3;
 
 using Group = std::map<Change::Kind, std::vector<const Change*>>;
@@ -86,7 +86,7 @@ Report update_report(const Update& update) {
     report.text += formatted(
         "The orphans stay, since they may belong to a suite that was not loaded: {}. --prune "
         "removes them\n",
-        join(update.review.absent_suites, ", ", quote));
+        join(update.absent_suites, ", ", quote));
   }
   for (const std::string& name : update.written) report.text += "wrote " + printable(name) + '\n';
   for (const std::string& name : update.removed) report.text += "removed " + printable(name) + '\n';

@@ -1,3 +1,4 @@
+// What `golden verify`, `golden diff` and `golden update` print.
 #pragma once
 
 #include "harness/core/output/report.hpp"

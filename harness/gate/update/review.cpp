@@ -2,40 +2,45 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 #include <optional>
+#include <utility>
 
 #include "harness/core/interrupt.hpp"
 #include "harness/core/text.hpp"
 #include "harness/gate/cases/filter.hpp"
-#include "harness/gate/check/trial_judge.hpp"
+#include "harness/gate/check/invariance.hpp"
 #include "harness/gate/user_kernels/expansion.hpp"
+#include "harness/gate/cases/execution.hpp"
+#include "harness/gate/golden/comparison.hpp"
 
 namespace samebits {
 namespace {
 
-std::optional<Change> change_of(const std::string& key, const Outcome& fresh,
-                                const Expectation& stored) {
+std::optional<Change> change_of(const Case& test, const Outcome& fresh,
+                                const StoredGolden& stored) {
   using enum Change::Kind;
+  const std::string& key = test.golden_key();
   if (stored.answer == nullptr) return Change{added, key};
-  if (const auto mismatch = compare(fresh, stored)) return Change{changed, key, *mismatch};
+  if (auto mismatch = compare(fresh, stored)) {
+    add_origins(*mismatch, test, fresh.before);
+    return Change{changed, key, *mismatch};
+  }
   if (!stored.damage.empty()) return Change{damaged, key, {.summary = stored.damage}};
   return std::nullopt;
 }
 
 }  // namespace
 
-Questions::Questions(std::span<const Suite> suites) : cases(expand_with_kernels(suites)) {
-  for (const Suite& suite : suites) suite_names.emplace(trimmed(printable(suite.name)));
-  std::erase_if(cases, [](const Case& test) { return test.golden_key.empty(); });
+GoldenCases::GoldenCases(std::vector<Suite> loaded) : suites(std::move(loaded)), cases(expand_with_kernels(suites)) {
+  std::erase_if(cases, [](const Case& test) { return !test.expects<held_to::Golden>(); });
 }
 
-std::set<std::string> select_keys(const Questions& questions, const Manifest& manifest,
+std::set<std::string> select_keys(const GoldenCases& golden_cases, const Manifest& manifest,
                                   std::span<const std::string> filters) {
-  std::vector<std::string_view> names = names_of(questions.cases);
+  std::vector<std::string_view> names = names_of(golden_cases.cases);
   std::vector<std::string_view> keys;
   keys.reserve(names.size() + manifest.answers.size());
-  for (const Case& test : questions.cases) keys.push_back(test.golden_key);
+  for (const Case& test : golden_cases.cases) keys.push_back(test.golden_key());
   for (const auto& [key, answer] : manifest.answers) {
     names.push_back(key);
     keys.push_back(key);
@@ -65,34 +70,34 @@ std::size_t Review::unchanged() const {
   return fresh.size() + count(Change::Kind::orphaned) - changes.size();
 }
 
-Review review(const Questions& questions, const std::set<std::string>& keys,
+Review review(const GoldenCases& golden_cases, const std::set<std::string>& keys,
               const GoldenSet& stored, const OnProgress& on_progress) {
   // Cases that share a key share its answer, which the gate then checks, so one of them will do.
   // A user's kernel has yet to show that it has one answer, so its other cases run too.
   Review result;
   std::vector<const Case*> asked;
   std::vector<const Case*> twins;
-  for (const Case& test : questions.cases) {
-    if (!keys.contains(test.golden_key)) continue;
-    if (result.fresh.try_emplace(test.golden_key).second) {
+  for (const Case& test : golden_cases.cases) {
+    if (!keys.contains(test.golden_key())) continue;
+    if (result.fresh.try_emplace(test.golden_key()).second) {
       asked.push_back(&test);
-    } else if (test.trial) {
+    } else if (test.user_kernel) {
       twins.push_back(&test);
     }
   }
   parallel_for(twins.size(), [&](std::uint64_t index, unsigned) {
     throw_if_interrupted();
-    record_trial(*twins[index]);
+    record_user_kernel(*twins[index]);
   });
 
   std::vector<std::optional<Change>> changes(asked.size());
   const auto answer = [&](std::uint64_t index, unsigned) {
     throw_if_interrupted();
-    const std::string& key = asked[index]->golden_key;
+    const std::string& key = asked[index]->golden_key();
     const Case& test = *asked[index];
-    const Outcome outcome = test.trial ? record_trial(test) : run_case(test, reference_backend());
+    const Outcome outcome = test.user_kernel ? record_user_kernel(test) : run_case(test, reference_backend());
     result.fresh.at(key) = golden_of(outcome);
-    changes[index] = change_of(key, outcome, stored.expect(key));
+    changes[index] = change_of(test, outcome, stored.find(key));
   };
   parallel_for(asked.size(), answer, on_progress);
 
@@ -103,19 +108,17 @@ Review review(const Questions& questions, const std::set<std::string>& keys,
     if (!result.fresh.contains(key)) result.changes.push_back({Change::Kind::orphaned, key});
   }
   std::ranges::sort(result.changes, {}, &Change::key);
-  std::ranges::set_difference(stored.manifest().suites, questions.suite_names,
-                              std::back_inserter(result.absent_suites));
   return result;
 }
 
-Review diff_goldens(const Questions& questions, const Path& folder,
+Review diff_goldens(const GoldenCases& golden_cases, const Path& folder,
                     std::span<const std::string> filters, const OnProgress& on_progress) {
   GoldenSet stored;
   if (exists(folder)) {
     const FolderLock lock(folder, FolderLock::Mode::read);
     stored = read_if_present(folder);
   }
-  return review(questions, select_keys(questions, stored.manifest(), filters), stored, on_progress);
+  return review(golden_cases, select_keys(golden_cases, stored.manifest(), filters), stored, on_progress);
 }
 
 GoldenSet read_if_present(const Path& folder) {

@@ -16,17 +16,17 @@
 
 namespace samebits {
 
-/// The goldens that some suites call for, in both tiers.
-struct Questions {
-  explicit Questions(std::span<const Suite> suites);
+/// The cases of some suites, in both tiers, that expect a golden.
+struct GoldenCases {
+  explicit GoldenCases(std::vector<Suite> loaded);
 
-  std::set<std::string> suite_names;
-  std::vector<Case> cases;  ///< only those that have a golden
+  std::vector<Suite> suites;
+  std::vector<Case> cases;
 };
 
 /// The keys that filters select, through the names of cases or as orphans; all of them if there
 /// are no filters. Throws CannotRun if a filter selects nothing.
-std::set<std::string> select_keys(const Questions& questions, const Manifest& manifest,
+std::set<std::string> select_keys(const GoldenCases& golden_cases, const Manifest& manifest,
                                   std::span<const std::string> filters);
 
 struct Change {
@@ -43,21 +43,18 @@ struct Review {
   Goldens fresh;                ///< every selected golden that a suite calls for
   std::vector<Change> changes;  ///< sorted by key
 
-  /// Suites that wrote to the folder and were not loaded. The orphans may be theirs.
-  std::vector<std::string> absent_suites;
-
   [[nodiscard]] std::size_t count(Change::Kind kind) const;
   [[nodiscard]] std::size_t unchanged() const;
 };
 
-Review review(const Questions& questions, const std::set<std::string>& keys,
+Review review(const GoldenCases& golden_cases, const std::set<std::string>& keys,
               const GoldenSet& stored, const OnProgress& on_progress = {});
 
 /// What an update with these filters would do.
-Review diff_goldens(const Questions& questions, const Path& folder,
+Review diff_goldens(const GoldenCases& golden_cases, const Path& folder,
                     std::span<const std::string> filters, const OnProgress& on_progress = {});
 
-/// A folder without a manifest holds no goldens yet.
+/// Reads a golden folder. One without a manifest holds no goldens yet.
 GoldenSet read_if_present(const Path& folder);
 
 }  // namespace samebits

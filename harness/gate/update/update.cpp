@@ -11,26 +11,33 @@
 #include "harness/gate/cases/recordings.hpp"
 #include "harness/gate/update/approval.hpp"
 #include "harness/gate/update/verify.hpp"
+#include "harness/gate/user_kernels/kernel.hpp"
 
 namespace samebits {
 namespace {
 
+/// How a manifest names a suite. A user's suite goes by its path from the golden folder, since two
+/// files in different folders may have the same name.
+std::string name_in_manifest(const Suite& suite, const Path& folder) {
+  if (suite.file.empty()) return suite.name;
+  // A pipe has no lasting path.
+  const Path path = is_regular_file(suite.file) ? relative(suite.file, folder) : suite.file;
+  return std::string(trimmed(printable(path.native())));
+}
+
 class Updater {
  public:
-  Updater(const Questions& questions, const UpdateRequest& request)
-      : questions_(questions),
+  Updater(const GoldenCases& golden_cases, const UpdateRequest& request)
+      : golden_cases_(golden_cases),
         request_(request),
         stored_(read_if_present(request.folder)),
         manifest_(stored_.manifest()),
-        keys_(select_keys(questions, manifest_, request.filters)) {}
+        keys_(select_keys(golden_cases, manifest_, request.filters)) {}
 
   Update run() {
-    update_.review = review(questions_, keys_, stored_, request_.on_progress);
-    update_.kept_orphans = !update_.review.absent_suites.empty() && !request_.prune;
+    update_.review = review(golden_cases_, keys_, stored_, request_.on_progress);
     approve();
-
-    if (request_.filters.empty() && request_.prune) manifest_.suites.clear();
-    manifest_.suites.insert(questions_.suite_names.begin(), questions_.suite_names.end());
+    note_suites();
     apply_changes();
     std::set<Family> families;
     for (const std::string& key : keys_) families.insert(family_of(key));
@@ -42,36 +49,59 @@ class Updater {
   }
 
  private:
+  /// Decides whether the orphans may belong to another suite, and lists the loaded suites.
+  void note_suites() {
+    // The first release listed a user's suite by its bare name, which fits any file of that name.
+    // Such an entry is taken for the loaded suite only if no golden can be lost by that. It is
+    // replaced once an update changes a golden, so an update that changes none writes nothing.
+    const Review& found = update_.review;
+    const bool may_adopt = request_.filters.empty() && found.count(Change::Kind::orphaned) == 0;
+    std::set<std::string> absent = manifest_.suites;
+    if (request_.filters.empty() && request_.prune) manifest_.suites.clear();
+    for (const Suite& suite : golden_cases_.suites) {
+      const std::string bare_name(trimmed(printable(suite.name)));
+      if (may_adopt && manifest_.suites.contains(bare_name)) {
+        absent.erase(bare_name);
+        if (found.changes.empty()) continue;
+        manifest_.suites.erase(bare_name);
+      }
+      absent.erase(*manifest_.suites.insert(name_in_manifest(suite, request_.folder)).first);
+    }
+    update_.absent_suites.assign(absent.begin(), absent.end());
+    update_.kept_orphans = !absent.empty() && !request_.prune;
+  }
+
   void approve() {
     std::vector<Case> recordings = built_in_recordings();
     std::ranges::move(recordings_in(request_.folder).value_or(std::vector<Case>{}),
                       std::back_inserter(recordings));
-    std::map<std::string, const Op*> ops;
-    for (const Case& test : questions_.cases) {
-      if (update_.review.fresh.contains(test.golden_key))
-        ops.emplace(test.call.op->name, test.call.op);
+    std::map<std::string_view, int> revisions;
+    for (const Case& test : golden_cases_.cases) {
+      if (!update_.review.fresh.contains(test.golden_key())) continue;
+      revisions.emplace(test.subject(),
+                        test.has_op() ? test.call.op->revision : test.user_kernel->kernel->revision);
     }
 
-    for (const auto& [name, declared] : ops) {
-      const Op& op = *declared;
-      require_recordings_reproduced(op, recordings);
-      if (const auto reason = approve_revision(op, manifest_, update_.review, request_.reason)) {
-        require_no_change_left_out(op);
-        manifest_.revisions[name][op.revision] = *reason;
+    for (const auto& [name, revision] : revisions) {
+      require_recordings_reproduced(name, recordings);
+      if (const auto reason =
+              approve_revision(name, revision, manifest_, update_.review, request_.reason)) {
+        require_no_change_left_out(name, revision);
+        manifest_.revisions[std::string(name)][revision] = *reason;
       }
     }
   }
 
   /// Once a revision is on record it approves nothing more, so its changes go in together.
-  void require_no_change_left_out(const Op& op) const {
+  void require_no_change_left_out(std::string_view name, int revision) const {
     std::set<std::string> others;
     for (const auto& [key, answer] : manifest_.answers) {
-      if (family_of(key).op == op.name && !keys_.contains(key)) others.insert(key);
+      if (family_of(key).op == name && !keys_.contains(key)) others.insert(key);
     }
-    for (const Change& change : review(questions_, others, stored_).changes) {
+    for (const Change& change : review(golden_cases_, others, stored_).changes) {
       if (change.kind != Change::Kind::changed) continue;
       throw BadInput("nothing was written: revision {} of {} also changes {}, outside the filter",
-                     op.revision, op.name, printable(change.key));
+                     revision, name, printable(change.key));
     }
   }
 
@@ -96,12 +126,11 @@ class Updater {
   [[nodiscard]] const Golden& golden_for(const std::string& key) const {
     const Goldens& fresh = update_.review.fresh;
     if (const auto found = fresh.find(key); found != fresh.end()) return found->second;
-    const Expectation kept = stored_.expect(key);
+    const StoredGolden kept = stored_.find(key);
     if (kept.golden != nullptr) return *kept.golden;
     throw BadInput(
         "nothing was written: {} is damaged ({}), and this update does not cover it. Update "
-        "without "
-        "a filter, and with every suite of the folder",
+        "without a filter, and with every suite of the folder",
         printable(key), kept.damage);
   }
 
@@ -123,11 +152,11 @@ class Updater {
     try {
       for (const auto& [name, image] : images_) {
         throw_if_interrupted();
-        write_file(request_.folder / name, image);
+        update_file(request_.folder / name, image);
         update_.written.push_back(name);
       }
       if (manifest_ != stored_.manifest()) {
-        write_file(manifest_path, to_text(manifest_));
+        update_file(manifest_path, to_text(manifest_));
         update_.written.emplace_back(manifest_name);
       }
     } catch (const Error&) {
@@ -150,7 +179,7 @@ class Updater {
     }
   }
 
-  const Questions& questions_;
+  const GoldenCases& golden_cases_;
   const UpdateRequest& request_;
   GoldenSet stored_;
   Manifest manifest_;
@@ -161,10 +190,10 @@ class Updater {
 
 }  // namespace
 
-Update update_goldens(const Questions& questions, const UpdateRequest& request) {
+Update update_goldens(const GoldenCases& golden_cases, const UpdateRequest& request) {
   make_folder(request.folder);
   const FolderLock lock(request.folder, FolderLock::Mode::write);
-  return Updater(questions, request).run();
+  return Updater(golden_cases, request).run();
 }
 
 }  // namespace samebits

@@ -41,12 +41,12 @@ void verify_revision(const std::string& name, const Manifest& manifest, Problems
   }
 }
 
-void verify_keys(const Questions& questions, const std::set<std::string>& keys,
+void verify_keys(const GoldenCases& golden_cases, const std::set<std::string>& keys,
                  const GoldenSet& stored, Problems& problems) {
   std::set<std::string_view> asked;
-  for (const Case& test : questions.cases) asked.insert(test.golden_key);
+  for (const Case& test : golden_cases.cases) asked.insert(test.golden_key());
   for (const std::string& key : keys) {
-    const Expectation expected = stored.expect(key);
+    const StoredGolden expected = stored.find(key);
     const auto report = [&](std::string_view problem) {
       problems.push_back(formatted("{}: {}", printable(key), problem));
     };
@@ -70,12 +70,12 @@ std::vector<std::string> leftovers_in(const Path& folder, const Manifest& manife
   return names;
 }
 
-Verification verify_goldens(const Questions& questions, const Path& folder,
+Verification verify_goldens(const GoldenCases& golden_cases, const Path& folder,
                             std::span<const std::string> filters) {
   const FolderLock lock(folder, FolderLock::Mode::read);
   const GoldenSet stored = GoldenSet::read(folder);
   const Manifest& manifest = stored.manifest();
-  const std::set<std::string> keys = select_keys(questions, manifest, filters);
+  const std::set<std::string> keys = select_keys(golden_cases, manifest, filters);
   std::set<Family> families;
   for (const std::string& key : keys) families.insert(family_of(key));
 
@@ -92,7 +92,7 @@ Verification verify_goldens(const Questions& questions, const Path& folder,
       continue;
     result.problems.push_back(formatted("{} is not in the manifest", quote(name)));
   }
-  verify_keys(questions, keys, stored, result.problems);
+  verify_keys(golden_cases, keys, stored, result.problems);
   return result;
 }
 

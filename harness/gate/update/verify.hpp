@@ -18,7 +18,7 @@ struct Verification {
 };
 
 /// Holds the files to the manifest and the manifest to the suites, each in both directions.
-Verification verify_goldens(const Questions& questions, const Path& folder,
+Verification verify_goldens(const GoldenCases& golden_cases, const Path& folder,
                             std::span<const std::string> filters);
 
 /// The names of files that a killed update left behind.

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "harness/compute/ops/registry.hpp"
+#include "harness/core/file_ledger.hpp"
 #include "harness/core/text.hpp"
 #include "harness/files/tensors/tensor_file.hpp"
 
@@ -11,12 +12,12 @@ namespace samebits {
 namespace {
 
 using Role = BufferDeclaration::Role;
-using HeldTo = CustomKernel::HeldTo;
+using HeldTo = UserKernel::HeldTo;
 
 constexpr std::array<std::string_view, 3> role_names{"input", "output", "scratch"};
 constexpr std::uint64_t most_shuffles = 200;
 
-/// One, or a list of them.
+/// Reads one text, or a list of texts.
 Expressions read_texts(const JsonNode& node) {
   Expressions texts;
   for (const JsonNode& item : node.is_list() ? node.items() : std::vector{node})
@@ -39,7 +40,7 @@ std::uint64_t read_count(const JsonNode& owner, std::string_view key, std::strin
 
 class KernelReader {
  public:
-  KernelReader(CustomKernel& kernel, const Path& folder) : kernel_(kernel), folder_(folder) {}
+  KernelReader(UserKernel& kernel, const Path& folder) : kernel_(kernel), folder_(folder) {}
 
   std::vector<Field> parameter(const JsonNode& node) {
     const std::optional<JsonNode> members = node.is_object() ? node.find("struct") : std::nullopt;
@@ -98,7 +99,7 @@ class KernelReader {
     return buffer;
   }
 
-  CustomKernel& kernel_;
+  UserKernel& kernel_;
   const Path& folder_;
 };
 
@@ -117,7 +118,7 @@ std::string read_name(const JsonNode& node, HeldTo held_to) {
       name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
   name = lowercase(node.text_or("name", name.substr(0, name.find_last_not_of('_') + 1)));
   if (!is_plain_word(name)) node.fail("give it a 'name' of up to 64 letters, digits, _ and -");
-  // A filter would take such a word for ours.
+  // A filter would read such a name as an op, rules or a dtype.
   const bool is_taken = find_op(name) != nullptr || find_rules(name) != nullptr || find_dtype(name);
   if (is_taken && held_to != HeldTo::op)
     node.fail(formatted("{} is the name of an op, a dtype or rules: give it another 'name'",
@@ -131,6 +132,7 @@ std::shared_ptr<const KernelSource> read_source(const JsonNode& node, const Path
   const Expressions flags = node.find("flags") ? read_texts(node.at("flags")) : Expressions();
   if (node.find("flags") && !node.at("flags").is_list())
     node.at("flags").fail("give a list, with one flag in each item");
+  FileLedger::note_input(file);  // nvcc reads it, and not this process
   std::vector<std::string> key = flags;
   key.insert(key.end(), {folder, file});
   std::shared_ptr<const KernelSource>& source = sources[key];
@@ -146,9 +148,9 @@ bool is_plain_word(std::string_view text) {
          text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") == std::string::npos;
 }
 
-std::shared_ptr<const CustomKernel> read_kernel(const JsonNode& node, const Path& folder,
-                                                KernelSources& sources) {
-  auto kernel = std::make_shared<CustomKernel>();
+std::shared_ptr<const UserKernel> read_kernel(const JsonNode& node, const Path& folder,
+                                              KernelSources& sources) {
+  auto kernel = std::make_shared<UserKernel>();
   kernel->held_to = read_held_to(node);
   std::vector<std::string_view> keys{"about", "name",  "file",   "flags",   "entry",    "arguments",
                                      "grid",  "block", "shared", "held_to", "shuffles", "steps"};
@@ -179,8 +181,7 @@ std::shared_ptr<const CustomKernel> read_kernel(const JsonNode& node, const Path
       [&] { return parse_flag("depends_on_cap", node.text_or("depends_on_cap", "false")); });
   kernel->shuffles = read_count(node, "shuffles", "4", most_shuffles);
   kernel->step_limit = read_count(node, "steps", "10000000", std::uint64_t{1} << 40);
-  kernel->op = {.name = kernel->name,
-                .revision = static_cast<int>(read_count(node, "revision", "1", 1 << 30))};
+  kernel->revision = static_cast<int>(read_count(node, "revision", "1", 1 << 30));
   return kernel;
 }
 

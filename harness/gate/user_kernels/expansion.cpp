@@ -12,11 +12,12 @@
 #include "harness/gate/ports/port.hpp"
 #include "harness/gate/user_kernels/declaration.hpp"
 #include "harness/gate/user_kernels/job.hpp"
+#include "harness/gate/golden/golden.hpp"
 
 namespace samebits {
 namespace {
 
-using KernelPointer = std::shared_ptr<const CustomKernel>;
+using KernelPointer = std::shared_ptr<const UserKernel>;
 
 /// A kernel is told of neither strides nor slices, and cannot be launched on nothing.
 bool suits_a_kernel(const Case& test) {
@@ -69,7 +70,7 @@ class KernelExpander {
       node.fail(
           formatted("another kernel is named {}: give one of them a 'name'", quote(kernel->name)));
     node.blamed([&] {
-      if (kernel->held_to == CustomKernel::HeldTo::op) {
+      if (kernel->held_to == UserKernel::HeldTo::op) {
         add_op_cases(node, kernel);
       } else {
         add_own_cases(node, kernel);
@@ -100,7 +101,7 @@ class KernelExpander {
         });
     const auto output = std::ranges::find(kernel->buffers, BufferDeclaration::Role::output,
                                           &BufferDeclaration::role);
-    const auto trial = std::make_shared<const KernelTrial>(KernelTrial{
+    const auto instance = std::make_shared<const UserKernelCase>(UserKernelCase{
         .kernel = kernel, .output = static_cast<std::size_t>(output - kernel->buffers.begin())});
 
     const std::size_t before = cases_.size();
@@ -109,8 +110,8 @@ class KernelExpander {
       if (test.call.op != &op || std::ranges::none_of(filters, selects) || !suits_a_kernel(test))
         continue;
       test.name += "/kernel=" + kernel->name;
-      test.golden_key.clear();
-      test.trial = trial;
+      test.expected = held_to::Reference{};
+      test.user_kernel = instance;
       try {
         static_cast<void>(Job(test));
       } catch (const BadInput& error) {
@@ -132,9 +133,7 @@ class KernelExpander {
     const auto seeds = axis_values<std::uint64_t>(
         node, "seeds", {0}, [](const JsonNode& item) { return item.parsed(parse_seed); });
 
-    Case test{.tier = parse_tier(node.text_or("tier", "quick")),
-              .setting = {.rules = &newest_torch}};
-    test.call.op = &kernel->op;
+    Case test{.tier = parse_tier(node.text_or("tier", "quick")), .expected = held_to::Itself{}};
     const auto all_sizes = axis_values<Variables>(node, "sizes", {{}}, read_sizes);
     if (!kernel->batch.empty()) check_batch(node.at("batch"), kernel->batch, all_sizes);
     for (const Variables& sizes : all_sizes) {
@@ -152,16 +151,16 @@ class KernelExpander {
     }
   }
 
-  /// A case for each output.
-  void add_outputs(Case test, KernelTrial trial) {
+  /// Adds a case for each output of the kernel.
+  void add_outputs(Case test, UserKernelCase instance) {
     using Role = BufferDeclaration::Role;
-    const CustomKernel& kernel = *trial.kernel;
+    const UserKernel& kernel = *instance.kernel;
     const bool has_several =
         std::ranges::count(kernel.buffers, Role::output, &BufferDeclaration::role) > 1;
     bool has_rows = false;
-    for (; trial.output < kernel.buffers.size(); ++trial.output) {
-      if (kernel.buffers[trial.output].role != Role::output) continue;
-      test.trial = std::make_shared<const KernelTrial>(trial);
+    for (; instance.output < kernel.buffers.size(); ++instance.output) {
+      if (kernel.buffers[instance.output].role != Role::output) continue;
+      test.user_kernel = std::make_shared<const UserKernelCase>(instance);
       const Job job(test);
       if (element_count(job.shape(), job.dtype()) == 0)
         throw BadInput("an output is empty, so there is nothing to check");
@@ -169,15 +168,15 @@ class KernelExpander {
                  job.row_alone(0).shape() != job.shape();
       test.call.dtype = job.dtype();
 
-      std::string key = formatted("{}/{}/{}", kernel.name, own_kernel_rules, name_of(job.dtype()));
-      if (has_several) key += "/output=" + kernel.buffers[trial.output].name;
-      for (const auto& [name, size] : trial.sizes)
+      std::string key = formatted("{}/{}/{}", kernel.name, user_kernel_rules, name_of(job.dtype()));
+      if (has_several) key += "/output=" + kernel.buffers[instance.output].name;
+      for (const auto& [name, size] : instance.sizes)
         key += formatted("/{}={}", name,
                          std::visit([](auto value) { return formatted("{}", value); }, size));
-      key += formatted("/input={}/seed={}", trial.pattern, test.state.seed);
+      key += formatted("/input={}/seed={}", instance.pattern, test.state.seed);
       test.name = formatted("{}/cap={}", key, test.setting.cap);
-      if (kernel.held_to == CustomKernel::HeldTo::golden)
-        test.golden_key = kernel.depends_on_cap ? test.name : key;
+      if (kernel.held_to == UserKernel::HeldTo::golden)
+        test.expected = held_to::Golden{kernel.depends_on_cap ? test.name : key};
       keep(test);
     }
     if (!has_rows)
@@ -200,7 +199,7 @@ std::vector<Case> expand_with_kernels(std::span<const Suite> suites,
   for (const Suite& suite : suites) {
     const std::optional<JsonNode> kernels = suite.json.find("kernels");
     for (const JsonNode& node : kernels ? kernels->items() : std::vector<JsonNode>())
-      expander.add(node, suite.folder);
+      expander.add(node, suite.file.parent_path());
   }
   std::ranges::move(std::move(expander).cases(), std::back_inserter(cases));
   return cases;

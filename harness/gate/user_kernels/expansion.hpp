@@ -1,3 +1,4 @@
+// Turns the kernels that suites declare into cases.
 #pragma once
 
 #include <cstdint>

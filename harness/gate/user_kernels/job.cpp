@@ -87,11 +87,11 @@ InputPointer changed_input(const InputPointer& source, DType dtype, const Shape&
 }  // namespace
 
 Job::Job(const Case& test, const Variables& changes)
-    : test_(test), trial_(*test.trial), kernel_(*trial_.kernel), variables_(changes) {
+    : test_(test), trial_(*test.user_kernel), kernel_(*trial_.kernel), variables_(changes) {
   variables_.insert(trial_.sizes.begin(), trial_.sizes.end());
   variables_.insert(
       {{"cap", test.setting.cap}, {"seed", static_cast<std::int64_t>(test.state.seed)}});
-  if (kernel_.held_to == CustomKernel::HeldTo::op)
+  if (kernel_.held_to == UserKernel::HeldTo::op)
     variables_.merge(variables_of(request_for(test)));
 
   launch_.block = extent_from(kernel_.block, variables_);

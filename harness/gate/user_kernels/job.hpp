@@ -44,8 +44,8 @@ class Job {
   [[nodiscard]] std::vector<Bytes> arguments(const std::vector<Address>& addresses) const;
 
   const Case& test_;
-  const KernelTrial& trial_;
-  const CustomKernel& kernel_;
+  const UserKernelCase& trial_;
+  const UserKernel& kernel_;
   Variables variables_;
   emulator::Launch launch_;
   std::vector<Buffer> buffers_;

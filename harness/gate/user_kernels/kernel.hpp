@@ -15,9 +15,6 @@
 
 namespace samebits {
 
-/// Stands in the place of the rules, in the names of cases and goldens.
-inline constexpr std::string_view own_kernel_rules = "kernel";
-
 using Expressions = std::vector<std::string>;
 
 struct BufferDeclaration {
@@ -28,7 +25,7 @@ struct BufferDeclaration {
   std::optional<DType> dtype;  ///< none if it is the input or the output of the op
   Expressions shape;
 
-  // What it holds at the launch. With none of these, an input gets the case's pattern, and any
+  // What the buffer holds at the launch. With none of these, an input gets the case's pattern, and any
   // other buffer is poisoned.
   std::string pattern;
   std::string value;
@@ -39,12 +36,12 @@ struct BufferDeclaration {
 
 /// A parameter of the kernel, or a member of a struct that is one.
 struct Field {
-  std::optional<std::size_t> buffer;  ///< then it is that buffer's address
+  std::optional<std::size_t> buffer;  ///< if set, the field is that buffer's address
   DType dtype = DType::u64;
   std::string value;
 };
 
-struct CustomKernel {
+struct UserKernel {
   enum class HeldTo { invariance, golden, op };
 
   std::string name;
@@ -61,18 +58,16 @@ struct CustomKernel {
   bool depends_on_cap = false;
   std::uint64_t shuffles = 0;
   std::uint64_t step_limit = 0;
-
-  /// Carries the name and the revision, unless the kernel is held to one of our ops.
-  Op op;
+  int revision = 1;  ///< as an op's: `golden update` replaces answers only if it was raised
 };
 
-/// What a case adds to a kernel.
-struct KernelTrial {
-  std::shared_ptr<const CustomKernel> kernel;
+/// The sizes, the inputs and the output with which one case runs a kernel.
+struct UserKernelCase {
+  std::shared_ptr<const UserKernel> kernel;
   Variables sizes;
   std::string pattern;         ///< of the inputs; empty for each dtype's default
   std::size_t output = 0;      ///< the buffer that this case looks at
-  std::int64_t first_cap = 0;  ///< every other must give its bits
+  std::int64_t first_cap = 0;  ///< the cap whose bits every other cap must give
 };
 
 }  // namespace samebits

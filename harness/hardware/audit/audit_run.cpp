@@ -60,6 +60,7 @@ Discrepancy diagnose(const AuditCase& audit_case, const std::optional<Outcome>& 
   if (!got) return found;
   found.got_sha256 = sha256(got->bytes);
   found.mismatch = compare(*got, wanted).value_or(Mismatch{});
+  add_origins(found.mismatch, audit_case.test, got->before);
   map_differences(*got, wanted, found);
   return found;
 }

@@ -15,7 +15,7 @@ RecordFolder::RecordFolder(Path folder, std::string host)
 void RecordFolder::write(const AuditRecord& record) {
   if (record.device.uuid.empty()) ++unidentified_;
   const Path path = folder_ / record_file_name(host_, record.device.uuid, unidentified_);
-  write_file(path, record_json(record).indented());
+  update_file(path, record_json(record).indented());
   written_.insert(path);
 }
 
@@ -32,7 +32,7 @@ void RecordFolder::retire_others() const {
       AuditRecord record = read_record(JsonNode::read(path));
       record.error =
           "a later audit of its host did not find this GPU; delete this record if it was removed";
-      write_file(path, record_json(record).indented());
+      update_file(path, record_json(record).indented());
     } catch (const BadInput&) {
       continue;  // a fleet names a damaged record anyway
     }

@@ -65,7 +65,7 @@ Workload::Workload(std::span<const Path> suites, std::vector<std::string> filter
 
 std::vector<Case> Workload::cases_at(std::span<const std::int64_t> caps) const {
   std::vector<Case> cases = expand_suites(suites_, caps);
-  std::erase_if(cases, [](const Case& test) { return !test.refusal.empty(); });
+  std::erase_if(cases, [](const Case& test) { return test.expects<held_to::Refusal>(); });
   if (cases.empty()) throw BadInput("the suite has no case that runs a kernel");
   return cases;
 }
@@ -76,7 +76,7 @@ std::vector<AuditCase> Workload::answered(std::span<const Case> cases) const {
     throw_if_interrupted();
     const Case& test = cases[index];
     const Answer* const stored =
-        test.golden_key.empty() ? nullptr : goldens_.expect(test.golden_key).answer;
+        test.expects<held_to::Golden>() ? goldens_.find(test.golden_key()).answer : nullptr;
     audit_cases[index] = {.test = test,
                           .answer = stored != nullptr ? *stored : predicted_answer(test),
                           .right_state = test.state};

@@ -9,6 +9,7 @@
 
 #include "harness/gate/cases/suite.hpp"
 #include "harness/gate/golden/golden_set.hpp"
+#include "harness/gate/cases/execution.hpp"
 
 namespace samebits {
 

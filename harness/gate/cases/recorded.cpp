@@ -1,12 +1,14 @@
-#include "harness/gate/compare/recorded.hpp"
+#include "harness/gate/cases/recorded.hpp"
 
 #include <cmath>
+#include <algorithm>
 
 #include "harness/core/format.hpp"
 #include "harness/core/numbers.hpp"
 #include "harness/core/sha256.hpp"
 #include "harness/core/text.hpp"
 #include "harness/gate/cases/execution.hpp"
+#include "harness/compute/ops/planning.hpp"
 
 namespace samebits {
 namespace {
@@ -22,12 +24,10 @@ double rounded_like(double value, std::string_view printed) {
                                    : formatted("{:.{}e}", value, decimals));
 }
 
-std::optional<std::string> wrong_value(const Execution& execution, State start,
-                                       const Recording::Values& run) {
-  const DType dtype = execution.plan().dtype();
-  const Bytes bytes = execution.compute(start, {.first = run.first, .count = run.printed.size()});
+std::optional<std::string> wrong_value(const Outcome& outcome, const Recording::Values& run) {
+  const DType dtype = outcome.dtype;
   for (std::size_t i = 0; i < run.printed.size(); ++i) {
-    const std::uint64_t bits = bits_at(bytes, dtype, i);
+    const std::uint64_t bits = bits_at(outcome.bytes, dtype, i);
     if (matches_printed(bits, dtype, run.printed[i])) continue;
     return formatted("element {} is {} ({}), and the GPU gave {}", run.first + i,
                      value_text(bits, dtype), hex_text(bits, dtype), printable(run.printed[i]));
@@ -35,17 +35,18 @@ std::optional<std::string> wrong_value(const Execution& execution, State start,
   return std::nullopt;
 }
 
-std::optional<std::string> wrong_sum(const Execution& execution, State start,
-                                     const Recording& recording) {
+std::optional<std::string> wrong_sum(Case test, const Recording& recording, const RunCase& run) {
   constexpr std::uint64_t chunk = 1 << 23;
-  const Plan& plan = execution.plan();
+  const std::unique_ptr<Plan> planned = plan_call(test.call, test.setting);
+  const Plan& plan = *planned;
   const Shape& shape = plan.shape();
   std::uint64_t sum = 0;
   Shape index(shape.size());
   Shape index_sums(shape.size());
   for (std::uint64_t first = 0; first < plan.whole().count; first += chunk) {
     const Window window{first, std::min(chunk, plan.whole().count - first)};
-    const Bytes bytes = execution.compute(start, window);
+    test.slice = window;
+    const Bytes bytes = run(test).bytes;
     for (std::uint64_t i = 0; i < window.count; ++i) {
       const std::uint64_t bits = bits_at(bytes, plan.dtype(), i);
       sum += bits;
@@ -65,24 +66,33 @@ std::optional<std::string> wrong_sum(const Execution& execution, State start,
                    to_text(index_sums), to_text(recording.nonzero_index_sums));
 }
 
-std::string digest_of(const Case& test, const Recording& recording, const Backend& backend,
-                      Execution& execution) {
-  const State start = execution.generator().state();
-  const auto run = [&](const Call& call, State state) {
-    return run_case({.setting = test.setting, .state = state, .call = call}, backend);
+/// Hashes the call, its repeats, its mask and the later calls. Returns the state after them all.
+State hash_calls(Case test, const Recording& recording, const RunCase& run, Sha256& hash) {
+  const Outcome first = run(test);
+  hash.add(first.bytes);
+  State state = first.after;
+  test.earlier.clear();
+  const auto draw_next = [&] {
+    test.state = state;
+    Outcome outcome = run(test);
+    state = outcome.after;
+    return outcome;
   };
-  Sha256 hash;
-  for (std::uint64_t i = 0; i < recording.repeats; ++i)
-    hash.add(execution.call(execution.generator()).bytes);
-  if (recording.mask) hash.add(run(*recording.mask, start).bytes);
-  for (const Call& call : recording.later) {
-    const Outcome outcome = run(call, execution.generator().state());
-    execution.generator().reserve(outcome.after.offset - outcome.before.offset);
-    const InputPointer output =
-        tensor_input("", {outcome.plan->dtype(), outcome.plan->shape(), outcome.bytes});
-    hash.add(converted_input(output, execution.plan().dtype())->read(outcome.window));
+  for (std::uint64_t i = 1; i < recording.repeats; ++i) hash.add(draw_next().bytes);
+
+  test.slice.reset();
+  if (recording.mask) {
+    test.call = *recording.mask;
+    test.state = first.before;
+    hash.add(run(test).bytes);
   }
-  return hash.finish();
+  for (const Call& call : recording.later) {
+    test.call = call;
+    const Outcome outcome = draw_next();
+    const InputPointer output = tensor_input("", {outcome.dtype, outcome.shape, outcome.bytes});
+    hash.add(converted_input(output, first.dtype)->read(outcome.window));
+  }
+  return state;
 }
 
 }  // namespace
@@ -100,36 +110,43 @@ bool matches_printed(std::uint64_t bits, DType dtype, std::string_view printed) 
 }
 
 std::optional<std::string> contradiction(const Case& test, const Recording& recording,
-                                         const Backend& backend) {
-  Execution execution(test, backend);
-  Generator& generator = execution.generator();
-  const State start = generator.state();
-  for (const Recording::Values& run : recording.values) {
-    if (auto problem = wrong_value(execution, start, run)) return problem;
+                                         const RunCase& run, bool with_sums) {
+  State after = test.state;
+  Case part = test;
+  for (const Recording::Values& values : recording.values) {
+    part.slice = {.first = values.first, .count = values.printed.size()};
+    const Outcome outcome = run(part);
+    if (auto problem = wrong_value(outcome, values)) return problem;
+    after = outcome.after;
   }
-
-  // Sums need all of a tensor that is far too large for the emulator.
-  const bool has_sums = recording.sum || !recording.nonzero_index_sums.empty();
-  if (has_sums && (backend.device() == nullptr || backend.is_hardware())) {
-    if (auto problem = wrong_sum(execution, start, recording)) return problem;
+  if (with_sums && (recording.sum || !recording.nonzero_index_sums.empty())) {
+    if (auto problem = wrong_sum(test, recording, run)) return problem;
   }
-
-  if (recording.sha256.empty()) {
-    generator.reserve(backend.increment(execution.plan()));
-  } else {
-    if (const std::string digest = digest_of(test, recording, backend, execution);
-        !digest.starts_with(recording.sha256)) {
+  if (!recording.sha256.empty()) {
+    Sha256 hash;
+    after = hash_calls(test, recording, run, hash);
+    if (const std::string digest = hash.finish(); !digest.starts_with(recording.sha256)) {
       return formatted("the SHA-256 is {}, and the GPU gave {}", digest,
                        printable(recording.sha256));
     }
   }
-
-  const std::uint64_t offset = generator.state().offset;
-  if (recording.offset_after && offset != *recording.offset_after) {
-    return formatted("the offset afterwards is {}, and the GPU gave {}", offset,
+  if (recording.offset_after && after.offset != *recording.offset_after) {
+    return formatted("the offset afterwards is {}, and the GPU gave {}", after.offset,
                      *recording.offset_after);
   }
   return std::nullopt;
+}
+
+std::optional<std::string> contradiction_by_reference(const Case& test, const Recording& recording) {
+  return contradiction(test, recording,
+                       [](const Case& part) { return run_case(part, reference_backend()); });
+}
+
+std::uint64_t recorded_elements(const Case& test, const Recording& recording) {
+  std::uint64_t count = 0;
+  for (const Recording::Values& values : recording.values) count += values.printed.size();
+  if (recording.sha256.empty()) return count;
+  return std::max(count, test.slice.value_or(plan_call(test.call, test.setting)->whole()).count);
 }
 
 }  // namespace samebits

@@ -1,4 +1,4 @@
-#include "harness/gate/compare/leniency.hpp"
+#include "harness/gate/check/leniency.hpp"
 
 #include <algorithm>
 #include <array>
@@ -30,39 +30,44 @@ bool is_within_sfu_bound(const Case& test, std::uint64_t got, std::uint64_t want
 
 }  // namespace
 
-std::string_view name_of(Leniency rule) {
+std::string_view name_of(Leniency leniency) {
   constexpr std::array names{"any-nan", "either-zero", "sfu-bound", "unfused"};
-  return names.at(static_cast<std::size_t>(rule));
+  return names.at(static_cast<std::size_t>(leniency));
 }
 
-std::string_view meaning_of(Leniency rule) {
+std::string_view meaning_of(Leniency leniency) {
   constexpr std::array meanings{
       "a NaN has another sign or payload", "max gave the other zero",
       "within the absolute bound for hardware without NVIDIA's special functions",
       "it holds as the PTX is written, but a GPU may fuse a multiply and add: see `samebits lint`"};
-  return meanings.at(static_cast<std::size_t>(rule));
+  return meanings.at(static_cast<std::size_t>(leniency));
 }
 
 bool has_sfu_bound(const Op& op) { return op.name == "normal" || op.name == "exponential"; }
 
-Leniencies forgive(Outcome& got, const Outcome& wanted, const Case& test,
-                   bool has_nvidia_special_functions) {
-  const DType dtype = wanted.plan->dtype();
+Leniencies leniencies_for(const Op& op, bool has_nvidia_special_functions) {
+  Leniencies granted{Leniency::any_nan};
+  if (op.name == "max") granted.insert(Leniency::either_zero);
+  if (!has_nvidia_special_functions && has_sfu_bound(op)) granted.insert(Leniency::sfu_bound);
+  return granted;
+}
+
+Leniencies forgive(Outcome& got, const Outcome& wanted, const Case& test, const Leniencies& granted) {
+  const DType dtype = wanted.dtype;
   Leniencies needed;
   if (!is_floating(dtype) || got.bytes == wanted.bytes) return needed;
 
-  const bool is_bounded = !has_nvidia_special_functions && has_sfu_bound(*test.call.op);
   for (std::uint64_t i = 0; i < wanted.window.count; ++i) {
     const std::uint64_t got_bits = bits_at(got.bytes, dtype, i);
     const std::uint64_t wanted_bits = bits_at(wanted.bytes, dtype, i);
     if (got_bits == wanted_bits) continue;
     const double a = real_value(got_bits, dtype);
     const double b = real_value(wanted_bits, dtype);
-    if (std::isnan(a) && std::isnan(b)) {
+    if (std::isnan(a) && std::isnan(b) && granted.contains(Leniency::any_nan)) {
       needed.insert(Leniency::any_nan);
-    } else if (a == b && test.call.op->name == "max") {
+    } else if (a == b && granted.contains(Leniency::either_zero)) {
       needed.insert(Leniency::either_zero);
-    } else if (is_bounded && is_within_sfu_bound(test, got_bits, wanted_bits)) {
+    } else if (granted.contains(Leniency::sfu_bound) && is_within_sfu_bound(test, got_bits, wanted_bits)) {
       needed.insert(Leniency::sfu_bound);
     } else {
       continue;
