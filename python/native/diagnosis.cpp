@@ -1,4 +1,4 @@
-// diff and identify.
+// The bindings of diff and identify.
 #include "harness/compute/ops/planning.hpp"
 #include "harness/explain/diagnose/diff_report.hpp"
 #include "harness/explain/diagnose/file_diff.hpp"
@@ -19,12 +19,36 @@ Belief make_belief(const Call& call, std::string_view rules, std::uint64_t seed,
   return belief;
 }
 
-TensorFile tensors_in_file(const Path& name, const std::optional<std::string>& dtype) {
-  return open_tensor_file(name, dtype ? std::optional(parse_dtype(*dtype)) : std::nullopt);
+/// A key, the value's text in UTF-8, and whether the value is a string.
+using ValueInMemory = std::tuple<std::string, nb::bytes, bool>;
+
+TensorFile tensors_in_memory(const std::string& name, std::vector<StoredTensor> tensors,
+                             const std::vector<ValueInMemory>& values) {
+  TensorFile file;
+  file.path = name;
+  file.tensors = std::move(tensors);
+  for (StoredTensor& tensor : file.tensors) {
+    // An 8-bit float comes as bytes under its own name, since no op takes one.
+    if (const std::optional<DType> dtype = find_compared_dtype(tensor.foreign_dtype);
+        dtype && is_float8(*dtype))
+      relabel(tensor, *dtype);
+  }
+  for (const auto& [key, bytes, is_string] : values) {
+    const Region text = Region::of_text({bytes.c_str(), bytes.size()});
+    file.add_value({key, is_string ? string_text(text) : abridged(text)});
+  }
+  file.make_keys_unique();
+  return file;
 }
 
-ReportTexts diff(const TensorFile& left, const TensorFile& right, const Belief* belief) {
-  const DiffRequest request{.belief = belief != nullptr ? std::optional(*belief) : std::nullopt};
+TensorFile tensors_in_file(const Path& name, const std::optional<std::string>& dtype) {
+  return open_tensor_file(name, dtype ? std::optional(parse_compared_dtype(*dtype)) : std::nullopt);
+}
+
+ReportTexts diff(const TensorFile& left, const TensorFile& right, const Belief* belief,
+                 bool counts_all_values) {
+  const DiffRequest request{.belief = belief != nullptr ? std::optional(*belief) : std::nullopt,
+                            .counts_all_values = counts_all_values};
   return texts_of(diff_report(diff_files(left, right, request)));
 }
 
@@ -54,14 +78,12 @@ ReportTexts identify_printed(Belief belief, std::string_view head, std::string_v
 
 void bind_diagnosis(nb::module_& module) {
   const nb::class_<TensorFile> tensors(module, "Tensors");
-  module.def("tensors_in_memory", [](const std::string& name, std::vector<StoredTensor> all) {
-    return TensorFile{.path = name, .tensors = std::move(all)};
-  });
+  module.def("tensors_in_memory", tensors_in_memory);
   module.def("tensors_in_file", tensors_in_file, nb::arg(), nb::arg().none(), WithoutGil());
 
   const nb::class_<Belief> belief(module, "Belief");
   module.def("make_belief", make_belief);
-  module.def("diff", diff, nb::arg(), nb::arg(), nb::arg().none(), WithoutGil());
+  module.def("diff", diff, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
   module.def("identify_tensor", identify_tensor, WithoutGil());
   module.def("identify_file", identify_file, WithoutGil());
   module.def("identify_printed", identify_printed, WithoutGil());

@@ -14,7 +14,8 @@ bool is_in_flag(char letter) { return letter == '-' || (letter >= 'a' && letter 
 
 /// The library's advice names the command's flags. Here they are keyword arguments.
 std::string with_keywords(std::string text) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 11> keywords{{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 12> keywords{{
+      {" --all", " all_values=True"},
       {" --as", " rules="},
       {" --cap", " cap="},
       {" --dtype ", " dtype="},

@@ -1,5 +1,5 @@
-// HDF5's archive cannot go into a shared object. These come before the library on the link line,
-// so its own definitions, and HDF5 with them, are left out.
+// Stands in for the functions that need HDF5, whose static library cannot go into a shared object.
+// This file comes first on the link line, so the harness's own definitions are left out.
 #include "harness/core/error.hpp"
 #include "harness/files/hdf5/hdf5.hpp"
 #include "harness/files/tensors/hdf5_tensors.hpp"
@@ -14,7 +14,8 @@ namespace {
 
 }  // namespace
 
-std::vector<StoredTensor> read_hdf5_tensors(const Path& /*path*/, const Region& /*file*/) {
+std::uint64_t read_hdf5_tensors(const Path& /*path*/, const Region& /*file*/,
+                                Contents& /*contents*/) {
   refuse_hdf5();
 }
 

@@ -1,7 +1,6 @@
 """Between NumPy's arrays, the frameworks' tensors and the bytes that the library reads."""
 
 import sys
-from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -53,43 +52,17 @@ def bytes_of(array: Array) -> NDArray[np.uint8]:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
-def _is_tensor_of(framework: str, value: object) -> bool:
-    return isinstance(value, getattr(sys.modules.get(framework), "Tensor", ()))
+def is_instance_of(module: str, name: str, value: object) -> bool:
+    """isinstance, for a class whose module need not be installed, and is never imported here."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def is_tensor(value: object) -> bool:
     return (
         isinstance(value, np.ndarray | np.generic)
-        or _is_tensor_of("torch", value)
-        or _is_tensor_of("paddle", value)
+        or is_instance_of("torch", "Tensor", value)
+        or is_instance_of("paddle", "Tensor", value)
     )
-
-
-def _is_hdf5_dataset(value: object) -> bool:
-    return isinstance(value, getattr(sys.modules.get("h5py"), "Dataset", ()))
-
-
-def _number_to_numpy(number: complex) -> Array:
-    if isinstance(number, int) and not -(2**63) <= number < 2**63:
-        return np.frombuffer(hex(number).encode(), np.uint8)  # as in a NumPy generator's state
-    return np.asarray(number)
-
-
-def leaves(
-    value: Any, path: tuple[str, ...] = (), *, with_numbers: bool = True
-) -> Iterator[tuple[tuple[str, ...], TensorLike]]:
-    """The tensors in nested dicts and lists, each with the keys that lead to it."""
-    if is_tensor(value):
-        yield path, value
-    elif isinstance(value, int | float | complex):
-        if with_numbers:
-            yield path, _number_to_numpy(value)
-    elif _is_hdf5_dataset(value):
-        if value.dtype.kind not in "OS":  # strings are skipped, as the command skips them
-            yield path, value[()]
-    elif isinstance(value, Mapping | list | tuple):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from leaves(item, (*path, str(key)), with_numbers=with_numbers)
 
 
 def _torch_to_numpy(tensor: Any) -> Array:
@@ -108,9 +81,9 @@ def to_numpy(tensor: TensorLike) -> Array:
     """With the same bits, in this machine's byte order. Lists are refused: they have no dtype."""
     if not is_tensor(tensor):
         raise TypeError(f"expected an array or a tensor, not {type(tensor).__name__}")
-    if _is_tensor_of("torch", tensor):
+    if is_instance_of("torch", "Tensor", tensor):
         return _torch_to_numpy(tensor)
-    if _is_tensor_of("paddle", tensor):
+    if is_instance_of("paddle", "Tensor", tensor):
         array: Array = tensor.numpy()  # bf16 comes as uint16
         return array.view(NUMPY_DTYPES["bf16"]) if "bfloat16" in str(tensor.dtype) else array
     array = np.asarray(tensor)

@@ -2,15 +2,18 @@
 
 import json
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from samebits import _native
-from samebits._arrays import DTypeLike, TensorLike, dtype_name, leaves, native_tensor, to_numpy
+from samebits._arrays import DTypeLike, TensorLike, dtype_name, is_tensor, native_tensor, to_numpy
 from samebits._calls import ShapeLike, Value, native_call, rules_of, seed_of, unsigned, value_text
+from samebits._leaves import Text, leaf_to_numpy, leaves
 
-# A tensor; dicts and lists of them, such as a state_dict; or a file's name, as FILE or FILE:KEY.
+# A tensor; any object that holds some, such as a state_dict, a dataclass or an nn.Module; or a
+# file's name, as FILE or FILE:KEY.
 Tensors: TypeAlias = Any
 
 # Values as a framework printed them, or as numbers.
@@ -53,20 +56,29 @@ def _is_file(value: Tensors) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def _raw_dtype_name(dtype: DTypeLike) -> str:
+    """As dtype_name, which knows only the dtypes of ops, and also for the 8-bit floats."""
+    name = str(getattr(dtype, "__name__", dtype)).rpartition(".")[2]
+    return name if "e4m3" in name.lower() or "e5m2" in name.lower() else dtype_name(dtype)
+
+
 def _side(name: str, value: Tensors, dtype: DTypeLike, other: Tensors) -> _native.Tensors:
     if _is_file(value):
-        raw_dtype = None if dtype is None else dtype_name(dtype)
-        return _native.tensors_in_file(value, raw_dtype)
-    # Plain numbers are not read from a file, so they would all be missing there.
-    found = [
-        ("/".join(path), leaf) for path, leaf in leaves(value, with_numbers=not _is_file(other))
-    ]
-    if not found:
+        return _native.tensors_in_file(value, None if dtype is None else _raw_dtype_name(dtype))
+    tensors, values = {}, []
+    for path, leaf in leaves(value):
+        key = "/".join(path)
+        if isinstance(leaf, Text):
+            values.append((key, leaf.text.encode(errors="surrogatepass"), leaf.is_string))
+        elif _is_file(other) and not is_tensor(leaf):  # a file's numbers are plain values too
+            values.append((key, repr(leaf).encode(), False))
+        elif key in tensors:
+            raise ValueError(f"{name} has two tensors whose keys read the same")
+        else:
+            tensors[key] = native_tensor(leaf_to_numpy(leaf), key)
+    if not tensors:
         raise TypeError(f"{name} holds no array or tensor: it is of type {type(value).__name__}")
-    if len(dict(found)) < len(found):
-        raise ValueError(f"{name} has two tensors whose keys read the same")
-    tensors = [native_tensor(to_numpy(tensor), key) for key, tensor in found]
-    return _native.tensors_in_memory(name, tensors)
+    return _native.tensors_in_memory(name, list(tensors.values()), values)
 
 
 def _belief(
@@ -100,6 +112,7 @@ def diff(
     rules: str = "torch",
     dtype: DTypeLike = None,
     shape: ShapeLike | None = None,
+    all_values: bool = False,
     **params: Value,
 ) -> Diff:
     """Compares dtypes, shapes and then bits, and names the cause of a difference.
@@ -107,6 +120,9 @@ def diff(
     With `op`, its parameters and `seed`, it tries to regenerate both sides, and can prove that they
     are right draws that differ in their cap, offset, seed or rules. `dtype` is that of a raw file,
     and `shape` that of multinomial's weights.
+
+    Texts that differ are listed, and so are plain numbers if one side is a file. They make the two
+    sides unequal only with `all_values`.
     """
     if (op is None) != (seed is None) or (params and op is None):
         raise TypeError(f"{', '.join(params) or 'an explanation'} needs both op and seed")
@@ -114,7 +130,7 @@ def diff(
     if op is not None and seed is not None:
         belief = _belief(op, params, dtype, shape, rules_of(rules), (seed, offset), max_offset)
     sides = _side("the left", left, dtype, right), _side("the right", right, dtype, left)
-    text, document = _native.diff(*sides, belief)
+    text, document = _native.diff(*sides, belief, all_values)
     found = json.loads(document)
     if found["unreadable"]:
         raise ValueError(f"a tensor could not be compared: {found['unreadable'][0]}")
@@ -125,16 +141,24 @@ def diff(
 def assert_same_bits(left: Tensors, right: Tensors, **explanation: Any) -> None:
     """Raises AssertionError with the report of `diff`, which is given any other arguments.
 
-    -0 is not +0, and a NaN equals only the same NaN.
+    -0 is not +0, and a NaN equals only the same NaN. A text or a number that differs, and that
+    does not count, gives a warning.
     """
     __tracebackhide__ = True
     found = diff(left, right, **explanation)
     if not found.equal:
         raise AssertionError(f"the bits differ\n{found}")
     # A file of one tensor may call it anything, so `diff` pairs two lone tensors by position.
-    keys = [["/".join(path) for path, _ in leaves(side)] for side in (left, right)]
+    keys = [
+        ["/".join(path) for path, leaf in leaves(side) if not isinstance(leaf, Text)]
+        for side in (left, right)
+    ]
     if all(len(side) == 1 for side in keys) and keys[0] != keys[1]:
         raise AssertionError(f"the keys differ: {keys[0][0]!r} against {keys[1][0]!r}")
+    if any(None not in (value["left"], value["right"]) for value in found.details["values"]):
+        warnings.warn(
+            f"the tensors have the same bits, but other values differ\n{found}", stacklevel=2
+        )
 
 
 def identify(

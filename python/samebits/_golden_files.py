@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from samebits._arrays import NUMPY_DTYPES, Array, bytes_of, dtype_name
+from samebits._arrays import NUMPY_DTYPES, Array, bytes_of
 
 FORMAT_VERSION = 1
 
-# HDF5 has no bf16 or bool that every reader keeps intact.
-_STORED_AS = {"bf16": "u16", "bool": "u8"}
+_DTYPES = {
+    **NUMPY_DTYPES,
+    "complex64": np.dtype(np.complex64),
+    "complex128": np.dtype(np.complex128),
+}
 
 
 def _h5py() -> Any:
@@ -28,8 +31,19 @@ def _digest(array: Array) -> bytes:
     return hashlib.sha256(bytes_of(array).data).hexdigest().encode()
 
 
+def _stored_form(array: Array) -> tuple[str, Array]:
+    """The attribute `dtype`, and the elements in a type that every reader of HDF5 keeps intact."""
+    name = next((name for name, dtype in _DTYPES.items() if dtype == array.dtype), array.dtype.name)
+    if name in _DTYPES and name not in ("bf16", "bool"):
+        return name, array
+    if array.dtype.type is np.void:
+        name = array.dtype.str  # NumPy does not know its own name "void16"
+    return name, array.view(f"{'u' if array.itemsize in (1, 2, 4, 8) else 'V'}{array.itemsize}")
+
+
 def _read_dataset(dataset: Any) -> Array:
-    array = np.asarray(dataset[()]).view(NUMPY_DTYPES[dataset.attrs["dtype"].decode()])
+    name = dataset.attrs["dtype"].decode()
+    array = np.asarray(dataset[()]).view(_DTYPES.get(name, name))
     if _digest(array) != dataset.attrs["sha256"]:
         raise ValueError(f"the SHA-256 of {dataset.name} is not the one that was stored")
     return array
@@ -42,7 +56,7 @@ def read_goldens(path: Path) -> dict[str, Array]:
             if (version := file.attrs["samebits_test_goldens"]) != FORMAT_VERSION:
                 raise ValueError(f"its format is {version}, and this samebits has {FORMAT_VERSION}")
             return {name: _read_dataset(dataset) for name, dataset in file.items()}
-    except (OSError, KeyError, ValueError) as error:
+    except (OSError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"cannot read the goldens in {path}: {error}") from error
 
 
@@ -54,8 +68,7 @@ def write_goldens(path: Path, goldens: Mapping[str, Array]) -> None:
         with _h5py().File(partial, "w") as file:
             file.attrs["samebits_test_goldens"] = FORMAT_VERSION
             for name, array in sorted(goldens.items()):
-                dtype = dtype_name(array.dtype)
-                stored = array.view(NUMPY_DTYPES[_STORED_AS.get(dtype, dtype)])
+                dtype, stored = _stored_form(array)
                 dataset = file.create_dataset(name, data=stored, track_times=False)
                 dataset.attrs["dtype"] = np.bytes_(dtype)
                 dataset.attrs["sha256"] = np.bytes_(_digest(array))

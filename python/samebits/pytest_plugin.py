@@ -8,11 +8,16 @@ from typing import Any
 
 import pytest
 
-from samebits._arrays import Array, TensorLike, dtype_name, leaves, to_numpy
+from samebits._arrays import Array
 from samebits._diagnose import Tensors, diff
 from samebits._golden_files import read_goldens, write_goldens
+from samebits._leaves import Leaf, Text, leaf_to_numpy, leaves
 
 UPDATE = "--samebits-update"
+
+
+def _percent_encoded(character: re.Match[str]) -> str:
+    return "".join(f"%{byte:02X}" for byte in character[0].encode())
 
 
 class Golden:
@@ -30,23 +35,23 @@ class Golden:
     def __call__(self, tensor: Tensors, name: str = "tensor") -> None:
         """Fails the test unless the tensor has the bits of the golden of that name.
 
-        In a dict or a list, each tensor or number has a golden of its own, named NAME.KEY.
+        In a dict, a list or any other object, each tensor or number has a golden of its own, named
+        NAME.KEY. Texts have none.
         """
-        __tracebackhide__ = True
-        found = list(leaves(tensor, (name,)))
-        if not found:
-            raise TypeError(f"expected tensors or numbers, not {type(tensor).__name__}")
-        for path, leaf in found:
-            self._hold(leaf, ".".join(path))
-
-    def _hold(self, tensor: TensorLike, name: str) -> None:
         __tracebackhide__ = True
         if not re.fullmatch(r"\w[\w.=+-]*", name):
             raise ValueError(f"a golden's name may hold only letters, digits and _.=+-: {name!r}")
+        found = [each for each in leaves(tensor, (name,)) if not isinstance(each[1], Text)]
+        if not found:
+            raise TypeError(f"expected tensors or numbers, not {type(tensor).__name__}")
+        for path, leaf in found:
+            self._hold(leaf, re.sub(r"[^\w.=+-]", _percent_encoded, ".".join(path)))
+
+    def _hold(self, leaf: Leaf, name: str) -> None:
+        __tracebackhide__ = True
         if name in self._seen:
             raise ValueError(f"this test already has a golden named {name!r}: give each a name")
-        array = to_numpy(tensor)
-        dtype_name(array.dtype)  # refuses now what could not be stored later
+        array = leaf_to_numpy(leaf)
         self._seen[name] = array.copy()
         if self._is_updating:
             return

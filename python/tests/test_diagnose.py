@@ -1,3 +1,8 @@
+import collections
+import dataclasses
+import functools
+import pickle
+import threading
 from pathlib import Path
 
 import h5py
@@ -150,3 +155,64 @@ def test_identify_reads_a_file_and_printed_whole_numbers():
     call = {"seed": 3, "high": 2**40}
     assert identify("randint", "saved.npz:drawn", **call).caps == [160]
     assert identify("randint", shape=100_000, tail=tensor[-3:], **call).caps == [160]
+
+
+@dataclasses.dataclass(slots=True)
+class Record:
+    held: object
+
+
+class Plain:
+    def __init__(self, held):
+        self.held = held
+        self.itself = self
+
+
+class Slotted:
+    __slots__ = ("held",)
+
+    def __init__(self, held):
+        self.held = held
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        Record,
+        Plain,
+        Slotted,
+        lambda held: collections.deque([held]),
+        lambda held: functools.partial(print, held),
+        lambda held: held.tobytes(),
+        lambda held: set(held.ravel().tolist()),
+        lambda held: np.ma.array(ONES, mask=held < 0),
+        lambda held: np.random.default_rng(int(held.sum()) + 12),
+    ],
+)
+def test_objects_are_looked_into(wrap):
+    assert_same_bits({"w": ONES, "x": wrap(ONES)}, {"w": ONES, "x": wrap(ONES.copy())})
+    with pytest.raises(AssertionError, match="the bits differ"):
+        assert_same_bits({"w": ONES, "x": wrap(ONES)}, {"w": ONES, "x": wrap(-ONES)})
+
+
+def test_an_object_that_cannot_be_looked_into_is_named():
+    state = {"w": ONES, "loader": Record(threading.Lock())}
+    with pytest.raises(TypeError, match="cannot look inside 'loader/held', of type lock"):
+        assert_same_bits(state, state)
+
+
+def test_texts_and_a_files_numbers_are_listed_and_count_on_request():
+    saved = {"w": ONES, "name": "x" * 500, "lr": 1e-5, "step": 3, "big": 2**90, "none": None}
+    Path("saved.pkl").write_bytes(pickle.dumps(saved))
+    assert_same_bits("saved.pkl", saved, all_values=True)
+    for left, change in (("saved.pkl", {"step": 4}), (saved, {"name": "y"})):
+        with pytest.warns(UserWarning, match="only all_values=True counts"):
+            assert_same_bits(left, saved | change)
+        assert not diff(left, saved | change, all_values=True).equal
+
+
+def test_8_bit_floats_are_numbers():
+    left, right = (np.array([1, x], ml_dtypes.float8_e4m3fn) for x in (2.25, 2.5))
+    assert diff(left, right).cause == "rounding"
+    left.tofile("raw")
+    assert_same_bits("raw", left, dtype=left.dtype)

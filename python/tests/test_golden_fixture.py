@@ -100,3 +100,13 @@ def test_a_dict_has_a_golden_for_each_member(project):
     project("--samebits-update", more=state.format(0.5))
     project(more=state.format(0.5)).assert_outcomes(passed=1)
     assert_fails(project(more=state.format(0.25)), "test_draws.h5:state.loss")
+
+
+@pytest.mark.parametrize(
+    "dtype", ["float8_e4m3fn", "float8_e5m2fnuz", "int4", "complex64", "complex128", "m8[s]"]
+)
+def test_it_takes_what_assert_same_bits_takes(project, dtype):
+    call = f'samebits_golden({{{{"train/x": np.array([1, {{}}]).astype("{dtype}")}}}}, "more")'
+    project("--samebits-update", more=call.format(2)).assert_outcomes(passed=1)
+    project(more=call.format(2)).assert_outcomes(passed=1)
+    assert_fails(project(more=call.format(3)), "1 element differs")

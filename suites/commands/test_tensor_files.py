@@ -135,7 +135,6 @@ def test_hdf5_reads_no_other_file():
     Path("secret").write_bytes(bytes(8))
     with h5py.File("file", "w") as file:
         file.create_dataset("x", (8,), "u1", external=[("secret", 0, 8)])
-        file["link"] = h5py.ExternalLink("other.h5", "x")
     assert "in other files" in refusal("diff", "file", "file")
 
 
@@ -158,7 +157,8 @@ BAD = {
     "limit of 65536": b"\x93NUMPY\2\0\xff\xff\xff\xff",
     "nested too deeply": b"\x80\2N" + b"\x85" * 100_000 + b".",
     "the stack is empty": b"\x80\2R.",
-    "more follows its first pickle": pickle.dumps(np.ones(1)) * 2,
+    "out of band": pickle.dumps(np.ones(1), 5, buffer_callback=lambda _: None),
+    "GGUF of version 2 or 3": b"GGUF" + struct.pack(">IQQ", 3, 0, 0),
     "repeats its parts too often": pickle.dumps(
         functools.reduce(lambda part, _: [part] * 10, range(5), np.ones(1))
     ),
@@ -177,14 +177,15 @@ def test_a_bad_file_is_named_with_the_cause(words):
 def test_a_second_array_in_one_file_is_not_overlooked():
     np.save("one.npy", np.ones(2))
     Path("two.npy").write_bytes(Path("one.npy").read_bytes() * 2)
-    assert "more follows its first array" in refusal("diff", "one.npy", "two.npy")
+    assert "two.npy' holds 2 tensors" in refusal("diff", "one.npy", "two.npy")
 
 
-def test_h5pys_complex_numbers_are_read_and_its_strings_skipped():
+def test_h5pys_complex_numbers_are_read_and_its_strings_listed():
     np.save("z.npy", np.array([1 + 2j, 3 - 4j], np.complex64))
     with h5py.File("z.h5", "w") as file:
         file["z"], file["note"] = np.load("z.npy"), "text"
-    assert report("diff", "z.h5", "z.npy")["equal"]
+    found = report("diff", "z.h5", "z.npy")
+    assert (found["equal"], found["values"][0]["left"]) == (True, "'text'")
 
 
 @pytest.mark.parametrize("writer", ["npy-2", "npz", "safetensors", "hdf5"])

@@ -2,6 +2,8 @@
 // `ci/fuzz` builds it with libFuzzer, and names the parser in SAMEBITS_PARSER.
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,21 +12,39 @@
 #include "harness/emulator/emulator.hpp"
 #include "harness/emulator/ptx/data_flow.hpp"
 #include "harness/explain/diagnose/printed.hpp"
+#include "harness/files/tensors/formats.hpp"
+#include "harness/files/tensors/gguf.hpp"
+#include "harness/files/tensors/hdf5_tensors.hpp"
 #include "harness/files/tensors/npy.hpp"
 #include "harness/files/tensors/safetensors.hpp"
-#include "harness/files/tensors/torch_file.hpp"
 
 namespace samebits {
+
+// HDF5's parser is not samebits' own, so it is left out.
+std::uint64_t read_hdf5_tensors(const Path& /*path*/, const Region& /*file*/,
+                                Contents& /*contents*/) {
+  throw BadInput("HDF5 is not fuzzed");
+}
+
 namespace {
 
-std::vector<StoredTensor> tensors_of(std::string_view parser, const Region& file) {
-  if (parser == "npy") return {read_npy(file)};
-  if (parser == "safetensors") return read_safetensors(file);
-  if (parser == "pickle") return TorchFile(file).contents().tensors;
-  if (parser != "zip") throw std::invalid_argument("no such parser");
-  const std::vector<ZipMember> members = read_zip(file);
-  if (!TorchFile::is_one(members)) throw BadInput("it has no pickle");
-  return TorchFile(members).contents().tensors;
+/// The parser "zip" takes any run of documents, as the command does.
+Contents contents_for(std::string_view parser, const Region& file) {
+  Contents contents;
+  if (parser == "npy") {
+    read_npy(file, contents);
+  } else if (parser == "safetensors") {
+    read_safetensors(file, contents);
+  } else if (parser == "gguf") {
+    read_gguf(file, contents);
+  } else if (parser == "pickle") {
+    read_pickle(file, contents);
+  } else if (parser != "zip") {
+    throw std::invalid_argument("no such parser");
+  } else if (std::optional<TensorFile> known = parse_tensor_file(file, {})) {
+    contents.add_under("", *std::move(known));
+  }
+  return contents;
 }
 
 /// Each kernel is decoded, and then runs briefly on buffers of its own.
@@ -60,7 +80,9 @@ bool feed(std::string_view parser, std::string bytes) {
       return true;
     }
     if (parser == "printed") return !parse_printed(bytes, {3, 5, 7}, Anchor::tail).empty();
-    for (const StoredTensor& tensor : tensors_of(parser, Region::of_text(std::move(bytes)))) {
+    const Contents contents = contents_for(parser, Region::of_text(std::move(bytes)));
+    for (const StoredTensor& tensor : contents.tensors) {
+      if (tensor.is_unreadable) continue;
       const InputPointer input = tensor.open();
       const std::uint64_t count = std::min<std::uint64_t>(input->whole().count, 64);
       input->read({.first = input->whole().count - count, .count = count});

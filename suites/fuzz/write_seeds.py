@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import struct
 import subprocess
 import sys
 import zipfile
@@ -20,13 +21,27 @@ def place(parser, name):
 array = np.arange(6, dtype=">f4").reshape(2, 3)
 tensor = torch.arange(12.0).reshape(3, 4)
 contents = {"a": [tensor.T, tensor[1:, ::2]], 1: torch.ones(2, dtype=torch.uint16), "n": array.T}
+records = np.zeros(2, [("a", "f4", (2,)), ("b", [("c", "M8[s]")])])
+unusual = [records, array.astype(object), array.astype("U2")]
+objects = [np.ma.array(array), np.float32(1), {2**70, "x" * 300}, {(1,): 0.5}, *unusual]
+objects.append(np.zeros((2, 3, 2)).transpose(1, 0, 2))
+contents["q"] = torch.quantize_per_tensor(tensor, 0.5, 0, torch.qint8)
+contents["s"] = tensor.to_sparse()
 
-for index, each in enumerate([array, array.T, array.astype("c8")]):
+for index, each in enumerate([array, array.T, array.astype("c8"), *unusual]):
     np.save(place("npy", f"{index}.npy"), each)
 for protocol in (2, 4, 5):
     place("pickle", f"{protocol}.pkl").write_bytes(pickle.dumps([array, tensor], protocol))
+    place("pickle", f"objects{protocol}.pkl").write_bytes(pickle.dumps(objects, protocol))
 torch.save(contents, place("pickle", "legacy.pt"), _use_new_zipfile_serialization=False)
 torch.save(contents, place("zip", "zip.pt"))
+np.savez(place("zip", "arrays.npz"), *unusual)
+with zipfile.ZipFile(place("zip", "nested.zip"), "w") as nested:
+    nested.write(place("zip", "arrays.npz"), "arrays.npz")
+    nested.writestr("config.json", "{}")
+    nested.comment = b"a comment"
+documents = [place("zip", "zip.pt"), place("zip", "arrays.npz"), place("npy", "0.npy")]
+place("zip", "end-to-end").write_bytes(b"".join(map(Path.read_bytes, documents)) + b"more")
 zipfile.ZIP64_LIMIT = 0
 with (
     zipfile.ZipFile(place("zip", "zip.pt")) as plain,
@@ -34,8 +49,21 @@ with (
 ):
     for member in plain.namelist():
         deflated.writestr(member, plain.read(member))
-header = json.dumps({"a": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}}).encode()
+entries = {
+    "a": {"dtype": "F32", "shape": [2, 2], "data_offsets": [0, 16]},
+    "b": {"dtype": "F4", "shape": [8], "data_offsets": [16, 20]},
+    "__metadata__": {"step": "1"},
+}
+header = json.dumps(entries).encode()
 place("safetensors", "a").write_bytes(len(header).to_bytes(8, "little") + header + bytes(24))
+gguf = [
+    struct.pack("<4sIQQ", b"GGUF", 3, 2, 2),
+    struct.pack("<Q17sII", 17, b"general.alignment", 4, 8),
+    struct.pack("<QcIIQQc", 1, b"k", 9, 8, 1, 1, b"v"),  # an array of one string
+    struct.pack("<QcIQQIQ", 1, b"a", 2, 3, 2, 0, 0),  # f32
+    struct.pack("<QcIQIQ", 1, b"b", 1, 32, 8, 24),  # Q8_0
+]
+place("gguf", "a").write_bytes(b"".join(gguf) + bytes(72))
 torch.set_printoptions(threshold=1, edgeitems=1)
 place("printed", "tensor").write_text(repr(torch.arange(105.0).reshape(3, 5, 7)))
 

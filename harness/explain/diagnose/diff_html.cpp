@@ -49,7 +49,7 @@ std::string diff_html(const FileDiff& found, std::string_view left, std::string_
       "samebits diff",
       formatted("<h1>samebits diff: {}</h1>\n<p class=faint>{} against {}</p>\n{}{}{}",
                 diff_summary(found), escaped(left), escaped(right),
-                lines_html(unmatched_text(found) + join(found.unreadable, "\n")), tensors,
+                lines_html(other_differences_text(found) + join(found.unreadable, "\n")), tensors,
                 all.size() > most_drawn_tensors
                     ? formatted("<p>Only the first {} are drawn.</p>\n", most_drawn_tensors)
                     : ""));

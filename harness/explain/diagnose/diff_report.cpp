@@ -6,6 +6,7 @@
 #include "harness/core/format.hpp"
 #include "harness/core/gpus.hpp"
 #include "harness/core/text.hpp"
+#include "harness/explain/diagnose/causes.hpp"
 #include "harness/explain/diagnose/identify_report.hpp"
 
 namespace samebits {
@@ -13,6 +14,8 @@ namespace {
 
 constexpr std::array side_names{"left", "right"};
 constexpr std::size_t most_described = 20;
+constexpr std::size_t max_listed_values = 100;
+constexpr std::size_t max_listed_per_list = 3;
 
 std::string_view meaning_of(std::string_view cause) {
   static const std::map<std::string_view, std::string_view> meanings{
@@ -22,6 +25,10 @@ std::string_view meaning_of(std::string_view cause) {
       {"signed-zero", "only the signs of zeros differ"},
       {"nan-payload", "the values are the same, but NaNs differ in their bits"},
       {"rounding", "the differences are of the size that another order of operations leaves"},
+      {"precision", "the differences are of the size that arithmetic in a narrower type leaves"},
+      {"counter", "it holds whole numbers, as a count of steps does"},
+      {"generator-state", "the two generators are in different states"},
+      {"bytes", "its bytes differ, and samebits does not interpret them"},
       {"unwritten", "where they differ, one side holds only a fill value"},
       {"bit-flip", "a few elements differ, each in one bit"},
       {"grid-cap", "both are correct draws, at different caps"},
@@ -66,8 +73,21 @@ std::string hint_of(const TensorDiff& diff) {
   if (const std::string dtypes = diff.sides[0].dtype + diff.sides[1].dtype;
       dtypes == "u16bf16" || dtypes == "bf16u16")
     return "--dtype bf16 reads uint16 as bf16";
-  if (diff.explanation && !diff.explanation->sides[0] && !diff.explanation->sides[1])
-    return std::string(why_nothing_fits);
+  if (diff.explanation) {
+    const auto& [left, right] = diff.explanation->sides;
+    if (!left && !right) return std::string(why_nothing_fits);
+    if (left && right && diff.cause == "grid-cap" && left->state != right->state)
+      return "the caps moved the offsets: an earlier large draw takes fewer words at a larger cap";
+    if (diff.cause == "offset")
+      return "the runs made different calls before this one, or one resumed from another state, or "
+             "they made a large draw on GPUs with different caps, which moves the offsets apart";
+  }
+  if (diff.cause == "precision" && diff.differences) {
+    return formatted(
+        "most pairs agree in about {} bits. bf16 keeps 8, TF32 and f16 keep 11, and f32 keeps 24: "
+        "look at TF32 and autocast settings",
+        agreeing_bits(*diff.differences, diff.dtype));
+  }
   if (diff.explanation || diff.cause != "unknown" || !diff.differences) return "";
   // Two draws that differ in their cap part where the smaller wave ends.
   const auto cap = static_cast<std::int64_t>(diff.differences->first[0].index / wave_of(1));
@@ -91,6 +111,71 @@ std::string provenance_text(const Explanation& explanation) {
   return text;
 }
 
+std::string found_state_text(const FoundState& state) {
+  if (state.philox)
+    return formatted("seed {} and offset {}", state.seed, state.philox->state.offset);
+  return formatted("{} with seed {}", state.is_gpu ? "MTGP32" : "the CPU's generator", state.seed);
+}
+
+/// A counter or a generator's state as its two numbers. Empty for any other pair.
+std::string two_numbers_text(const TensorDiff& diff, const Differences& found) {
+  const auto& [left, right] = diff.sides;
+  if (diff.cause == "generator-state" && left.state && right.state) {
+    const bool only_position_differs = !left.state->philox && left.state->seed == right.state->seed;
+    if (only_position_differs)
+      return formatted("  {}, at different points of its stream\n", found_state_text(*left.state));
+    return formatted("  {} against {}\n", found_state_text(*left.state),
+                     found_state_text(*right.state));
+  }
+  if (diff.cause != "counter" || element_count(left.shape, diff.dtype) != 1) return "";
+  return formatted("  {} against {}\n", value_text(found.first[0].got, diff.dtype),
+                   value_text(found.first[0].wanted, diff.dtype));
+}
+
+std::string keys_text(std::span<const std::string> keys) {
+  return join(keys.first(std::min(keys.size(), most_described)), ", ", printable) +
+         (keys.size() > most_described ? ", ..." : "");
+}
+
+/// A list's items are cut short, so that 624 words of Python's generator do not bury a step. The
+/// values that make the files differ come first.
+std::string paired_values_text(const std::vector<ValueDiff>& values) {
+  std::string text;
+  std::map<std::string, std::size_t> listed_in;
+  std::size_t listed = 0;
+  std::size_t paired = 0;
+  for (const bool counts : {true, false}) {
+    for (const ValueDiff& value : values) {
+      const auto& [left, right] = value.texts;
+      if (!left || !right || value.counts != counts) continue;
+      ++paired;
+      const std::string list = value.key.substr(0, value.key.find_last_not_of("0123456789") + 1);
+      const bool is_item = list.empty() || list.ends_with('/');
+      if (listed == max_listed_values || (is_item && ++listed_in[list] > max_listed_per_list))
+        continue;
+      ++listed;
+      text += printable(formatted("{}: {} against {}", value.key, *left, *right)) + '\n';
+    }
+  }
+  if (paired > listed)
+    text += formatted("--json lists {} more.\n", counted(paired - listed, "value"));
+  return text;
+}
+
+Json value_diff_json(const ValueDiff& value) {
+  return Json::object({{"key", value.key},
+                       {"left", value.texts[0]},
+                       {"right", value.texts[1]},
+                       {"counts", value.counts}});
+}
+
+/// The cause of the files' difference, when no pair of tensors differs.
+std::string_view cause_without_tensors(const FileDiff& found) {
+  if (!found.only_in[0].empty() || !found.only_in[1].empty()) return "shape";
+  if (found.differs()) return "value";
+  return found.unreadable.empty() ? "equal" : "unknown";
+}
+
 Json diff_side_json(const TensorDiff& diff, std::size_t side) {
   Json json = Json::object(
       {{"dtype", diff.sides[side].dtype}, {"shape", Json::list(diff.sides[side].shape)}});
@@ -100,6 +185,12 @@ Json diff_side_json(const TensorDiff& diff, std::size_t side) {
                                    {"offset", draw->state.offset},
                                    {"caps", Json::list(draw->caps)},
                                    {"gpus", Json::list(gpus_with(draw->caps))}}));
+  }
+  if (const std::optional<FoundState>& state = diff.sides[side].state) {
+    json.set(
+        "state",
+        Json::object({{"seed", state->seed},
+                      {"offset", state->philox ? Json(state->philox->state.offset) : Json()}}));
   }
   return json;
 }
@@ -126,7 +217,7 @@ Json tensor_diff_json(const TensorDiff& diff) {
                        {"right", diff_side_json(diff, 1)}});
 }
 
-/// The keys of the first pair that differs, with the totals of all.
+/// The members of the first pair that differs stand at the top, beside the totals.
 Json file_diff_json(const FileDiff& found) {
   Json json = found.unequal.empty() ? Json::object({{"first_index", Json()}})
                                     : tensor_diff_json(found.unequal[0]);
@@ -139,12 +230,12 @@ Json file_diff_json(const FileDiff& found) {
   }
   json.set("equal", is_equal);
   if (found.unequal.size() != 1) json.set("mismatches", mismatches);
-  if (found.unequal.empty())
-    json.set("cause", is_equal ? "equal" : found.differs() ? "shape" : "unknown");
+  if (found.unequal.empty()) json.set("cause", cause_without_tensors(found));
   json.set("compared", found.compared);
   json.set("tensors", unequal);
   json.set("only_left", Json::list(found.only_in[0]));
   json.set("only_right", Json::list(found.only_in[1]));
+  json.set("values", Json::list(found.values, value_diff_json));
   json.set("unreadable", Json::list(found.unreadable));
   return json;
 }
@@ -155,9 +246,15 @@ std::string diff_summary(const FileDiff& found) {
   const auto unequal =
       static_cast<std::uint64_t>(std::ranges::count(found.unequal, false, &TensorDiff::is_equal));
   const std::size_t unmatched = found.only_in[0].size() + found.only_in[1].size();
-  return formatted("{} compared, {} different{}", counted(found.compared, "tensor"),
-                   grouped(unequal),
-                   unmatched > 0 ? formatted(", {} on one side only", grouped(unmatched)) : "");
+  std::string text =
+      formatted("{} compared, {} different", counted(found.compared, "tensor"), grouped(unequal));
+  if (unmatched > 0) text += formatted(", {} on one side only", grouped(unmatched));
+  if (!found.unreadable.empty())
+    text += formatted(", {} not read", grouped(found.unreadable.size()));
+  if (found.values.empty()) return text;
+  text += formatted("; {} differ{}", counted(found.values.size(), "other value"),
+                    found.values.size() == 1 ? "s" : "");
+  return found.differs() ? text : text + ", which only --all counts";
 }
 
 std::string tensor_diff_text(const TensorDiff& diff) {
@@ -171,6 +268,8 @@ std::string tensor_diff_text(const TensorDiff& diff) {
   const Differences& found = *diff.differences;
   if (found.count == 0) return text + formatted("  {}\n", layout(0));
   if (diff.explanation) text += provenance_text(*diff.explanation);
+  if (const std::string numbers = two_numbers_text(diff, found); !numbers.empty())
+    return text + numbers + hint;
   text += formatted("  {}: {} differ{}; they part at element {}, and the last is {}\n", layout(0),
                     counted(found.count, "element"), found.count == 1 ? "s" : "",
                     grouped(found.first[0].index), grouped(found.last_index));
@@ -180,27 +279,33 @@ std::string tensor_diff_text(const TensorDiff& diff) {
                     hex_text(element.got, diff.dtype), value_text(element.wanted, diff.dtype),
                     hex_text(element.wanted, diff.dtype)});
   }
-  return text + table(rows) + ulp_text(found) + hint;
+  return text + table(rows) + (diff.cause == "bytes" ? "" : ulp_text(found)) + hint;
 }
 
-std::string unmatched_text(const FileDiff& found) {
+std::string other_differences_text(const FileDiff& found) {
   std::string text;
   for (std::size_t side = 0; side < 2; ++side) {
-    const std::span keys(found.only_in[side]);
-    if (keys.empty()) continue;
-    text += formatted("only on the {}: {}{}\n", side_names[side],
-                      join(keys.first(std::min(keys.size(), most_described)), ", ", printable),
-                      keys.size() > most_described ? ", ..." : "");
+    if (!found.only_in[side].empty())
+      text += formatted("only on the {}: {}\n", side_names[side], keys_text(found.only_in[side]));
+    std::vector<std::string> keys;
+    for (const ValueDiff& value : found.values) {
+      if (!value.texts[1 - side]) keys.push_back(value.key);
+    }
+    if (!keys.empty())
+      text += formatted("values only on the {}: {}\n", side_names[side], keys_text(keys));
   }
-  return text;
+  return text + paired_values_text(found.values);
 }
 
 Report diff_report(const FileDiff& found) {
   const std::span all(found.unequal);
-  std::string text = join(all.first(std::min(all.size(), most_described)), "", tensor_diff_text) +
-                     unmatched_text(found);
+  std::string text = join(all.first(std::min(all.size(), most_described)), "", tensor_diff_text);
   if (all.size() > most_described) text += "--json describes the others.\n";
-  if (found.compared != 1 || all.empty()) text += diff_summary(found) + ".\n";
+  text += other_differences_text(found);
+  for (std::size_t i = 0; i < std::min(found.unreadable.size(), most_described); ++i)
+    text += formatted("not read: {}\n", printable(found.unreadable[i]));
+  if (found.compared != 1 || all.empty() || !found.values.empty() || !found.unreadable.empty())
+    text += diff_summary(found) + ".\n";
   return {.text = text, .json = file_diff_json(found)};
 }
 

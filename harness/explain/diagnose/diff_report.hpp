@@ -1,3 +1,4 @@
+// What `diff` found, as text, JSON and HTML.
 #pragma once
 
 #include <string>
@@ -10,9 +11,11 @@ namespace samebits {
 
 std::string diff_summary(const FileDiff& found);
 
-/// In lines. Keys are made printable.
+/// Lines about one pair of tensors, with the key made printable.
 std::string tensor_diff_text(const TensorDiff& diff);
-std::string unmatched_text(const FileDiff& found);
+
+/// Lines about the keys that only one side has, and about the plain values that differ.
+std::string other_differences_text(const FileDiff& found);
 
 Report diff_report(const FileDiff& found);
 

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <numeric>
 
 #include "harness/core/interrupt.hpp"
 #include "harness/core/parallel.hpp"
@@ -12,7 +11,7 @@
 namespace samebits {
 namespace {
 
-/// Small enough to be compared while it is still in the cache.
+/// A piece is small enough to be compared while it is still in the cache.
 constexpr std::uint64_t piece_bytes = 128 << 10;
 constexpr std::uint64_t ordered_piece_bytes = 8 << 20;
 
@@ -21,6 +20,35 @@ using BitsOf = std::conditional_t<
     sizeof(T) == 1, std::uint8_t,
     std::conditional_t<sizeof(T) == 2, std::uint16_t,
                        std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>>;
+
+/// An 8-bit float. Its value comes from a table, by its bits.
+template <DType dtype>
+struct Float8 {
+  std::uint8_t bits;
+};
+
+template <DType dtype>
+double value_of(Float8<dtype> element) {
+  static const std::array<double, 256> values = [] {
+    std::array<double, 256> table{};
+    for (std::size_t bits = 0; bits < table.size(); ++bits) table[bits] = real_value(bits, dtype);
+    return table;
+  }();
+  return values[element.bits];
+}
+
+template <reference::Floating T>
+double value_of(T element) {
+  return reference::widen(element);
+}
+
+/// As visit_any, and also for the 8-bit floats.
+template <class Visitor>
+void visit_compared(DType dtype, Visitor visitor) {
+  if (dtype == DType::e4m3) return visitor.template operator()<Float8<DType::e4m3>>();
+  if (dtype == DType::e5m2) return visitor.template operator()<Float8<DType::e5m2>>();
+  visit_any(dtype, visitor);
+}
 
 /// Gathers one thread's share of the differences.
 class Tallier {
@@ -39,7 +67,7 @@ class Tallier {
     for (std::size_t at = 0; at < left.size(); at += block) {
       const std::size_t size = std::min(block, left.size() - at);
       if (std::memcmp(&left[at], &right[at], size) == 0) continue;
-      visit_any(dtype_, [&]<class T>() {
+      visit_compared(dtype_, [&]<class T>() {
         const auto a = elements_as<BitsOf<T>>(std::span(left).subspan(at, size));
         const auto b = elements_as<BitsOf<T>>(std::span(right).subspan(at, size));
         const std::uint64_t start = first + (at / sizeof(T));
@@ -52,7 +80,8 @@ class Tallier {
   Differences found;
 
  private:
-  // These two take a block that has a difference. Their sums are local, to stay in registers.
+  // locate() and measure() take a block that has a difference. They sum into local variables, which
+  // the compiler can keep in registers.
 
   template <class Bits>
   void locate(std::span<const Bits> a, std::span<const Bits> b, std::uint64_t start) {
@@ -91,6 +120,7 @@ class Tallier {
 
   template <class T>
   void measure(std::span<const BitsOf<T>> a, std::span<const BitsOf<T>> b) {
+    constexpr bool is_real = !std::is_integral_v<T>;
     // NOLINTBEGIN(misc-const-correctness): they change only for floating types
     double largest_gap = found.largest_gap;
     double largest_value = found.largest_value;
@@ -98,9 +128,9 @@ class Tallier {
     std::uint64_t largest_ulp = found.largest_ulp;
     for (std::size_t i = 0; i < a.size(); ++i) {
       if (a[i] == b[i]) continue;
-      if constexpr (reference::Floating<T>) {
-        const double x = reference::widen(std::bit_cast<T>(a[i]));
-        const double y = reference::widen(std::bit_cast<T>(b[i]));
+      if constexpr (is_real) {
+        const double x = value_of(std::bit_cast<T>(a[i]));
+        const double y = value_of(std::bit_cast<T>(b[i]));
         if (std::isunordered(x, y)) {
           ++(std::isnan(x) && std::isnan(y) ? found.both_nan : found.one_nan);
           continue;
@@ -109,7 +139,7 @@ class Tallier {
         largest_value = std::max(largest_value, std::max(std::fabs(x), std::fabs(y)));
       }
       const std::uint64_t ulp =
-          steps_between(a[i], b[i], 8 * sizeof(T), reference::Floating<T>, std::is_signed_v<T>);
+          steps_between(a[i], b[i], 8 * sizeof(T), is_real, std::is_signed_v<T>);
       ++found.by_ulp[std::bit_width(ulp)];
       largest_ulp = std::max(largest_ulp, ulp);
     }
@@ -151,16 +181,6 @@ void append(Differences& total, const Differences& later) {
   for (std::size_t side = 0; side < 2; ++side) total.sole[side].add(later.sole[side]);
 }
 
-/// Zeros are common in honest data, so they count only in long runs.
-bool looks_unwritten(const Differences& found, const SoleValue& side, DType dtype) {
-  if (side.varies || !side.bits || dtype == DType::boolean) return false;
-  const std::uint64_t bits = *side.bits;
-  const bool is_fill =
-      bits == bits_at(Bytes(size_of(dtype), static_cast<std::byte>(bits)), dtype, 0) ||
-      (is_floating(dtype) && std::isnan(real_value(bits, dtype))) || bits == 0xDEADBEEF;
-  return is_fill && (bits != 0 || found.runs == 1 || found.count >= 8 * found.runs);
-}
-
 }  // namespace
 
 Differences find_differences(const Input& left, const Input& right, ComparisonOptions options) {
@@ -182,30 +202,6 @@ Differences find_differences(const Input& left, const Input& right, ComparisonOp
   Differences total;
   for (const Differences& share : shares) append(total, share);
   return total;
-}
-
-std::string_view apparent_cause(const Differences& found, DType dtype, std::uint64_t elements) {
-  if (found.count == 0) return "equal";
-  if (found.by_ulp[0] + found.both_nan == found.count)
-    return found.both_nan > 0 ? "nan-payload" : "signed-zero";
-  const bool may_be_rounding =
-      is_floating(dtype) && found.one_nan == 0 && std::isfinite(found.largest_gap);
-  if (may_be_rounding && found.largest_ulp <= 2) return "rounding";
-  if (found.single_bit == found.count && found.count <= std::max<std::uint64_t>(elements / 100, 4))
-    return "bit-flip";
-  if (looks_unwritten(found, found.sole[0], dtype) || looks_unwritten(found, found.sole[1], dtype))
-    return "unwritten";
-  if (!may_be_rounding) return "unknown";
-  // Most must be close in their own right, or one outlier would excuse all the others.
-  const auto close = std::span(found.by_ulp).first(size_of(dtype) == 2 ? 5 : 11);
-  if (2 * std::reduce(close.begin(), close.end()) < found.count) return "unknown";
-  // Sums that cancel are many ulp apart, but close on the scale of their neighbours.
-  const int digits =
-      visit_floating(dtype, []<class T>() { return reference::significand_bits<T>; });
-  return found.largest_gap <=
-                 std::ldexp(found.largest_value, (size_of(dtype) == 2 ? 3 : 5) - digits)
-             ? "rounding"
-             : "unknown";
 }
 
 }  // namespace samebits

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include "harness/core/input.hpp"
@@ -12,12 +11,12 @@
 
 namespace samebits {
 
-/// The one value that a side has wherever the two differ, if it has only one.
+/// Whether one side has the same value at every element that differs, and which.
 struct SoleValue {
   std::optional<std::uint64_t> bits;
   bool varies = false;
 
-  /// `other` has a value.
+  /// Merges in what was seen of later elements. `other.bits` must be set.
   void add(const SoleValue& other) {
     varies |= other.varies || (bits && bits != other.bits);
     bits = other.bits;
@@ -39,7 +38,7 @@ struct Differences {
   std::uint64_t one_nan = 0;
   std::uint64_t single_bit = 0;
   std::uint64_t runs = 0;  ///< of neighbouring elements that differ
-  double largest_gap = 0;  ///< between the two values
+  double largest_gap = 0;  ///< between the two values of a pair
   double largest_value = 0;
   std::array<SoleValue, 2> sole;
 
@@ -54,9 +53,5 @@ struct ComparisonOptions {
 };
 
 Differences find_differences(const Input& left, const Input& right, ComparisonOptions options = {});
-
-/// What the differences alone suggest: equal, signed-zero, nan-payload, unwritten, bit-flip,
-/// rounding or unknown. docs/reference/diff.md gives the rules.
-std::string_view apparent_cause(const Differences& found, DType dtype, std::uint64_t elements);
 
 }  // namespace samebits

@@ -5,6 +5,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
+#include "harness/explain/diagnose/causes.hpp"
 
 namespace samebits {
 namespace {
@@ -15,81 +16,144 @@ InputPointer shaped_like(const InputPointer& input, bool is_raw, const Input& ot
   return std::make_shared<const Input>(Input{input->name, input->dtype, other.shape, input->read});
 }
 
+/// A tensor without a key has no name to vouch for it, so it needs a plausible offset too.
+std::optional<FoundState> plausible_state(const TensorFile& file, const StoredTensor& tensor) {
+  std::optional<FoundState> found = state_in_tensor(file, tensor);
+  if (!found || !found->philox || !tensor.key.empty()) return found;
+  const std::uint64_t offset = found->philox->state.offset;
+  const bool is_plausible = tensor.shape[0] >= 16 && offset % 4 == 0 && offset >> 48 == 0;
+  return is_plausible ? found : std::nullopt;
+}
+
 TensorDiff diff_tensors(const TensorFile& left_file, const StoredTensor& left,
-                        const TensorFile& right_file, const StoredTensor& right,
-                        const DiffRequest& request) {
+                        const TensorFile& right_file, const StoredTensor& right, bool with_map,
+                        const std::optional<Belief>& belief = {}) {
   InputPointer a = left_file.open(left);
   const InputPointer b = shaped_like(right_file.open(right), right_file.is_raw, *a);
   a = shaped_like(a, left_file.is_raw, *b);
-  const auto side = [](const StoredTensor& stored, const Input& input) {
-    return TensorDiff::Side{
-        stored.foreign_dtype.empty() ? std::string(name_of(input.dtype)) : stored.foreign_dtype,
-        input.shape};
-  };
-  TensorDiff diff{.key = left.key, .sides = {side(left, *a), side(right, *b)}, .dtype = a->dtype};
-  if (diff.sides[0].dtype != diff.sides[1].dtype || a->shape != b->shape) {
-    diff.cause = diff.sides[0].dtype != diff.sides[1].dtype ? "dtype" : "shape";
+  TensorDiff diff{.key = left.key,
+                  .sides = {{{left.dtype_name(), a->shape}, {right.dtype_name(), b->shape}}},
+                  .dtype = a->dtype};
+  const bool dtypes_differ = diff.sides[0].dtype != diff.sides[1].dtype || a->dtype != b->dtype;
+  if (dtypes_differ || a->shape != b->shape) {
+    diff.cause = dtypes_differ ? "dtype" : "shape";
     return diff;
   }
   diff.differences = find_differences(
-      *a, *b,
-      {.in_order = left.is_sequential || right.is_sequential, .with_map = request.with_maps});
-  diff.cause = apparent_cause(*diff.differences, a->dtype, a->whole().count);
-  if (!request.belief || diff.is_equal()) return diff;
+      *a, *b, {.in_order = left.is_sequential || right.is_sequential, .with_map = with_map});
+  diff.cause = apparent_cause(*diff.differences, a->dtype, a->whole().count, left.key);
+  if (diff.is_equal()) return diff;
 
-  diff.explanation = explain(fitted_to(*request.belief, *a), a, b);
+  if (!left.foreign_dtype.empty() && !is_floating(a->dtype)) diff.cause = "bytes";
+  const std::array states{plausible_state(left_file, left), plausible_state(right_file, right)};
+  if (states[0] && states[1]) {
+    diff.cause = "generator-state";
+    for (std::size_t side = 0; side < 2; ++side) diff.sides[side].state = states[side];
+  }
+  if (!belief) return diff;
+
+  diff.explanation = explain(fitted_to(*belief, *a), a, b);
   if (!diff.explanation->cause.empty()) diff.cause = diff.explanation->cause;
   return diff;
 }
 
+/// Calls visit(left entry, right entry) for each key, with null for the side that lacks it.
+template <class Entry, class Visit>
+void pair_by_key(const std::vector<Entry>& left, const std::vector<Entry>& right,
+                 const KeyPairing& pairing, Visit visit) {
+  std::multimap<std::string, const Entry*> unmatched;
+  for (const Entry& entry : right) unmatched.emplace(pairing.left_key(entry.key), &entry);
+  for (const Entry& entry : left) {
+    const auto partner = unmatched.extract(entry.key);
+    visit(&entry, partner ? partner.mapped() : nullptr);
+  }
+  for (const auto& [key, entry] : unmatched) visit(nullptr, entry);
+}
+
+std::vector<ValueDiff> diff_values(const TensorFile& left, const TensorFile& right,
+                                   const KeyPairing& pairing, bool counts_all) {
+  using Counts = PlainValue::Counts;
+  std::vector<ValueDiff> diffs;
+  pair_by_key(left.values, right.values, pairing, [&](const PlainValue* a, const PlainValue* b) {
+    const bool is_paired = a != nullptr && b != nullptr;
+    if (is_paired && a->text == b->text) return;
+    ValueDiff diff{.key = (a != nullptr ? a : b)->key, .counts = counts_all};
+    for (std::size_t side = 0; const PlainValue* value : {a, b}) {
+      if (value != nullptr) {
+        diff.texts.at(side) = value->text;
+        diff.counts |= value->counts >= (is_paired ? Counts::if_in_both : Counts::always);
+      }
+      ++side;
+    }
+    diffs.push_back(std::move(diff));
+  });
+  return diffs;
+}
+
+/// A file whose tensor has no key can be compared only with another file of one tensor.
+void require_comparable(const TensorFile& nameless, const TensorFile& other) {
+  const StoredTensor* const lone = nameless.lone_tensor();
+  if (lone == nullptr || !lone->key.empty() || other.lone_tensor() != nullptr ||
+      other.tensors.empty())
+    return;
+  throw BadInput("{} holds {}: pick one, as in {}", quote_path(other.path),
+                 counted(other.tensors.size(), "tensor"), other.name_of(other.tensors[0]));
+}
+
 }  // namespace
+
+std::string KeyPairing::left_key(const std::string& key) const {
+  if (!is_lone() || left_->key == right_->key) return key;
+  if (key == right_->key) return left_->key;
+  const std::string prefix = right_->key.empty() ? "" : right_->key + '/';
+  return key.starts_with(prefix) ? key_below(left_->key, key.substr(prefix.size())) : key;
+}
 
 bool FileDiff::differs() const {
   return !only_in[0].empty() || !only_in[1].empty() ||
-         !std::ranges::all_of(unequal, &TensorDiff::is_equal);
+         !std::ranges::all_of(unequal, &TensorDiff::is_equal) ||
+         std::ranges::any_of(values, &ValueDiff::counts);
 }
 
 FileDiff diff_files(const TensorFile& left, const TensorFile& right, const DiffRequest& request) {
-  if (left.tensors.size() == 1 && right.tensors.size() == 1) {
-    return {.unequal = {diff_tensors(left, left.tensors[0], right, right.tensors[0], request)},
-            .compared = 1};
-  }
-  const TensorFile& many = left.tensors.size() > 1 ? left : right;
-  if (left.tensors[0].key.empty() != right.tensors[0].key.empty()) {
-    throw BadInput("{} holds {}: pick one, as in {}", quote_path(many.path),
-                   counted(many.tensors.size(), "tensor"), many.name_of(many.tensors[0]));
-  }
+  require_comparable(left, right);
+  require_comparable(right, left);
+  const KeyPairing pairing(left, right);
+  const bool is_single_pair = left.tensors.size() == 1 && right.tensors.size() == 1;
+  FileDiff result{.values = diff_values(left, right, pairing, request.counts_all_values)};
+  std::optional<TensorDiff> equal_pair;
+  std::array<const StoredTensor*, 2> first_unequal{};
+  pair_by_key(left.tensors, right.tensors, pairing,
+              [&](const StoredTensor* a, const StoredTensor* b) {
+                if (a == nullptr || b == nullptr) {
+                  result.only_in[a == nullptr ? 1 : 0].push_back((a != nullptr ? a : b)->key);
+                  return;
+                }
+                try {
+                  TensorDiff diff = diff_tensors(left, *a, right, *b, request.with_maps);
+                  ++result.compared;
+                  if (diff.is_equal()) {
+                    equal_pair = std::move(diff);
+                    return;
+                  }
+                  if (result.unequal.empty()) first_unequal = {a, b};
+                  result.unequal.push_back(std::move(diff));
+                } catch (const BadInput& error) {
+                  if (is_single_pair) throw;
+                  result.unreadable.emplace_back(error.what());
+                }
+              });
+  if (equal_pair && result.compared == 1 && pairing.is_lone() && !result.differs() &&
+      result.unreadable.empty())
+    result.unequal.push_back(*std::move(equal_pair));
+  if (!request.belief || first_unequal[0] == nullptr) return result;
 
-  FileDiff result;
-  std::map<std::string_view, const StoredTensor*> unmatched;
-  for (const StoredTensor& tensor : right.tensors) unmatched[tensor.key] = &tensor;
-  for (const StoredTensor& tensor : left.tensors) {
-    const auto partner = unmatched.extract(tensor.key);
-    if (!partner) {
-      result.only_in[0].push_back(tensor.key);
-      continue;
-    }
-    try {
-      TensorDiff diff =
-          diff_tensors(left, tensor, right, *partner.mapped(), {.with_maps = request.with_maps});
-      ++result.compared;
-      if (!diff.is_equal()) result.unequal.push_back(std::move(diff));
-    } catch (const BadInput& error) {
-      result.unreadable.emplace_back(error.what());
-    }
-  }
-  for (const auto& [key, tensor] : unmatched) result.only_in[1].emplace_back(key);
-  if (!request.belief || result.unequal.empty()) return result;
-
-  // One call can explain one tensor.
-  const auto first_unequal = [&](const TensorFile& file) -> const StoredTensor& {
-    return *std::ranges::find(file.tensors, result.unequal[0].key, &StoredTensor::key);
-  };
   if (result.unequal.size() > 1) {
     throw BadInput("{} differ, and --op explains one: pick one, as in {}",
-                   counted(result.unequal.size(), "tensor"), left.name_of(first_unequal(left)));
+                   counted(result.unequal.size(), "tensor"), left.name_of(*first_unequal[0]));
   }
-  result.unequal[0] = diff_tensors(left, first_unequal(left), right, first_unequal(right), request);
+  result.unequal[0] = diff_tensors(left, *first_unequal[0], right, *first_unequal[1],
+                                   request.with_maps, request.belief);
   return result;
 }
 

@@ -1,6 +1,7 @@
-// Compares the tensors of two files, key by key.
+// Compares all that two files hold, key by key.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 
 #include "harness/explain/diagnose/differences.hpp"
 #include "harness/explain/diagnose/provenance.hpp"
+#include "harness/files/states/found_states.hpp"
 #include "harness/files/tensors/tensor_file.hpp"
 
 namespace samebits {
@@ -16,6 +18,7 @@ struct TensorDiff {
   struct Side {
     std::string dtype;
     Shape shape;
+    std::optional<FoundState> state;  ///< only for the cause generator-state
   };
 
   std::string key;
@@ -28,21 +31,47 @@ struct TensorDiff {
   [[nodiscard]] bool is_equal() const { return cause == "equal"; }
 };
 
+/// A plain value that differs, or that only one side has.
+struct ValueDiff {
+  std::string key;
+  std::array<std::optional<std::string>, 2> texts;
+  bool counts = false;  ///< whether it makes the files differ
+};
+
 struct FileDiff {
-  std::vector<TensorDiff> unequal;  ///< or the only pair, whatever became of it
+  /// The pairs that differ. If the files have one tensor each and agree, that pair is here too.
+  std::vector<TensorDiff> unequal;
+
   std::size_t compared = 0;
   std::array<std::vector<std::string>, 2> only_in;
-  std::vector<std::string> unreadable;  ///< the reasons
+  std::vector<ValueDiff> values;
+  std::vector<std::string> unreadable;  ///< each with its name and the reason
 
   [[nodiscard]] bool differs() const;
 };
 
 struct DiffRequest {
-  std::optional<Belief> belief;  ///< only for a single pair, or the only one that differs
+  std::optional<Belief> belief;  ///< explains the only pair that differs
   bool with_maps = false;
+  bool counts_all_values = false;
 };
 
-/// Two lone tensors are compared whatever their keys. Throws BadInput.
+/// Gives the key on the left that a key on the right is compared with. It is the same key, except
+/// that a lone tensor, and whatever lies under it, takes the key of the left's lone tensor.
+class KeyPairing {
+ public:
+  KeyPairing(const TensorFile& left, const TensorFile& right)
+      : left_(left.lone_tensor()), right_(right.lone_tensor()) {}
+
+  [[nodiscard]] bool is_lone() const { return left_ != nullptr && right_ != nullptr; }
+  [[nodiscard]] std::string left_key(const std::string& key) const;
+
+ private:
+  const StoredTensor* left_;
+  const StoredTensor* right_;
+};
+
+/// If each file has one tensor, the two are compared whatever their keys. Throws BadInput.
 FileDiff diff_files(const TensorFile& left, const TensorFile& right, const DiffRequest& request);
 
 }  // namespace samebits

@@ -11,14 +11,16 @@ namespace {
 
 constexpr std::uint64_t furthest_searched_offset = std::uint64_t{1} << 36;
 
-/// Ranks add their number to a seed, and people pick small ones.
+/// Ranks add their number to a seed, and people pick small seeds, so both kinds are searched.
 constexpr std::uint64_t nearby_seeds = 4096;
 constexpr std::uint64_t small_seeds = 1 << 17;
 
-/// Each try of an op that sorts costs a whole sort.
+/// Each try of an op that sorts costs a whole sort, so a search sorts only this many elements in
+/// all.
 constexpr std::uint64_t most_sorted_elements = 1 << 24;
 
-/// The believed rules, and then one of each other kind that has an answer, the newest first.
+/// The assumed rules, and then the newest of each group of other rules that treat the op alike and
+/// accept the call.
 std::vector<const Rules*> candidate_rules(const Belief& belief) {
   std::vector<const Rules*> kinds{belief.rules};
   std::vector<const Rules*> others(all_rules.rbegin() + 2, all_rules.rend());
@@ -62,6 +64,13 @@ std::optional<Provenance> provenance_of(const Belief& belief, std::span<const Ru
                             std::min(most_tries, belief.last_offset), 1);
   if (found.empty()) return std::nullopt;
   return Provenance{belief.rules, found[0].state, found[0].caps};
+}
+
+/// A GPU with a larger cap gives each thread fewer elements, so a large draw moves its offset less.
+bool caps_moved_offsets(const Provenance& a, const Provenance& b) {
+  const auto [behind, ahead] =
+      a.state.offset < b.state.offset ? std::pair(&a, &b) : std::pair(&b, &a);
+  return a.rules == b.rules && behind->caps.front() > ahead->caps.back();
 }
 
 }  // namespace
@@ -111,7 +120,7 @@ Explanation explain(const Belief& belief, const InputPointer& left, const InputP
   if (a->state.seed != b->state.seed) {
     explanation.cause = "seed";
   } else if (a->state.offset != b->state.offset) {
-    explanation.cause = "offset";
+    explanation.cause = caps_moved_offsets(*a, *b) ? "grid-cap" : "offset";
   } else if (a->rules != b->rules) {
     explanation.cause = "rules";
   } else if (a->caps != b->caps) {

@@ -23,10 +23,12 @@ struct Belief {
 /// Throws BadInput for an op that draws nothing, or a search that would go too far.
 void check_belief(const Belief& belief);
 
-/// Takes from a tensor what it shows of the call that gave it. A mask does not show the dtype, and
-/// categories show neither that nor the shape. Throws BadInput if the call gives no such tensor.
+/// Completes the call with the tensor's dtype and shape, where they are the call's own: a mask has
+/// another dtype, and categories have another shape too. Throws BadInput if the call gives no such
+/// tensor.
 Belief fitted_to(Belief belief, const Input& tensor);
 
+/// The draw that gives every element of one side.
 struct Provenance {
   const Rules* rules = nullptr;
   State state;
@@ -40,7 +42,7 @@ struct Explanation {
   std::string_view cause;
 };
 
-/// The belief has been fitted to them.
+/// `belief` is what fitted_to() gave for one of the two tensors.
 Explanation explain(const Belief& belief, const InputPointer& left, const InputPointer& right);
 
 }  // namespace samebits

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <string_view>
+#include <unordered_map>
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/explain/diagnose/differences.hpp"
+#include "harness/explain/diagnose/file_diff.hpp"
 
 namespace samebits {
 namespace {
@@ -15,7 +17,8 @@ struct Piece {
   const StoredTensor* tensor;
 };
 
-/// Each shard gives a run of `lengths[i]` elements, in turn, to every round of the whole.
+/// In row-major order the joined tensor is a sequence of rounds, one for each index of the axes
+/// before the joining axis. In each round, shard i gives a run of `lengths[i]` elements in turn.
 Bytes read_joined(const std::vector<InputPointer>& inputs, const Shape& lengths,
                   std::uint64_t round, Window window) {
   const std::size_t size = size_of(inputs[0]->dtype);
@@ -62,9 +65,11 @@ StoredTensor joined(const std::vector<Piece>& pieces, const Shape& whole,
   for (const auto& [file, tensor] : pieces) {
     Shape fitting = result.shape;
     if (tensor->shape.size() == fitting.size()) fitting[axis] = tensor->shape[axis];
-    if (tensor->dtype != result.dtype || tensor->shape != fitting) {
+    if (tensor->dtype_name() != result.dtype_name() || tensor->dtype != result.dtype ||
+        tensor->shape != fitting) {
       throw BadInput("{} is {} {}, which does not join the first shard along axis {}",
-                     file->name_of(*tensor), name_of(tensor->dtype), to_text(tensor->shape), axis);
+                     file->name_of(*tensor), printable(tensor->dtype_name()),
+                     to_text(tensor->shape), axis);
     }
     result.shape[axis] += tensor->shape[axis];
     result.is_sequential |= tensor->is_sequential;
@@ -84,45 +89,86 @@ StoredTensor joined(const std::vector<Piece>& pieces, const Shape& whole,
   return result;
 }
 
+/// Every rank has all of the tensor, so the copy to compare is one that differs, if any does.
+const Piece& odd_copy(const std::vector<Piece>& pieces, const TensorFile& whole,
+                      const StoredTensor& original) {
+  const auto differs = [&](const Piece& piece) {
+    const StoredTensor& copy = *piece.tensor;
+    return copy.dtype_name() != original.dtype_name() || copy.dtype != original.dtype ||
+           copy.shape != original.shape ||
+           find_differences(*piece.file->open(copy), *whole.open(original),
+                            {.in_order = copy.is_sequential || original.is_sequential})
+                   .count > 0;
+  };
+  // The last copy is returned unread, since the caller compares it.
+  return *std::find_if(pieces.begin(), pieces.end() - 1, differs);
+}
+
+StoredTensor combined(const std::vector<Piece>& pieces, const TensorFile& whole,
+                      const StoredTensor& original, bool is_lone,
+                      std::optional<std::int64_t> axis) {
+  for (const auto& [file, tensor] : pieces) {
+    if (tensor->is_unreadable) (void)file->open(*tensor);  // throws the reason
+  }
+  const auto is_whole = [&](const Piece& piece) { return piece.tensor->shape == original.shape; };
+  if (original.foreign_dtype == "bytes" || (!is_lone && std::ranges::all_of(pieces, is_whole)))
+    return *odd_copy(pieces, whole, original).tensor;
+  return joined(pieces, original.shape, axis);
+}
+
+/// Each shard's plain values are held to the whole's. `key_of` gives a key's name in the whole.
+template <class KeyOf>
+std::vector<PlainValue> odd_values(const TensorFile& whole, std::span<const TensorFile> shards,
+                                   KeyOf key_of) {
+  std::unordered_map<std::string_view, std::string_view> originals;
+  for (const PlainValue& value : whole.values) originals[value.key] = value.text;
+  std::map<std::string, const PlainValue*> chosen;
+  for (const TensorFile& shard : shards) {
+    for (const PlainValue& value : shard.values) {
+      const auto [entry, is_new] = chosen.try_emplace(key_of(shard, value.key), &value);
+      const auto original = originals.find(entry->first);
+      if (original != originals.end() && entry->second->text == original->second)
+        entry->second = &value;
+    }
+  }
+  std::vector<PlainValue> values;
+  values.reserve(chosen.size());
+  for (const auto& [key, value] : chosen) values.push_back({key, value->text, value->counts});
+  return values;
+}
+
 }  // namespace
 
 TensorFile join_shards(const TensorFile& whole, std::span<const TensorFile> shards,
                        std::optional<std::int64_t> axis) {
-  const bool is_lone =
-      whole.tensors.size() == 1 && std::ranges::all_of(shards, [](const TensorFile& shard) {
-        return shard.tensors.size() == 1;
-      });
+  const StoredTensor* const lone = whole.lone_tensor();
+  const bool is_lone = lone != nullptr && std::ranges::all_of(shards, &TensorFile::lone_tensor);
+  std::vector<KeyPairing> pairings;
+  pairings.reserve(shards.size());
+  for (const TensorFile& shard : shards) pairings.emplace_back(whole, shard);
+  const auto key_of = [&](const TensorFile& shard, const std::string& key) {
+    return is_lone ? pairings[static_cast<std::size_t>(&shard - shards.data())].left_key(key) : key;
+  };
   std::map<std::string, std::vector<Piece>> by_key;
   for (const TensorFile& shard : shards) {
     for (const StoredTensor& tensor : shard.tensors)
-      by_key[is_lone ? whole.tensors[0].key : tensor.key].push_back({&shard, &tensor});
+      by_key[key_of(shard, tensor.key)].push_back({&shard, &tensor});
   }
-  std::map<std::string, Shape> shapes;
-  for (const StoredTensor& tensor : whole.tensors) shapes[tensor.key] = tensor.shape;
+  std::unordered_map<std::string_view, const StoredTensor*> originals;
+  for (const StoredTensor& tensor : whole.tensors) originals[tensor.key] = &tensor;
 
-  TensorFile result{.path = "the shards", .is_raw = shards[0].is_raw};
+  TensorFile result;
+  result.path = "the shards";
+  result.is_raw = shards[0].is_raw;
+  result.values = odd_values(whole, shards, key_of);
   for (const auto& [key, pieces] : by_key) {
-    const Shape& shape = shapes[key];
-    const auto is_whole = [&](const Piece& piece) { return piece.tensor->shape == shape; };
-    if (is_lone || !std::ranges::all_of(pieces, is_whole)) {
-      result.tensors.push_back(joined(pieces, shape, axis));
-      result.tensors.back().key = key;
-      continue;
-    }
-    // Every rank has all of it, so the copy to compare is one that differs from the first, if any
-    // does.
-    const auto differs = [&](const Piece& piece) {
-      return piece.tensor->dtype != pieces[0].tensor->dtype ||
-             find_differences(*piece.file->open(*piece.tensor),
-                              *whole.open(*std::ranges::find(whole.tensors, piece.tensor->key,
-                                                             &StoredTensor::key)))
-                     .count > 0;
-    };
-    const bool is_in_whole =
-        std::ranges::count(whole.tensors, key, &StoredTensor::key) > 0 &&
-        std::ranges::find(whole.tensors, key, &StoredTensor::key)->dtype == pieces[0].tensor->dtype;
-    const auto odd = is_in_whole ? std::ranges::find_if(pieces, differs) : pieces.end();
-    result.tensors.push_back(*(odd != pieces.end() ? *odd : pieces[0]).tensor);
+    const auto original = originals.find(key);
+    result.try_tensor(key, [&, &pieces = pieces] {
+      if (original == originals.end()) return *pieces[0].tensor;
+      return combined(pieces, whole, *original->second, is_lone && original->second == lone, axis);
+    });
+    result.tensors.back().key = key;
+    result.tensors.back().is_auxiliary = pieces[0].tensor->is_auxiliary;
   }
   return result;
 }

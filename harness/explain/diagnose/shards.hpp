@@ -1,3 +1,4 @@
+// Joins the files that the ranks of a job saved, so that they can be compared with a whole.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +9,10 @@
 
 namespace samebits {
 
-/// The tensors that per-rank files make when each is joined along an axis. Without an axis, it is
-/// the one along which the shards are smaller than the whole. Throws BadInput.
+/// What the shards hold together. Without `axis`, each tensor is joined along the first axis on
+/// which its shards are smaller than the whole. Of a tensor or a value that every shard has whole,
+/// the result has a copy that differs from `whole`, if there is one. A tensor whose shards do not
+/// join is unreadable. The result refers to `shards`.
 TensorFile join_shards(const TensorFile& whole, std::span<const TensorFile> shards,
                        std::optional<std::int64_t> axis);
 

@@ -142,7 +142,7 @@ class Reader {
 
 DType stored_dtype(DType dtype) {
   if (dtype == DType::bf16) return DType::u16;
-  return dtype == DType::boolean ? DType::u8 : dtype;
+  return dtype == DType::boolean || is_float8(dtype) ? DType::u8 : dtype;
 }
 
 std::string encode(const File& file) {

@@ -30,6 +30,8 @@ struct File {
   std::map<std::string, Dataset> datasets;
 };
 
+/// The unsigned dtype that stands for bf16, bool or an 8-bit float in a file. Others stay as they
+/// are.
 DType stored_dtype(DType dtype);
 
 std::string encode(const File& file);
@@ -38,7 +40,7 @@ std::string encode(const File& file);
 /// load code: links, external storage, virtual datasets and filters.
 File decode(std::string_view image);
 
-/// Only the attributes of the root group, which can say that the rest is not for us to read.
+/// Reads only the root group's attributes, so that a file's version can be checked first.
 Attributes decode_attributes(std::string_view image);
 
 }  // namespace samebits::hdf5

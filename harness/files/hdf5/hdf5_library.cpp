@@ -29,7 +29,11 @@ std::string last_error() {
     return herr_t{0};
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &message);
-  return printable(message);
+  if (message.find("bad version") == std::string::npos) return printable(message);
+  return formatted(
+      "{}. It is damaged, or in a format newer than samebits' HDF5 {}.{}, as HDF5 2.0 writes with "
+      "libver='latest': save it without that option",
+      printable(message), H5_VERS_MAJOR, H5_VERS_MINOR);
 }
 
 std::unique_lock<std::recursive_mutex> enter_library() {

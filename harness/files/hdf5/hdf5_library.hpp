@@ -21,6 +21,7 @@ Result checked(Result result) {
   return result;
 }
 
+/// Owns one of HDF5's identifiers. Throws BadInput if the call that gave it failed.
 class Handle {
  public:
   explicit Handle(hid_t id) : id_(checked(id)) {}
@@ -35,11 +36,16 @@ class Handle {
   hid_t id_;
 };
 
-/// Not every build of HDF5 is thread-safe, and in those that are, error printing is per thread.
+/// Takes the lock that every call of HDF5 needs, since not every build of it is thread-safe. It
+/// also turns off plug-ins, and the printing of errors, which is a setting of each thread.
 std::unique_lock<std::recursive_mutex> enter_library();
 
 Handle type_of(DType dtype);
+
+/// A one-dimensional dataspace.
 Handle line_of(hsize_t length);
+
+/// Creation properties that store no time, so that equal contents give equal bytes.
 Handle timeless_creation(hid_t property_class);
 void write_attributes(hid_t owner, const Attributes& attributes);
 

@@ -76,19 +76,11 @@ std::optional<TensorFile> as_checkpoint(const Path& path, const Region& file) {
 std::vector<FoundState> states_in(const TensorFile& file) {
   std::vector<FoundState> states;
   for (const StoredTensor& tensor : file.tensors) {
-    if (tensor.dtype != DType::u8 || !tensor.foreign_dtype.empty() || tensor.shape.size() != 1 ||
-        !has_state_size(tensor.shape[0]))
-      continue;
-    const Bytes elements = file.open(tensor)->read({.first = 0, .count = tensor.shape[0]});
-    const Region bytes =
-        Region::of_text({reinterpret_cast<const char*>(elements.data()), elements.size()});
-    if (looks_like_state(tensor.key, bytes))
-      states.push_back(found_in_bytes(file.path, tensor.key, bytes));
+    if (std::optional<FoundState> state = state_in_tensor(file, tensor))
+      states.push_back(*std::move(state));
   }
-  if (file.torch) {
-    for (const auto& [key, saved] : file.torch->contents().paddle_states)
-      states.push_back(found_philox(file.path, key, saved));
-  }
+  for (const auto& [key, device, state] : file.paddle_states)
+    states.push_back(found_philox(file.path, key, {StateFormat::paddle, state, device}));
   if (states.empty()) throw BadInput("{} holds no generator state", quote_path(file.path));
   return states;
 }
@@ -100,6 +92,19 @@ SavedState philox_of(const FoundState& state) {
 }
 
 }  // namespace
+
+std::optional<FoundState> state_in_tensor(const TensorFile& file, const StoredTensor& tensor) {
+  // Opening an unreadable tensor throws, so a damaged state is not passed over.
+  if (tensor.is_unreadable && key_suggests_state(tensor.key)) (void)file.open(tensor);
+  if (tensor.dtype != DType::u8 || !tensor.foreign_dtype.empty() || tensor.shape.size() != 1 ||
+      !has_state_size(tensor.shape[0]))
+    return std::nullopt;
+  const Bytes elements = file.open(tensor)->read({.first = 0, .count = tensor.shape[0]});
+  const Region bytes =
+      Region::of_text({reinterpret_cast<const char*>(elements.data()), elements.size()});
+  if (!looks_like_state(tensor.key, bytes)) return std::nullopt;
+  return found_in_bytes(file.path, tensor.key, bytes);
+}
 
 std::vector<FoundState> find_states(const std::string& name) {
   const auto [file, key] = split_key(name);

@@ -8,6 +8,7 @@
 
 #include "harness/core/files.hpp"
 #include "harness/files/states/state_file.hpp"
+#include "harness/files/tensors/formats.hpp"
 
 namespace samebits {
 
@@ -29,6 +30,9 @@ struct FoundState {
 inline constexpr std::string_view mtgp32_explanation =
     "it is the MTGP32 state of PyTorch 1.1 or earlier, whose samplers drew from another generator, "
     "so no later state continues its stream";
+
+/// The state that a tensor of the file holds, if it looks like one. Throws BadInput.
+std::optional<FoundState> state_in_tensor(const TensorFile& file, const StoredTensor& tensor);
 
 /// Those in FILE or under FILE:KEY. Never empty: throws BadInput instead.
 std::vector<FoundState> find_states(const std::string& name);

@@ -2,171 +2,215 @@
 
 #include <unistd.h>
 
-#include <array>
-#include <set>
+#include <map>
+#include <memory>
+#include <vector>
 
 #include "harness/core/text.hpp"
-#include "harness/files/hdf5/hdf5_library.hpp"
-#include "reference/order.hpp"
+#include "harness/files/hdf5/hdf5_types.hpp"
+#include "harness/files/tensors/hdf5_datasets.hpp"
 
 namespace samebits {
 namespace {
 
 using hdf5::checked;
 using hdf5::Handle;
+using Counts = PlainValue::Counts;
 
-constexpr std::size_t chunk_cache_bytes = 16 << 20;
-
-/// Handles must be let go of inside the library's lock too.
-std::shared_ptr<const Handle> shared_handle(hid_t id) {
-  return {new Handle(id), [](const Handle* handle) {
-            const auto lock = hdf5::enter_library();
-            delete handle;
-          }};
+/// Opens the image where it is. By default the library would copy it twice.
+hid_t open_image(std::string& image) {
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  checked(H5Pset_fapl_core(access, 1 << 20, false));
+  H5FD_file_image_callbacks_t callbacks{
+      .image_malloc = [](std::size_t, H5FD_file_image_op_t, void* bytes) { return bytes; },
+      .image_memcpy = [](void* to, const void*, std::size_t, H5FD_file_image_op_t,
+                         void*) { return to; },
+      .image_free = [](void*, H5FD_file_image_op_t, void*) { return herr_t{0}; },
+      .udata_copy = [](void* bytes) { return bytes; },
+      .udata_free = [](void*) { return herr_t{0}; },
+      .udata = image.data()};
+  checked(H5Pset_file_image_callbacks(access, &callbacks));
+  checked(H5Pset_file_image(access, image.data(), image.size()));
+  // The library takes two images of one name for the same file, and the name must not be on disk.
+  const std::string name = formatted("/dev/null/{}", static_cast<const void*>(image.data()));
+  return checked(H5Fopen(name.c_str(), H5F_ACC_RDONLY, access));
 }
 
-std::string dtype_attribute(hid_t dataset) {
-  if (checked(H5Aexists(dataset, "dtype")) == 0) return {};
-  const Handle attribute(H5Aopen(dataset, "dtype", H5P_DEFAULT));
-  const Handle type(H5Aget_type(attribute));
-  std::array<char, 16> text{};
-  if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0 ||
-      H5Aget_storage_size(attribute) >= text.size() ||
-      H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1 ||
-      H5Tget_size(type) >= text.size()) {
-    return {};
+std::shared_ptr<const OpenHdf5> open_hdf5(const Path& path, const Region& bytes) {
+  const auto file = std::make_shared<OpenHdf5>(OpenHdf5{.bytes = bytes});
+  if (std::error_code unknown; is_regular_file(path, unknown)) {
+    file->root = shared_handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+    return file;
   }
-  checked(H5Aread(attribute, type, text.data()));
-  return text.data();
+  require_memory(bytes.size(), "an HDF5 file inside an archive or a pipe");
+  file->image = bytes.text(0, bytes.size());
+  file->root = shared_handle(open_image(file->image));
+  return file;
 }
 
-ElementType hdf5_element_type(hid_t dataset, hid_t type) {
-  const std::size_t size = H5Tget_size(type);
-  const H5T_class_t kind = H5Tget_class(type);
-  if (kind == H5T_COMPOUND && H5Tget_nmembers(type) == 2) {  // h5py's complex numbers
-    const Handle real(H5Tget_member_type(type, 0));
-    if (H5Tget_class(real) == H5T_FLOAT &&
-        H5Tequal(real, Handle(H5Tget_member_type(type, 1))) > 0 && size == 2 * H5Tget_size(real)) {
-      const ElementType part = hdf5_element_type(dataset, real);
-      return {part.dtype, 2, formatted("complex{}", 8 * size), part.is_big_endian};
-    }
-  }
-  std::string name;
-  if (kind == H5T_INTEGER)
-    name = formatted("{}{}", H5Tget_sign(type) == H5T_SGN_NONE ? 'u' : 'i', 8 * size);
-  if (kind == H5T_FLOAT)
-    name = formatted("{}f{}", size == 2 && H5Tget_ebias(type) == 127 ? "b" : "", 8 * size);
-  if (kind == H5T_ENUM && size == 1 && H5Tget_nmembers(type) == 2)
-    name = "bool";  // as h5py writes it
-  if (kind == H5T_OPAQUE && size == 2) name = "bf16";
-  std::optional<DType> dtype = find_dtype(name);
-  if (!dtype) throw BadInput("its elements are not plain numbers");
-  if (const auto named = find_dtype(dtype_attribute(dataset));
-      named && hdf5::stored_dtype(*named) == dtype)
-    dtype = named;
-  return {.dtype = *dtype,
-          .is_big_endian = kind != H5T_OPAQUE && H5Tget_order(type) == H5T_ORDER_BE};
-}
-
-/// Reads the largest box that starts at a flat index and has at most `most` elements. Returns its
-/// size.
-std::uint64_t read_box(hid_t dataset, hid_t type, const Shape& shape, std::uint64_t first,
-                       std::uint64_t most, std::byte* into) {
-  const Shape strides = reference::row_major_strides(shape);
-  std::vector<hsize_t> start(shape.size());
-  std::vector<hsize_t> extent(shape.begin(), shape.end());
-  std::uint64_t count = 1;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    start[axis] = first / strides[axis] % shape[axis];
-    const bool takes_whole_rows = first % strides[axis] == 0 && most >= strides[axis];
-    extent[axis] = takes_whole_rows
-                       ? std::min<std::uint64_t>(shape[axis] - start[axis], most / strides[axis])
-                       : 1;
-    count = extent[axis] * strides[axis];
-    if (takes_whole_rows) break;
-  }
-  const Handle space(H5Dget_space(dataset));
-  if (!shape.empty())
-    checked(
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, extent.data(), nullptr));
-  const Handle box(H5Screate_simple(static_cast<int>(extent.size()), extent.data(), nullptr));
-  checked(H5Dread(dataset, type, box, space, H5P_DEFAULT, into));
-  return count;
-}
-
-StoredTensor dataset_tensor(const std::shared_ptr<const Handle>& root, const Region& file,
-                            hid_t dataset, const std::string& key) {
-  const Handle creation(H5Dget_create_plist(dataset));
-  if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) != 0)
-    throw BadInput("its elements are in other files, which are not opened");
-  const Handle space(H5Dget_space(dataset));
-  if (H5Sget_simple_extent_type(space) == H5S_NULL) throw BadInput("it has no shape");
-  std::vector<hsize_t> extent(static_cast<std::size_t>(checked(H5Sget_simple_extent_ndims(space))));
-  checked(H5Sget_simple_extent_dims(space, extent.data(), nullptr));
-  const Shape shape(extent.begin(), extent.end());
-  const ElementType type = hdf5_element_type(dataset, Handle(H5Dget_type(dataset)));
-  const std::uint64_t bytes = element_count(shape, type.dtype) * type.size();
-  if (const haddr_t offset = H5Dget_offset(dataset);
-      offset != HADDR_UNDEF && H5Dget_storage_size(dataset) == bytes) {
-    return stored_tensor(key, file.part(offset, bytes), type, shape);
-  }
-
-  if (type.parts > 1) throw BadInput("complex numbers are read only from contiguous datasets");
-
-  const auto open = [=]() -> InputPointer {
-    std::shared_ptr<const Handle> opened;
-    const auto lock = hdf5::enter_library();
-    const Handle access(H5Pcreate(H5P_DATASET_ACCESS));
-    checked(H5Pset_chunk_cache(access, 10007, chunk_cache_bytes, 1));
-    opened = shared_handle(H5Dopen2(*root, key.c_str(), access));
-    return std::make_shared<const Input>(
-        Input{key, type.dtype, shape, [=, &kept = *opened, owner = opened](Window window) {
-                Bytes elements(window.count * type.size());
-                const auto reading = hdf5::enter_library();
-                const Handle stored_as(H5Dget_type(kept));  // any other type would rewrite NaNs
-                for (std::uint64_t done = 0; done < window.count;) {
-                  done += read_box(kept, stored_as, shape, window.first + done, window.count - done,
-                                   &elements[done * type.size()]);
-                }
-                if (type.is_big_endian) reverse_each(elements, type.size());
-                return elements;
-              }});
-  };
-  return {.key = key, .dtype = type.dtype, .shape = shape, .is_sequential = true, .open = open};
-}
+struct Hdf5Link {
+  std::string key;
+  H5L_type_t type;
+  std::string address;     ///< of a hard link's object, as bytes
+  std::size_t value_size;  ///< of any other link
+};
 
 /// The library visits each group once, so cycles end, and it follows only hard links.
-std::vector<std::string> hard_link_names(hid_t file) {
-  std::vector<std::string> names;
+std::vector<Hdf5Link> links_of(hid_t file) {
+  std::vector<Hdf5Link> links;
   const auto add = [](hid_t, const char* name, const H5L_info_t* link, void* list) {
-    auto& found = *static_cast<std::vector<std::string>*>(list);
-    if (link->type == H5L_TYPE_HARD) found.emplace_back(name);
+    auto& found = *static_cast<std::vector<Hdf5Link>*>(list);
+    found.push_back({name,
+                     link->type,
+                     {reinterpret_cast<const char*>(&link->u), sizeof link->u},
+                     link->u.val_size});
     return found.size() > most_keys ? herr_t{1} : herr_t{0};
   };
-  if (checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, add, &names)) > 0)
+  if (checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, add, &links)) > 0)
     throw BadInput("it has too many objects: the limit is {}", grouped(most_keys));
+  return links;
+}
+
+/// The text of a small thing's elements. `read` fills a buffer with all of them.
+std::string elements_text(hid_t owner, hid_t type, const std::optional<Shape>& shape,
+                          const std::function<herr_t(void*)>& read) {
+  if (!shape) return "an empty " + hdf5::type_text(type);
+  const std::size_t size = H5Tget_size(type);
+  const std::uint64_t bytes = stored_size({.parts = size}, *shape);
+  require_memory(bytes, "an attribute");
+  Bytes elements(bytes);
+  if (bytes > 0) checked(read(elements.data()));
+  std::string text =
+      shape->empty() ? "" : formatted("{} {}:", hdf5::type_text(type), to_text(*shape));
+  for (std::size_t at = 0; at < bytes; at += size) {
+    text += shape->empty() ? "" : " ";
+    text += hdf5::element_text(owner, type, std::span(elements).subspan(at, size));
+  }
+  hdf5::free_elements(type, elements);
+  return abridged(Region::of_text(text));
+}
+
+std::vector<std::string> attribute_names(hid_t owner) {
+  std::vector<std::string> names;
+  const auto collect = [](hid_t, const char* name, const H5A_info_t*, void* list) {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+    return herr_t{0};
+  };
+  checked(H5Aiterate2(owner, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names));
   return names;
 }
 
-}  // namespace
+class Hdf5Walker {
+ public:
+  Hdf5Walker(std::shared_ptr<const OpenHdf5> file, Contents& contents)
+      : file_(std::move(file)), contents_(contents) {}
 
-std::vector<StoredTensor> read_hdf5_tensors(const Path& path, const Region& file) {
-  std::shared_ptr<const Handle> root;
-  std::vector<StoredTensor> tensors;
-  const auto lock = hdf5::enter_library();
-  root = shared_handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
-  for (const std::string& key : hard_link_names(*root)) {
-    const Handle object(H5Oopen(*root, key.c_str(), H5P_DEFAULT));
-    if (H5Iget_type(object) != H5I_DATASET ||
-        H5Tget_class(Handle(H5Dget_type(object))) == H5T_STRING)
-      continue;
-    try {
-      tensors.push_back(dataset_tensor(root, file, object, key));
-    } catch (const BadInput& error) {
-      tensors.push_back(unreadable_tensor(key, error.what()));
+  void walk() {
+    guarded("@", true, [&] { add_attributes(Handle(H5Oopen(root(), "/", H5P_DEFAULT)), ""); });
+    const std::vector<Hdf5Link> links = links_of(root());
+    for (std::size_t i = 0; i < links.size(); ++i) {
+      const bool has_children =
+          i + 1 < links.size() && links[i + 1].key.starts_with(links[i].key + '/');
+      guarded(links[i].key, links[i].type != H5L_TYPE_HARD, [&] { add(links[i], has_children); });
     }
   }
-  return tensors;
+
+ private:
+  [[nodiscard]] hid_t root() const { return *file_->root; }
+
+  /// Whatever `action` cannot read is listed as unreadable, and the walk goes on.
+  void guarded(const std::string& key, bool is_auxiliary, const std::function<void()>& action) {
+    try {
+      action();
+    } catch (const BadInput& error) {
+      contents_.add_tensor(unreadable_tensor(key, error.what()));
+      contents_.tensors.back().is_auxiliary = is_auxiliary;
+    }
+  }
+
+  void add(const Hdf5Link& link, bool has_children) {
+    const std::string& key = link.key;
+    if (link.type == H5L_TYPE_SOFT) {
+      std::string target(link.value_size, '\0');
+      checked(H5Lget_val(root(), key.c_str(), target.data(), target.size(), H5P_DEFAULT));
+      return contents_.add_value(
+          {key, "a link to " + target.substr(0, target.find('\0')), Counts::always});
+    }
+    if (link.type != H5L_TYPE_HARD)
+      throw BadInput("it is a link to an object in other files, which are not opened");
+    const Handle object(H5Oopen(root(), key.c_str(), H5P_DEFAULT));
+    if (H5Iget_type(object) == H5I_DATASET) return add_dataset(object, key);
+    if (H5Iget_type(object) == H5I_GROUP) {
+      // A group's members are listed only under the first of its names.
+      const auto [first, is_new] = groups_.emplace(link.address, key);
+      H5G_info_t group{};
+      checked(H5Gget_info(object, &group));
+      if (group.nlinks > 0 && !has_children) {
+        return contents_.add_value(
+            {key, "a link to /" + (is_new ? "" : first->second), Counts::always});
+      }
+      if (group.nlinks == 0) contents_.add_value({key, "empty"});
+    } else {
+      contents_.add_value({key, abridged(Region::of_text(hdf5::type_text(object)))});
+    }
+    add_attributes(object, key);
+  }
+
+  void add_dataset(hid_t dataset, const std::string& key) {
+    const Handle type(H5Dget_type(dataset));
+    const std::optional<DType> named_dtype = add_attributes(dataset, key, hdf5::number_dtype(type));
+    StoredTensor tensor = dataset_tensor(file_, dataset, key, named_dtype);
+    const std::optional<Shape> shape = hdf5::shape_of(Handle(H5Dget_space(dataset)));
+    if (shape && (!shape->empty() || H5Tget_class(type) != H5T_STRING))
+      return contents_.add_tensor(std::move(tensor));
+    const std::string text = elements_text(dataset, type, shape, [&](void* into) {
+      return H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, into);
+    });
+    contents_.add_value({key, text, shape ? Counts::never : Counts::always});
+  }
+
+  /// Adds each attribute as KEY/@NAME. samebits itself writes an attribute `dtype`, which says what
+  /// elements of the dtype `stored` stand for; that one is returned instead.
+  std::optional<DType> add_attributes(hid_t owner, const std::string& key,
+                                      std::optional<DType> stored = {}) {
+    std::optional<DType> named_dtype;
+    for (const std::string& name : attribute_names(owner)) {
+      const std::string own_key = key_below(key, '@' + name);
+      guarded(own_key, true, [&] {
+        const Handle attribute(H5Aopen(owner, name.c_str(), H5P_DEFAULT));
+        const Handle type(H5Aget_type(attribute));
+        const std::optional<Shape> shape = hdf5::shape_of(Handle(H5Aget_space(attribute)));
+        const std::string text = elements_text(
+            owner, type, shape, [&](void* into) { return H5Aread(attribute, type, into); });
+        if (name == "dtype" && text.starts_with('\'') && H5Tis_variable_str(type) == 0) {
+          named_dtype = find_compared_dtype(text.substr(1, text.size() - 2));
+          if (named_dtype && hdf5::stored_dtype(*named_dtype) == stored) return;
+        }
+        const bool is_array = shape && !shape->empty();
+        contents_.add_value({own_key, text, is_array ? Counts::if_in_both : Counts::never});
+      });
+    }
+    return named_dtype;
+  }
+
+  std::shared_ptr<const OpenHdf5> file_;
+  Contents& contents_;
+  std::map<std::string, std::string> groups_;  ///< the first key of each group, by its address
+};
+
+}  // namespace
+
+std::uint64_t read_hdf5_tensors(const Path& path, const Region& file, Contents& contents) {
+  const auto lock = hdf5::enter_library();
+  const std::shared_ptr<const OpenHdf5> opened = open_hdf5(path, file);
+  Hdf5Walker(opened, contents).walk();
+
+  // A user block is a header of the writer's own, such as MATLAB's, which has the date in it.
+  hsize_t user_bytes = 0;
+  checked(H5Pget_userblock(Handle(H5Fget_create_plist(*opened->root)), &user_bytes));
+  if (user_bytes > 0) contents.add_value({"(user block)", string_text(file.part(0, user_bytes))});
+  return user_bytes +
+         static_cast<std::uint64_t>(checked(H5Fget_file_image(*opened->root, nullptr, 0)));
 }
 
 std::pair<std::string, std::string> hdf5_wrapping(std::string_view key, DType dtype,

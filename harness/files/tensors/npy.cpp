@@ -2,32 +2,88 @@
 
 #include <algorithm>
 #include <string_view>
+#include <vector>
 
 #include "harness/core/error.hpp"
+#include "harness/core/numbers.hpp"
 #include "harness/core/text.hpp"
-#include "reference/order.hpp"
+#include "harness/files/tensors/numpy_types.hpp"
+#include "harness/files/tensors/torch_file.hpp"
 
 namespace samebits {
 namespace {
 
 constexpr std::size_t most_header_bytes = 1 << 16;
+constexpr unsigned max_header_depth = 64;
 
-/// NumPy's code without the byte order, such as "f4".
-std::string type_code(DType dtype) {
-  if (dtype == DType::bf16) return "u2";
-  return formatted("{}{}", name_of(dtype)[0], size_of(dtype));
+/// A Python literal in the header. A dictionary's items are its keys and values in turn.
+struct Literal {
+  std::string_view text;  ///< a string without its quotes, or anything else as it is written
+  std::vector<Literal> items;
+
+  [[nodiscard]] const Literal& at(std::size_t index) const {
+    if (index >= items.size()) throw BadInput("its header is damaged");
+    return items[index];
+  }
+
+  [[nodiscard]] const Literal& value_of(std::string_view key) const {
+    for (std::size_t i = 0; i < items.size(); i += 2) {
+      if (items[i].text == key) return at(i + 1);
+    }
+    throw BadInput("its header has no {}", key);
+  }
+};
+
+/// Takes one literal off the front of `rest`.
+Literal take_literal(std::string_view& rest, unsigned depth = 0) {
+  const auto skip = [&](std::size_t count) {
+    if (count >= rest.size() || depth > max_header_depth) throw BadInput("its header is damaged");
+    rest.remove_prefix(count);
+  };
+  constexpr std::string_view separators = " \t\r\n,:";
+  skip(rest.find_first_not_of(separators));
+  const std::string_view start = rest;
+  Literal literal;
+  if (rest[0] == '\'' || rest[0] == '"') {
+    for (skip(1); rest[0] != start[0];) skip(rest[0] == '\\' ? 2 : 1);
+    rest.remove_prefix(1);
+    return {.text = start.substr(1, start.size() - rest.size() - 2)};
+  }
+  if (rest.find_first_of("([{") == 0) {
+    for (skip(1); skip(rest.find_first_not_of(separators)), rest.find_first_of(")]}") != 0;)
+      literal.items.push_back(take_literal(rest, depth + 1));
+    rest.remove_prefix(1);
+  } else {
+    skip(rest.find_first_of(" ,:)]}", 1));
+  }
+  literal.text = start.substr(0, start.size() - rest.size());
+  return literal;
 }
 
-/// The text of one value in the header's dictionary, without its quotes or parentheses.
-std::string_view header_value(std::string_view header, std::string_view key) {
-  const std::size_t colon = header.find(':', header.find(key));
-  if (colon == std::string_view::npos) throw BadInput("its header has no {}", key);
-  const std::string_view rest = trimmed(header.substr(colon + 1));
-  if (rest.starts_with('[')) throw BadInput("it holds records, not numbers");
-  const bool enclosed = rest.starts_with('(') || rest.starts_with('\'') || rest.starts_with('"');
-  const std::size_t end = rest.find_first_of(enclosed ? ")'\"" : ",}", 1);
-  if (end == std::string_view::npos) throw BadInput("its header is damaged");
-  return trimmed(rest.substr(0, end).substr(enclosed ? 1 : 0));
+Shape shape_in(const Literal& tuple) {
+  if (!tuple.text.starts_with('(')) throw BadInput("its header is damaged");
+  Shape shape;
+  for (const Literal& size : tuple.items)  // Python 2 wrote an L after a long integer
+    shape.push_back(
+        parse_unsigned("a size in the shape", size.text.substr(0, size.text.find('L'))));
+  return shape;
+}
+
+/// A record is described by a list of its fields, each with a name, a type and perhaps a shape.
+/// Nothing if an element holds a Python object, in which case the array is pickled.
+std::optional<ElementType> npy_element_type(const Literal& description) {
+  if (description.text == "|O") return std::nullopt;
+  if (!description.text.starts_with('[')) return numpy_element_type(description.text);
+  ElementType record{.parts = 0,
+                     .foreign_name = abridged(Region::of_text(std::string(description.text))),
+                     .is_number = false};
+  for (const Literal& field : description.items) {
+    const std::optional<ElementType> type = npy_element_type(field.at(1));
+    if (!type) return std::nullopt;
+    record.parts += stored_size(*type, field.items.size() > 2 ? shape_in(field.at(2)) : Shape{});
+    stored_size(record, {});  // refuses a sum that could overflow
+  }
+  return record;
 }
 
 }  // namespace
@@ -35,7 +91,7 @@ std::string_view header_value(std::string_view header, std::string_view key) {
 std::string npy_header(DType dtype, const Shape& shape) {
   std::string text =
       formatted("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                size_of(dtype) == 1 ? '|' : '<', type_code(dtype),
+                size_of(dtype) == 1 ? '|' : '<', numpy_type_code(dtype),
                 join(shape, ", ", [](std::uint64_t extent) { return std::to_string(extent); }),
                 shape.size() == 1 ? "," : "");
   // The data starts at a multiple of 64 bytes.
@@ -47,26 +103,7 @@ std::string npy_header(DType dtype, const Shape& shape) {
   return std::string(npy_magic) + version_and_size + text;
 }
 
-ElementType numpy_element_type(std::string_view description) {
-  const std::string_view code = description.substr(description.empty() ? 0 : 1);
-  const bool is_big_endian = description.starts_with('>');
-  if (code == "V2") return {DType::bf16};
-  if (code == "c8") return {DType::f32, 2, "complex64", is_big_endian};
-  if (code == "c16") return {DType::f64, 2, "complex128", is_big_endian};
-  for (const DType dtype : all_dtypes) {
-    if (dtype != DType::bf16 && code == type_code(dtype))
-      return {.dtype = dtype, .is_big_endian = is_big_endian};
-  }
-  throw BadInput("its dtype {} is not supported", quote(description));
-}
-
-Shape column_major_strides(const Shape& shape) {
-  Shape strides = reference::row_major_strides(Shape(shape.rbegin(), shape.rend()));
-  std::ranges::reverse(strides);
-  return strides;
-}
-
-StoredTensor read_npy(const Region& file, std::string key) {
+std::uint64_t read_npy(const Region& file, Contents& contents) {
   if (!file.head(npy_magic.size()).starts_with(npy_magic)) throw BadInput("it is not a .npy file");
   const std::uint64_t version = file.number(npy_magic.size(), 1);
   if (version < 1 || version > 3) throw BadInput(".npy version {} is not supported", version);
@@ -77,18 +114,23 @@ StoredTensor read_npy(const Region& file, std::string key) {
   const std::uint64_t start = npy_magic.size() + 2 + size_bytes;
   const std::string header = file.text(start, size);
 
-  const ElementType type = numpy_element_type(header_value(header, "descr"));
-  std::string sizes(header_value(header, "shape"));
-  std::erase(sizes, 'L');  // Python 2 wrote its long integers so
-  const Shape shape = parse_shape(sizes);
-  const std::string_view order = header_value(header, "fortran_order");
+  std::string_view rest = header;
+  const Literal fields = take_literal(rest);
+  const std::optional<ElementType> type = npy_element_type(fields.value_of("descr"));
+  const Shape shape = shape_in(fields.value_of("shape"));
+  const std::string_view order = fields.value_of("fortran_order").text;
   if (order != "True" && order != "False") throw BadInput("its header is damaged");
   const Region data = file.part(start + size, file.size() - start - size);
-  StoredTensor tensor = stored_tensor(std::move(key), data, type, shape,
-                                      order == "True" ? column_major_strides(shape) : Shape{});
-  if (data.size() > element_count(tensor.shape, tensor.dtype) * size_of(tensor.dtype))
-    throw BadInput("more follows its first array, and only one is read");
-  return tensor;
+  if (!type) {
+    // The pickle's reader seeks, so a compressed member is held in memory.
+    if (data.is_sequential()) require_memory(data.size(), "a compressed array of objects");
+    return start + size +
+           read_pickle(data.is_sequential() ? Region::of_text(data.head(data.size())) : data,
+                       contents);
+  }
+  contents.add_tensor(stored_tensor("", data, *type, shape,
+                                    order == "True" ? column_major_strides(shape) : Shape{}));
+  return start + size + stored_size(*type, shape);
 }
 
 }  // namespace samebits

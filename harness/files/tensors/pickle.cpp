@@ -109,9 +109,10 @@ class PickleMachine {
     if (is_signed && kept > 0 && kept < 8 && (value >> ((8 * kept) - 1)) != 0)
       value |= ~std::uint64_t{0} << (8 * kept);
     skip(bytes - kept);
-    PickleValue& integer = push(Kind::integer);
+    PickleValue& integer = push(bytes > 8 ? Kind::long_integer : Kind::integer);
     integer.integer = static_cast<std::int64_t>(value);
-    integer.place = {instruction_, position_ - instruction_};
+    const std::uint64_t start = bytes > 8 ? position_ - bytes : instruction_;
+    integer.place = {start, position_ - start};
     return true;
   }
 
@@ -139,7 +140,7 @@ class PickleMachine {
         return push_integer(number(4), true);
       case '\x88':
       case '\x89':
-        push(Kind::integer).integer = opcode == '\x88' ? 1 : 0;
+        push(Kind::boolean).integer = opcode == '\x88' ? 1 : 0;
         return true;
       case 'U':
       case '\x8C':
@@ -157,18 +158,20 @@ class PickleMachine {
       case '\x96':
         return push_string(Kind::bytes, 8);
       case 'G':
-        skip(8);
-        [[fallthrough]];
-      case 'N':
-        push(Kind::other);
+        push(Kind::real).integer = static_cast<std::int64_t>(__builtin_bswap64(number(8)));
         return true;
+      case 'N':
+        push(Kind::none);
+        return true;
+      case '\x97':
+        throw BadInput("its arrays were pickled out of band, so they are not in the file");
       default:
         return false;
     }
   }
 
-  bool push_sequence(std::vector<const PickleValue*> items) {
-    push(Kind::sequence).items = std::move(items);
+  bool push_sequence(std::vector<const PickleValue*> items, Kind kind = Kind::sequence) {
+    push(kind).items = std::move(items);
     return true;
   }
 
@@ -184,8 +187,9 @@ class PickleMachine {
     switch (opcode) {
       case ')':
       case ']':
-      case '\x8F':
         return push_sequence({});
+      case '\x8F':
+        return push_sequence({}, Kind::set);
       case '\x85':
         return push_sequence(pop_last(1));
       case '\x86':
@@ -194,8 +198,9 @@ class PickleMachine {
         return push_sequence(pop_last(3));
       case 't':
       case 'l':
-      case '\x91':
         return push_sequence(pop_to_mark());
+      case '\x91':
+        return push_sequence(pop_to_mark(), Kind::set);
       case '}':
         push(Kind::dictionary);
         return true;
@@ -217,6 +222,7 @@ class PickleMachine {
     PickleValue& call = push(Kind::call);
     call.callee = parts[0];
     call.arguments = parts[1];
+    if (parts.size() > 2) call.items = {parts[2]};  // keyword arguments
     return true;
   }
 
@@ -240,6 +246,7 @@ class PickleMachine {
         return push_call(pop_last(3));
       case 'b': {
         const PickleValue* const state = pop();
+        if (top().state != nullptr) top().items.push_back(top().state);
         top().state = state;
         return true;
       }
@@ -278,6 +285,7 @@ class PickleMachine {
         marks_.push_back(stack_.size());
         return true;
       case '0':
+        if (top().kind == Kind::call) pickle_.discarded_calls_.push_back(&top());
         pop();
         return true;
       case '1':
@@ -313,6 +321,8 @@ class PickleMachine {
   std::unordered_map<std::uint64_t, PickleValue*> memo_;
 };
 
-Pickle::Pickle(const Region& file, std::uint64_t start) { PickleMachine(*this, file, start).run(); }
+Pickle::Pickle(const Region& file, std::uint64_t start) : start_(start) {
+  PickleMachine(*this, file, start).run();
+}
 
 }  // namespace samebits

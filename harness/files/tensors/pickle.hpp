@@ -13,13 +13,27 @@
 namespace samebits {
 
 struct PickleValue {
-  enum class Kind { other, integer, text, bytes, sequence, dictionary, global, call, persistent };
+  enum class Kind {
+    none,
+    boolean,
+    integer,
+    long_integer,  ///< of more than 8 bytes
+    real,
+    text,
+    bytes,
+    sequence,
+    set,
+    dictionary,
+    global,
+    call,
+    persistent,  ///< an id that stands for an object outside the pickle
+  };
 
-  Kind kind = Kind::other;
-  std::int64_t integer = 0;  ///< the low 64 bits
+  Kind kind = Kind::none;
+  std::int64_t integer = 0;  ///< an integer's low 64 bits, or the bits of a real
   std::string text;          ///< the start of a text, or a global's "module.name"
 
-  /// In the file: an integer's whole instruction, or the contents of a text or of bytes.
+  /// In the file: an integer's whole instruction, or the contents of a long integer, text or bytes.
   Window place;
 
   const PickleValue* callee = nullptr;
@@ -33,7 +47,7 @@ class Pickle {
  public:
   static constexpr std::size_t most_values = 20'000'000;
 
-  /// Reads the pickle that starts at that byte. Long texts and bytes stay in the file. Throws
+  /// Reads the pickle that starts at byte `start`. Long texts and bytes stay in the file. Throws
   /// BadInput.
   Pickle(const Region& file, std::uint64_t start);
   Pickle(const Pickle&) = delete;
@@ -42,6 +56,12 @@ class Pickle {
   [[nodiscard]] const PickleValue& root() const { return *root_; }
   [[nodiscard]] const std::deque<PickleValue>& values() const { return values_; }
   [[nodiscard]] std::uint64_t end() const { return end_; }
+  [[nodiscard]] std::uint64_t size() const { return end_ - start_; }
+
+  /// Calls whose results were thrown away. A class with a state setter passes its state to one.
+  [[nodiscard]] const std::vector<const PickleValue*>& discarded_calls() const {
+    return discarded_calls_;
+  }
 
   /// The FRAME instructions, whose lengths an edit would make wrong.
   [[nodiscard]] const std::vector<Window>& frames() const { return frames_; }
@@ -51,6 +71,8 @@ class Pickle {
 
   std::deque<PickleValue> values_;
   const PickleValue* root_ = nullptr;
+  std::vector<const PickleValue*> discarded_calls_;
+  std::uint64_t start_;
   std::uint64_t end_ = 0;
   std::vector<Window> frames_;
 };

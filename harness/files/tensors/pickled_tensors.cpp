@@ -1,244 +1,350 @@
+// The walk is depth first. A call that rebuilds a known kind of tensor becomes that tensor, and
+// its other arguments are walked too. Any other call is an object: its class becomes a plain value,
+// and its arguments and state are walked. Every leaf therefore ends up in the Contents, and an
+// unknown kind of array is still compared, as the bytes that it was pickled with.
 #include "harness/files/tensors/pickled_tensors.hpp"
 
 #include <algorithm>
-#include <unordered_set>
+#include <tuple>
+#include <unordered_map>
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/files/tensors/npy.hpp"
+#include "harness/files/tensors/numpy_types.hpp"
+#include "harness/files/tensors/pickled_arrays.hpp"
 
 namespace samebits {
 namespace {
 
-using ValueKind = PickleValue::Kind;
-
-constexpr std::size_t deepest_nesting = 200;
-constexpr std::size_t longest_key = 1 << 14;
-
-const PickleValue& item_of(const PickleValue* sequence, std::size_t index) {
-  if (sequence == nullptr || index >= sequence->items.size())
-    throw BadInput("its arguments are incomplete");
-  return *sequence->items[index];
-}
-
-std::uint64_t count_of(const PickleValue& value) {
-  if (value.kind != ValueKind::integer || value.integer < 0)
-    throw BadInput("a size, a stride or an offset is negative, or is no integer");
-  return static_cast<std::uint64_t>(value.integer);
-}
-
-Shape counts_of(const PickleValue& sequence) {
-  if (sequence.kind != ValueKind::sequence || sequence.items.size() > most_dimensions) {
-    throw BadInput("a shape must be a list of at most {} sizes", most_dimensions);
-  }
-  Shape counts;
-  for (const PickleValue* item : sequence.items) counts.push_back(count_of(*item));
-  return counts;
-}
-
-/// Without its module, which has changed between releases of NumPy and of Paddle.
-std::string_view function_of(const PickleValue* callee) {
-  if (callee == nullptr || callee->kind != ValueKind::global) return {};
-  return std::string_view(callee->text).substr(callee->text.rfind('.') + 1);
-}
-
-/// Protocol 2 has no bytes, and writes them as the UTF-8 of their Latin-1 reading.
-Region from_latin1(const Region& utf8) {
-  require_memory(2 * utf8.size(), "a pickled array");
-  const std::string text = utf8.text(0, utf8.size());
-  std::string bytes;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto lead = static_cast<unsigned char>(text[i]);
-    bytes += static_cast<char>(lead < 0x80 ? lead : (lead << 6) | (text[++i] & 0x3F));
-    if (i == text.size()) break;
-  }
-  return Region::of_text(std::move(bytes));
-}
+constexpr std::size_t max_pickle_depth = 200;
+constexpr std::size_t max_key_bytes = 1 << 14;
 
 class PickleWalker {
  public:
-  explicit PickleWalker(const PickleSurroundings& surroundings) : around_(surroundings) {}
+  using Counts = PlainValue::Counts;
 
-  void walk(const PickleValue& value, const std::string& key) {
-    if (++visits_ > most_visits_) throw BadInput("its pickle repeats its parts too often");
-    if (value.items.empty() && value.entries.empty() && value.kind != ValueKind::call) return;
-    if (ancestors_.size() == deepest_nesting || key.size() > longest_key) {
+  PickleWalker(const Pickle& pickle, const PickleSurroundings& surroundings, Contents& contents)
+      : around_(surroundings),
+        contents_(contents),
+        max_visits_(std::min(2 * Pickle::most_values, 10'000 + (16 * pickle.size()))) {}
+
+  /// `counts` is given to the plain values that are found.
+  void walk(const PickleValue& value, const std::string& key, Counts counts) {
+    if (++visits_ > max_visits_) throw BadInput("its pickle repeats its parts too often");
+    if (ancestors_.size() > max_pickle_depth || key.size() > max_key_bytes) {
       throw BadInput("it is nested too deeply: the limit is {} levels, and {} bytes of key",
-                     deepest_nesting, grouped(longest_key));
+                     max_pickle_depth, grouped(max_key_bytes));
     }
-    if (barren_.contains(&value) || !ancestors_.insert(&value).second) return;
+    if (std::optional<std::string> text = text_of(value))
+      return contents_.add_value({key, *std::move(text), counts});
+    if (is_bytes(value)) return add_bytes(value, key);
+    if (const auto cycle = ancestors_.find(&value); cycle != ancestors_.end())
+      return contents_.add_value({key, formatted("the object at level {}", cycle->second), counts});
+    if (const auto seen = tensorless_.find(&value);
+        seen != tensorless_.end() && counts == Counts::never && visits_ > max_visits_ / 2)
+      return contents_.add_value({key, formatted("shared object {}", seen->second)});
+
     const std::size_t found_before = found();
-    if (!take(value, key)) walk_parts(value, key);
-    if (found() == found_before) barren_.insert(&value);
+    ancestors_.emplace(&value, ancestors_.size());
+    if (!take_torch(value, key, counts) && !take_numpy(value, key, counts) &&
+        !take_paddle_state(value, key))
+      walk_object(value, key, counts);
     ancestors_.erase(&value);
+    if (found() == found_before) tensorless_.emplace(&value, tensorless_.size());
   }
 
-  PickledContents contents;
+  StorageUses uses;
 
  private:
+  using Kind = PickleValue::Kind;
+
   [[nodiscard]] std::size_t found() const {
-    return contents.tensors.size() + contents.paddle_states.size();
+    return contents_.tensors.size() + contents_.paddle_states.size();
   }
 
-  /// The parts of an object of an unknown class are searched like any others.
-  void walk_parts(const PickleValue& value, const std::string& key) {
+  /// A long text is digested once, however often the pickle refers to it.
+  std::optional<std::string> text_of(const PickleValue& value) {
+    if (value.place.count < 256) return scalar_text(value, around_.pickle);
+    const auto [entry, is_new] = long_texts_.try_emplace(&value);
+    if (is_new) entry->second = scalar_text(value, around_.pickle);
+    return entry->second;
+  }
+
+  void add_bytes(const PickleValue& value, const std::string& key) {
+    const auto [entry, is_new] = decoded_bytes_.try_emplace(&value);
+    if (is_new) entry->second = bytes_in(value, around_.pickle);
+    contents_.add_bytes(key, entry->second);
+  }
+
+  void walk_items(const PickleValue& value, const std::string& key, Counts counts, bool is_set) {
+    std::vector<const PickleValue*> items = value.items;
+    if (is_set) {  // the order of a set's strings changes from one process to the next
+      std::ranges::stable_sort(items, [](const PickleValue* a, const PickleValue* b) {
+        return std::tie(a->text, a->integer) < std::tie(b->text, b->integer);
+      });
+    }
+    for (std::size_t i = 0; i < items.size(); ++i)
+      walk(*items[i], key_below(key, std::to_string(i)), counts);
+  }
+
+  void walk_entries(const PickleValue& value, const std::string& key, Counts counts) {
     const auto below = [&](const std::string& name) {
       return key.empty() ? name : key + '/' + name;
     };
-    for (std::size_t i = 0; i < value.items.size(); ++i)
-      walk(*value.items[i], below(std::to_string(i)));
     for (std::size_t i = 0; i + 1 < value.entries.size(); i += 2) {
       const PickleValue& name = *value.entries[i];
-      std::string text = name.kind == ValueKind::integer ? std::to_string(name.integer) : name.text;
-      if (name.kind != ValueKind::integer && name.kind != ValueKind::text)
+      std::string text = name.text;
+      if (name.kind == Kind::integer || name.kind == Kind::boolean) {
+        text = std::to_string(name.integer);
+      } else if (name.kind != Kind::text || name.text.size() < name.place.count) {
         text = formatted("#{}", i / 2);
-      walk(*value.entries[i + 1], below(text));
-    }
-    for (const PickleValue* part : {value.arguments, value.state}) {
-      if (part != nullptr) walk(*part, key);
+        walk(name, below(text + "/(key)"), counts);
+      }
+      walk(*value.entries[i + 1], below(text), counts);
     }
   }
 
-  /// Returns whether the value is one of the things that are looked for.
-  bool take(const PickleValue& value, const std::string& key) {
+  /// Walks the items of a sequence from `first` on, without their positions in the key.
+  void walk_rest(const PickleValue* sequence, std::size_t first, const std::string& key,
+                 Counts counts) {
+    for (std::size_t i = first; sequence != nullptr && i < sequence->items.size(); ++i)
+      walk_part(sequence->items[i], key, counts);
+  }
+
+  /// Walks a state or a tuple of arguments, unless there is nothing in it.
+  void walk_part(const PickleValue* part, const std::string& key, Counts counts) {
+    if (part != nullptr && part->kind != Kind::none && !is_empty_container(*part))
+      walk(*part, key, counts);
+  }
+
+  static bool is_empty_container(const PickleValue& value) {
+    const bool is_container =
+        value.kind == Kind::sequence || value.kind == Kind::set || value.kind == Kind::dictionary ||
+        (is_ordered_dict(value) && value.arguments->items.empty() && value.state == nullptr);
+    return is_container && value.items.empty() && value.entries.empty();
+  }
+
+  static bool is_ordered_dict(const PickleValue& value) {
+    return value.callee != nullptr && value.callee->text == "collections.OrderedDict";
+  }
+
+  void walk_object(const PickleValue& value, const std::string& key, Counts counts) {
+    if (is_empty_container(value)) return contents_.add_value({key, "empty", counts});
+    const std::string_view function = function_of(value.callee);
+    if ((function == "set" || function == "frozenset") && value.arguments->items.size() == 1 &&
+        value.arguments->items[0]->kind == Kind::sequence && value.state == nullptr)
+      return walk_items(*value.arguments->items[0], key, counts, true);
+    // The numbers in these are elements, or a tensor's size and layout.
+    if (function == "array" || function == "_rebuild_sparse_tensor" ||
+        function.starts_with("_rebuild_meta_tensor"))
+      counts = Counts::always;
+    if (value.callee != nullptr && !is_ordered_dict(value))
+      walk(*value.callee, key_below(key, "(class)"), counts);
+    walk_items(value, key, counts, value.kind == Kind::set);
+    walk_entries(value, key, counts);
+    walk_part(value.arguments, key, counts);
+    walk_part(value.state, key, counts);
+  }
+
+  /// Each take_ function returns whether the value was of its kind.
+  bool take_torch(const PickleValue& value, const std::string& key, Counts counts) {
+    if (is_storage(value)) {
+      contents_.try_tensor(key, [&] {
+        const auto [data, type] = storage_of(value);
+        if (value.kind == Kind::persistent) uses.viewed.insert(item_of(value.arguments, 2).text);
+        return stored_tensor(key, data, type, {data.size() / type.size()});
+      });
+      return true;
+    }
     std::string_view function = function_of(value.callee);
     const PickleValue* arguments = value.arguments;
-    try {
-      if (function == "_rebuild_from_type_v2") {  // a subclass of Tensor
-        function = function_of(&item_of(arguments, 0));
-        arguments = &item_of(arguments, 2);
-      }
-      if (function.starts_with("_rebuild_parameter")) {
-        walk(item_of(arguments, 0), key);
-      } else if (function.starts_with("_rebuild_tensor")) {
-        take_tensor(arguments, function == "_rebuild_tensor_v3", key);
-      } else if (function == "_rebuild_qtensor") {
-        add_tensor(contents.tensors, unreadable_tensor(key, "quantised tensors are not read"));
-      } else if (function == "_reconstruct" && value.state != nullptr &&
-                 value.state->items.size() == 5) {
-        const PickleValue* const state = value.state;
-        return take_array(item_of(state, 4), item_of(state, 2), item_of(state, 1),
-                          item_of(state, 3).integer != 0, key);
-      } else if (function == "_frombuffer") {
-        return take_array(item_of(arguments, 0), item_of(arguments, 1), item_of(arguments, 2),
-                          item_of(arguments, 3).text == "F", key);
-      } else if (function == "GeneratorState") {
-        take_paddle_state(value.state, key);
-      } else {
-        return false;
-      }
-    } catch (const BadInput& error) {
-      throw BadInput("{}: {}", key.empty() ? "its tensor" : quote(key), error.what());
+    const bool is_subclass = function == "_rebuild_from_type_v2" && arguments->items.size() == 4;
+    if (is_subclass) {
+      function = function_of(arguments->items[0]);
+      arguments = arguments->items[2];
     }
+    if (function.starts_with("_rebuild_parameter") && !arguments->items.empty()) {
+      walk(*arguments->items[0], key, counts);
+      walk_rest(arguments, 2, key, counts);  // hooks, and attributes
+    } else if (function.starts_with("_rebuild_tensor")) {
+      contents_.try_tensor(key, [&] { return torch_tensor(*arguments, function, key); });
+    } else if (function == "_rebuild_qtensor" && arguments->items.size() > 4) {
+      contents_.try_tensor(key, [&] { return torch_tensor(*arguments, function, key); });
+      const std::size_t first_parameter = contents_.tensors.size();
+      walk(*arguments->items[4], key_below(key, "quantizer"), Counts::always);
+      for (StoredTensor& tensor : std::span(contents_.tensors).subspan(first_parameter))
+        tensor.is_auxiliary = true;
+    } else {
+      return false;
+    }
+    if (is_subclass) walk_rest(value.arguments, 3, key, counts);  // attributes
+    walk_part(value.state, key, counts);
     return true;
   }
 
-  void take_tensor(const PickleValue* arguments, bool names_dtype, const std::string& key) {
-    const PickleValue& storage = item_of(arguments, 0);
+  [[nodiscard]] bool is_storage(const PickleValue& value) const {
+    if (value.kind != Kind::persistent)
+      return function_of(value.callee) == "_load_from_bytes" && around_.nested_storage;
+    // A legacy file has a class's source in an id of the kind "module", which is walked as text.
+    return value.arguments->items.empty() || value.arguments->items[0]->text != "module";
+  }
+
+  [[nodiscard]] std::pair<Region, ElementType> storage_of(const PickleValue& storage) const {
+    if (!is_storage(storage)) throw BadInput("its storage is of an unknown kind");
+    if (storage.kind != Kind::persistent)
+      return around_.nested_storage(bytes_in(item_of(storage.arguments, 0), around_.pickle));
+    const std::vector<const PickleValue*>& id = storage.arguments->items;
+    if (id.size() < 5 || id[0]->text != "storage")
+      throw BadInput("it is a persistent id, and the object that it stands for is not in the file");
+    if (id.size() > 5 && id[5]->kind != Kind::none)
+      throw BadInput("its storage is a view of another, as PyTorch wrote before 0.4");
+    const Region data = around_.storage(id[2]->text);
+    ElementType type = torch_element_type(*id[1]);
+    type.is_big_endian = around_.is_big_endian;
+    return {data, type};
+  }
+
+  StoredTensor torch_tensor(const PickleValue& arguments, std::string_view function,
+                            const std::string& key) {
+    const PickleValue& storage = item_of(&arguments, 0);
+    auto [data, type] = storage_of(storage);
+    const bool names_dtype = function == "_rebuild_tensor_v3";
     const std::size_t flags_at = names_dtype ? 7 : 6;
-    if (arguments->items.size() > flags_at && !arguments->items[flags_at]->entries.empty()) {
-      return add_tensor(
-          contents.tensors,
-          unreadable_tensor(key, "a lazily conjugated or negated view is not read; save a clone"));
-    }
-    Region data;
-    ElementType type;
-    if (storage.kind == ValueKind::persistent) {
-      type = torch_element_type(item_of(storage.arguments, 1));
-      data = around_.storage(item_of(storage.arguments, 2).text);
-    } else if (function_of(storage.callee) == "_load_from_bytes" && around_.nested_storage) {
-      std::tie(data, type) = around_.nested_storage(bytes_in(item_of(storage.arguments, 0)));
-    } else {
-      throw BadInput("its storage is of an unknown kind");
-    }
-    if (names_dtype) type = torch_element_type(item_of(arguments, 6));
+    if (arguments.items.size() > flags_at && !arguments.items[flags_at]->entries.empty())
+      throw BadInput("a lazily conjugated or negated view is not read; save a clone");
+    if (names_dtype) type = torch_element_type(item_of(&arguments, 6));
     type.is_big_endian = around_.is_big_endian;
 
-    const std::uint64_t offset = count_of(item_of(arguments, 1));
-    const Shape shape = counts_of(item_of(arguments, 2));
-    const Shape strides = counts_of(item_of(arguments, 3));
+    const std::uint64_t offset = count_of(item_of(&arguments, 1));
+    const Shape shape = counts_of(item_of(&arguments, 2));
+    const Shape strides = counts_of(item_of(&arguments, 3));
+    if (storage.kind == Kind::persistent) {
+      const std::string& name = item_of(storage.arguments, 2).text;
+      if (shape != Shape{data.size()} || strides != Shape{1}) {
+        uses.viewed.insert(name);
+      } else {
+        uses.resizable[key] = {
+            name, {item_of(storage.arguments, 4).place, item_of(arguments.items[2], 0).place}};
+      }
+    }
+    if (type.foreign_name == "quint4x2" || type.foreign_name == "quint2x4") {
+      // Several elements share a byte, so the layout goes into the name of the dtype.
+      type.foreign_name += formatted(" of shape {}, strides {} and offset {}", to_text(shape),
+                                     to_text(strides), offset);
+      return stored_tensor(key, data, type, {data.size()});
+    }
     const bool is_empty = std::ranges::count(shape, 0) > 0;
     if (strides.size() != shape.size() || (!is_empty && offset > data.size() / type.size()))
       throw BadInput("it does not fit its storage");
     const std::uint64_t start = is_empty ? 0 : offset * type.size();
-    add_tensor(contents.tensors,
-               stored_tensor(key, data.part(start, data.size() - start), type, shape, strides));
-
-    if (storage.kind != ValueKind::persistent) return;
-    if (shape != Shape{data.size()} || strides != Shape{1}) {
-      contents.storage_views.insert(item_of(storage.arguments, 2).text);
-    } else {
-      contents.resizable[key] = {
-          item_of(storage.arguments, 2).text,
-          {item_of(storage.arguments, 4).place, item_of(&item_of(arguments, 2), 0).place}};
-    }
+    return stored_tensor(key, data.part(start, data.size() - start), type, shape, strides);
   }
 
-  bool take_array(const PickleValue& data, const PickleValue& dtype, const PickleValue& sizes,
-                  bool is_fortran, const std::string& key) {
-    const std::string& code = item_of(dtype.arguments, 0).text;
-    if (code.find_first_of("biufc") != 0 && code != "V2") return false;  // texts, dates or objects
-    const Shape shape = counts_of(sizes);
-    add_tensor(
-        contents.tensors,
-        stored_tensor(key, bytes_in(data), numpy_element_type(item_of(dtype.state, 1).text + code),
-                      shape, is_fortran ? column_major_strides(shape) : Shape{}));
+  bool take_numpy(const PickleValue& value, const std::string& key, Counts counts) {
+    const std::string_view function = function_of(value.callee);
+    if (function.empty()) return false;
+    const std::vector<const PickleValue*>& arguments = value.arguments->items;
+    const auto is_array_state = [](const PickleValue* state) {
+      return state != nullptr && state->items.size() >= 5 && state->items[2]->kind == Kind::call &&
+             state->items[1]->kind == Kind::sequence;
+    };
+    if (function == "_frombuffer" && value.callee->text.starts_with("numpy")) {
+      contents_.try_tensor(
+          key, [&] { return array_from_buffer(key, *value.arguments, around_.pickle); });
+    } else if (function == "scalar" && arguments.size() == 2 && is_bytes(*arguments[1])) {
+      contents_.try_tensor(key, [&] { return numpy_scalar(*arguments[0], *arguments[1], key); });
+    } else if (function == "_reconstruct_array" && arguments.size() == 4 &&
+               is_array_state(arguments[2])) {  // a jax.Array
+      take_array(*arguments[2], key);
+      walk_part(arguments[3], key, counts);
+    } else if ((function == "_reconstruct" || function == "_mareconstruct") &&
+               is_array_state(value.state)) {
+      take_array(*value.state, key);
+      const bool is_masked = function == "_mareconstruct" && value.state->items.size() > 5;
+      if (is_masked) take_mask(*value.state, key_below(key, "mask"));
+      walk_rest(value.state, is_masked ? 6 : 5, key_below(key, "(state)"), counts);
+      return true;
+    } else {
+      return false;
+    }
+    walk_part(value.state, key, counts);
     return true;
   }
 
-  void take_paddle_state(const PickleValue* state, const std::string& key) {
-    if (state == nullptr || state->items.size() != 3 ||
-        contents.paddle_states.size() == most_keys) {
-      throw BadInput("expected a generator state of a device, a seed and an offset");
-    }
-    const auto number = [&](std::size_t index) {
-      return static_cast<std::uint64_t>(state->items[index]->integer);
-    };
-    contents.paddle_states.emplace_back(
-        key, SavedState{StateFormat::paddle, {number(1), number(2)}, state->items[0]->integer});
+  [[nodiscard]] StoredTensor numpy_scalar(const PickleValue& dtype, const PickleValue& bytes,
+                                          const std::string& key) const {
+    StoredTensor tensor = stored_tensor(key, bytes_in(bytes, around_.pickle),
+                                        pickled_element_type(dtype, around_.pickle), {});
+    tensor.is_auxiliary = true;
+    return tensor;
   }
 
-  [[nodiscard]] Region bytes_in(const PickleValue& value) const {
-    const bool is_encoded = function_of(value.callee) == "encode";
-    const Window place = is_encoded ? item_of(value.arguments, 0).place : value.place;
-    const Region region = around_.pickle.part(place.first, place.count);
-    return is_encoded ? from_latin1(region) : region;
+  void take_array(const PickleValue& state, const std::string& key) {
+    const PickleValue& elements = *state.items[4];
+    if (elements.kind != Kind::sequence)
+      return contents_.try_tensor(key,
+                                  [&] { return array_from_state(key, state, around_.pickle); });
+    // An array of objects is pickled as a list of them, in row-major order.
+    walk(*state.items[1], key_below(key, "(shape)"), Counts::always);
+    walk_items(elements, key, Counts::always, false);
+  }
+
+  /// The mask has the array's shape and order. An array of records has a byte for each field.
+  void take_mask(const PickleValue& state, const std::string& key) {
+    contents_.try_tensor(key, [&] {
+      const Region bytes = bytes_in(*state.items[5], around_.pickle);
+      const Shape shape = counts_of(*state.items[1]);
+      if (bytes.size() != element_count(shape, DType::boolean)) return bytes_tensor(key, bytes);
+      return stored_tensor(key, bytes, {.dtype = DType::boolean, .is_number = false}, shape,
+                           state.items[3]->integer != 0 ? column_major_strides(shape) : Shape{});
+    });
+  }
+
+  bool take_paddle_state(const PickleValue& value, const std::string& key) {
+    if (function_of(value.callee) != "GeneratorState") return false;
+    const auto is_integer = [](const PickleValue* item) {
+      return item->kind == Kind::integer || item->kind == Kind::long_integer;
+    };
+    if (value.state == nullptr || value.state->items.size() != 3 ||
+        !std::ranges::all_of(value.state->items, is_integer))
+      return false;
+    const std::vector<const PickleValue*>& items = value.state->items;
+    if (contents_.paddle_states.size() == most_keys)
+      throw BadInput("it has too many generator states: the limit is {}", grouped(most_keys));
+    contents_.paddle_states.push_back({key,
+                                       items[0]->integer,
+                                       {static_cast<std::uint64_t>(items[1]->integer),
+                                        static_cast<std::uint64_t>(items[2]->integer)}});
+    walk(*items[0], key_below(key, "device"), Counts::never);
+    walk(*items[1], key_below(key, "seed"), Counts::always);
+    walk(*items[2], key_below(key, "offset"), Counts::always);
+    return true;
   }
 
   const PickleSurroundings& around_;
-  std::unordered_set<const PickleValue*> ancestors_;
-  std::unordered_set<const PickleValue*> barren_;  ///< searched once, with nothing found
+  Contents& contents_;
+  std::unordered_map<const PickleValue*, std::size_t> ancestors_;  ///< each with its depth
+  std::unordered_map<const PickleValue*, std::optional<std::string>> long_texts_;
+  std::unordered_map<const PickleValue*, Region> decoded_bytes_;
+
+  /// Shared parts can make a few bytes stand for any number of keys, so visits are limited.
+  std::size_t max_visits_;
   std::size_t visits_ = 0;
 
-  /// Parts that refer to each other can make a few bytes stand for any number of keys.
-  std::size_t most_visits_ =
-      std::min(2 * Pickle::most_values, 10'000 + (16 * around_.pickle.size()));
+  /// The objects in which no tensor was found, numbered. Once half of the visits are spent, such
+  /// an object is not walked again, and its number stands for it.
+  std::unordered_map<const PickleValue*, std::size_t> tensorless_;
 };
 
 }  // namespace
 
-ElementType torch_element_type(const PickleValue& global) {
-  std::string name = lowercase(function_of(&global));
-  if (name.ends_with("storage")) name.resize(name.size() - 7);
-  const std::map<std::string_view, DType> old_names{
-      {"byte", DType::u8}, {"untyped", DType::u8}, {"char", DType::i8},  {"short", DType::i16},
-      {"int", DType::i32}, {"long", DType::i64},   {"float", DType::f32}};
-  if (old_names.contains(name)) return {old_names.at(name)};
-  if (const std::optional<DType> dtype = find_dtype(name)) return {*dtype};
-  if (name == "complexfloat") return {DType::f32, 2, "complex64"};
-  if (name == "complexdouble") return {DType::f64, 2, "complex128"};
-  if (name == "complex32") return {DType::f16, 2, name};
-  if (name == "qint32") return {DType::i32, 1, name};
-  if (name.starts_with("float8") || name.starts_with("float4") || name.starts_with('q'))
-    return {.foreign_name = name};
-  throw BadInput("its dtype {} is not supported", quote(global.text));
-}
-
-PickledContents find_pickled_tensors(const PickleValue& root,
-                                     const PickleSurroundings& surroundings) {
-  PickleWalker walker(surroundings);
-  walker.walk(root, "");
-  return std::move(walker.contents);
+StorageUses walk_pickle(const Pickle& pickle, const PickleSurroundings& surroundings,
+                        Contents& contents) {
+  PickleWalker walker(pickle, surroundings, contents);
+  walker.walk(pickle.root(), "", PlainValue::Counts::never);
+  for (const PickleValue* call : pickle.discarded_calls())
+    walker.walk(*call, "(call)", PlainValue::Counts::never);
+  return std::move(walker.uses);
 }
 
 }  // namespace samebits

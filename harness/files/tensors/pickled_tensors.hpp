@@ -1,15 +1,16 @@
-// Finds PyTorch's tensors, NumPy's arrays and Paddle's generator states in a pickle.
+// Walks a pickled object, and accounts for each of its parts: PyTorch's tensors, NumPy's arrays,
+// Paddle's generator states, bytes, plain values, and the members of objects of any other class.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include "harness/files/states/state_file.hpp"
+#include "harness/files/tensors/contents.hpp"
 #include "harness/files/tensors/pickle.hpp"
-#include "harness/files/tensors/stored_tensor.hpp"
 
 namespace samebits {
 
@@ -19,29 +20,27 @@ struct TensorLengths {
   std::vector<Window> places;  ///< integers in the pickle
 };
 
-struct PickledContents {
-  std::vector<StoredTensor> tensors;
-  std::vector<std::pair<std::string, SavedState>> paddle_states;  ///< by key
-  std::map<std::string, TensorLengths> resizable;                 ///< by key
+/// How a pickle's tensors use their storages, which rewriting a checkpoint needs to know.
+struct StorageUses {
+  std::map<std::string, TensorLengths> resizable;  ///< by the tensor's key
 
-  /// The storages of which some tensor is not such a whole.
-  std::set<std::string> storage_views;
+  /// The storages that some tensor does not fill as a flat run of bytes.
+  std::set<std::string> viewed;
 };
 
 struct PickleSurroundings {
   Region pickle;  ///< what the values' places refer to
+
+  /// The bytes of a storage that torch.save wrote beside the pickle.
   std::function<Region(const std::string& storage)> storage;
 
-  /// For a storage that was pickled by itself, as a whole legacy file in bytes.
+  /// Opens a storage that was pickled by itself, as a whole legacy file inside a bytes object.
   std::function<std::pair<Region, ElementType>(const Region& file)> nested_storage;
   bool is_big_endian = false;
 };
 
-/// From a persistent id's class, such as torch.FloatStorage, or from a dtype such as torch.uint16.
-ElementType torch_element_type(const PickleValue& global);
-
-/// Throws BadInput.
-PickledContents find_pickled_tensors(const PickleValue& root,
-                                     const PickleSurroundings& surroundings);
+/// Throws BadInput if the pickle exceeds a limit. A damaged tensor is added as unreadable.
+StorageUses walk_pickle(const Pickle& pickle, const PickleSurroundings& surroundings,
+                        Contents& contents);
 
 }  // namespace samebits

@@ -22,7 +22,8 @@ class Region {
   /// A sequential region, such as a compressed one, is quick only when it is read in order.
   Region(std::uint64_t size, Reader reader, bool is_sequential = false);
 
-  /// A pipe is read into memory. Throws BadInput for a folder or a file that cannot be opened.
+  /// Every file of tensors is opened here. A pipe is read into memory. Throws BadInput for a folder
+  /// or a file that cannot be opened.
   static Region of_file(const Path& path);
   static Region of_text(std::string bytes);
 

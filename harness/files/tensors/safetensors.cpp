@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <optional>
+#include <vector>
 
 #include "harness/core/json/json_reader.hpp"
 #include "harness/core/json/json_writer.hpp"
@@ -14,10 +16,25 @@ namespace {
 /// The format's own limit.
 constexpr std::uint64_t most_safetensors_header_bytes = 100'000'000;
 
-ElementType safetensors_type(const std::string& name) {
-  if (name.starts_with("F8_")) return {.foreign_name = name};
-  if (name == "C64") return {DType::f32, 2, "complex64"};
-  return {parse_dtype(name)};
+/// Nothing for a dtype whose elements are not known to fill whole bytes, such as F4 and F6_E2M3.
+std::optional<ElementType> safetensors_type(const std::string& name) {
+  if (const std::optional<DType> dtype = find_compared_dtype(name)) return ElementType{*dtype};
+  if (name.starts_with("F8_")) return ElementType{.foreign_name = name};
+  if (name == "C64") return ElementType{DType::f32, 2, "complex64"};
+  return std::nullopt;
+}
+
+void add_metadata(const JsonNode& metadata, Contents& contents) {
+  if (metadata.is_null()) return;
+  for (const auto& [name, value] : metadata.members()) {
+    const std::string key = "__metadata__/" + name;
+    if (value.is_list() || value.is_object() || value.is_null()) {
+      contents.add_tensor(unreadable_tensor(key, "the format allows only text as metadata"));
+      contents.tensors.back().is_auxiliary = true;
+    } else {
+      contents.add_value({key, string_text(Region::of_text(value.text()))});
+    }
+  }
 }
 
 Shape numbers_in(const JsonNode& list) {
@@ -46,7 +63,7 @@ std::string safetensors_header(std::string_view key, DType dtype, const Shape& s
   return std::string(reinterpret_cast<const char*>(&size), sizeof size) + header;
 }
 
-std::vector<StoredTensor> read_safetensors(const Region& file) {
+void read_safetensors(const Region& file, Contents& contents) {
   const std::uint64_t header_size = file.number(0, 8);
   if (header_size > most_safetensors_header_bytes) {
     throw BadInput("its header is longer than the limit of {} bytes",
@@ -56,30 +73,34 @@ std::vector<StoredTensor> read_safetensors(const Region& file) {
       JsonNode::parse(file.text(8, header_size), "its header", JsonNode::Keys::exact);
   const Region data = file.part(8 + header_size, file.size() - 8 - header_size);
 
-  std::vector<StoredTensor> tensors;
-  std::vector<Window> places;
+  std::vector<Window> claimed;
   for (const auto& [key, node] : header.members()) {
-    if (key == "__metadata__") continue;
-    const ElementType type = node.at("dtype").parsed(safetensors_type);
+    if (key == "__metadata__") {
+      add_metadata(node, contents);
+      continue;
+    }
+    const std::string dtype = node.at("dtype").text();
     const Shape shape = numbers_in(node.at("shape"));
     const Shape offsets = numbers_in(node.at("data_offsets"));
     node.blamed([&, &key = key] {
-      const std::uint64_t size =
-          element_count(shape, type.parts > 1 ? DType::f64 : type.dtype) * type.size();
-      if (offsets.size() != 2 || offsets[1] < offsets[0] || offsets[1] - offsets[0] != size) {
+      if (offsets.size() != 2 || offsets[1] < offsets[0])
+        throw BadInput("its data_offsets must be a start and an end");
+      const Region bytes = data.part(offsets[0], offsets[1] - offsets[0]);
+      claimed.push_back({offsets[0], bytes.size()});
+      const std::optional<ElementType> type = safetensors_type(dtype);
+      if (!type) {
+        const ElementType packed{.foreign_name =
+                                     formatted("{} of shape {}", dtype, to_text(shape))};
+        return contents.add_tensor(stored_tensor(key, bytes, packed, {bytes.size()}));
+      }
+      if (const std::uint64_t size = stored_size(*type, shape); size != bytes.size()) {
         throw BadInput("its data_offsets do not fit shape {}, which takes {}", to_text(shape),
                        counted(size, "byte"));
       }
-      add_tensor(tensors, stored_tensor(key, data.part(offsets[0], size), type, shape));
-      if (size > 0) places.push_back({offsets[0], size});
+      contents.add_tensor(stored_tensor(key, bytes, *type, shape));
     });
   }
-  std::ranges::sort(places, {}, &Window::first);
-  if (std::ranges::adjacent_find(places, [](Window a, Window b) { return a.end() > b.first; }) !=
-      places.end()) {
-    throw BadInput("two of its tensors overlap");
-  }
-  return tensors;
+  contents.add_unclaimed(data, claimed, "tensors");
 }
 
 }  // namespace samebits

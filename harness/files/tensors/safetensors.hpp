@@ -1,17 +1,17 @@
+// Hugging Face's safetensors format: a JSON header, and then the elements of each tensor.
 #pragma once
 
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "harness/files/tensors/stored_tensor.hpp"
+#include "harness/files/tensors/contents.hpp"
 
 namespace samebits {
 
 /// What precedes the elements in a file of one tensor.
 std::string safetensors_header(std::string_view key, DType dtype, const Shape& shape);
 
-/// Throws BadInput.
-std::vector<StoredTensor> read_safetensors(const Region& file);
+/// Accounts for all of `file`. Throws BadInput.
+void read_safetensors(const Region& file, Contents& contents);
 
 }  // namespace samebits

@@ -11,7 +11,7 @@
 namespace samebits {
 namespace {
 
-/// A view may repeat its elements, and so claim any size.
+/// A view may repeat its elements, so a tiny file could otherwise claim any size.
 constexpr std::uint64_t most_view_elements = std::uint64_t{1} << 36;
 
 Bytes gather(const Bytes& storage, std::size_t size, const Shape& shape, const Shape& strides,
@@ -41,12 +41,16 @@ void reverse_each(Bytes& bytes, std::size_t element_size) {
     std::ranges::reverse(std::span(bytes).subspan(at, element_size));
 }
 
+std::uint64_t stored_size(const ElementType& type, Shape shape) {
+  if (type.parts != 1) shape.push_back(type.parts);
+  return element_count(shape, type.dtype) * size_of(type.dtype);
+}
+
 StoredTensor stored_tensor(std::string key, const Region& data, const ElementType& type,
                            Shape shape, Shape strides) {
-  element_count(shape, type.dtype);
+  stored_size(type, shape);
   if (strides.empty()) strides = reference::row_major_strides(shape);
-  if (type.parts > 1) {
-    element_count(shape, DType::f64);
+  if (type.parts != 1) {
     checked_placement(shape, strides);
     for (std::uint64_t& stride : strides) stride *= type.parts;
     shape.push_back(type.parts);
@@ -78,18 +82,29 @@ StoredTensor stored_tensor(std::string key, const Region& data, const ElementTyp
         Input{key, dtype, shape,
               [=](Window window) { return gather(*storage, size, shape, strides, window); }});
   };
-  return {std::move(key), type.foreign_name, dtype, shape, region.is_sequential(), open};
+  return {std::move(key), type.foreign_name, dtype, shape, region.is_sequential(),
+          open,           !type.is_number};
+}
+
+StoredTensor bytes_tensor(std::string key, const Region& bytes) {
+  return stored_tensor(std::move(key), bytes, {.foreign_name = "bytes", .is_number = false},
+                       {bytes.size()});
 }
 
 StoredTensor unreadable_tensor(std::string key, std::string reason) {
   return {.key = std::move(key),
-          .open = [reason = std::move(reason)]() -> InputPointer { throw BadInput("{}", reason); }};
+          .open = [reason = std::move(reason)]() -> InputPointer { throw BadInput("{}", reason); },
+          .is_unreadable = true};
 }
 
-void add_tensor(std::vector<StoredTensor>& tensors, StoredTensor tensor) {
-  if (tensors.size() == most_keys)
-    throw BadInput("it has too many tensors: the limit is {}", grouped(most_keys));
-  tensors.push_back(std::move(tensor));
+void relabel(StoredTensor& tensor, DType dtype) {
+  tensor.dtype = dtype;
+  tensor.foreign_dtype.clear();
+  tensor.open = [open = tensor.open, dtype] {
+    Input input = *open();
+    input.dtype = dtype;
+    return std::make_shared<const Input>(std::move(input));
+  };
 }
 
 }  // namespace samebits

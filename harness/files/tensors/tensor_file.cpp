@@ -1,7 +1,7 @@
 #include "harness/files/tensors/tensor_file.hpp"
 
 #include <algorithm>
-#include <map>
+#include <array>
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
@@ -21,80 +21,47 @@ auto naming(const std::string& name, const Action& action) {
   }
 }
 
-/// Its signature may follow a user block, whose size is a power of two.
-bool is_hdf5(const Region& file) {
-  constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
-  for (std::uint64_t at = 0; at + signature.size() <= file.size();
-       at = std::max<std::uint64_t>(512, 2 * at)) {
-    if (file.text(at, signature.size()) == signature) return true;
-  }
-  return false;
-}
-
-std::vector<StoredTensor> read_npz(const std::vector<ZipMember>& members) {
-  constexpr std::string_view extension = ".npy";
-  std::vector<StoredTensor> tensors;
-  for (const ZipMember& member : members) {
-    if (!member.name.ends_with(extension)) continue;
-    const std::string key = member.name.substr(0, member.name.size() - extension.size());
-    try {
-      tensors.push_back(read_npy(member.contents(), key));
-    } catch (const BadInput& error) {
-      tensors.push_back(unreadable_tensor(key, error.what()));
-    }
-  }
-  return tensors;
-}
-
-/// Keys such as {"a/b": x, "a": {"b": y}} would otherwise hide a tensor.
-void make_keys_unique(std::vector<StoredTensor>& tensors) {
-  std::map<std::string, std::size_t> seen;
-  for (StoredTensor& tensor : tensors) {
-    if (const std::size_t count = ++seen[tensor.key]; count > 1)
-      tensor.key += formatted("#{}", count);
-  }
-}
-
 void keep_under(TensorFile& file, std::string key) {
-  std::vector<StoredTensor>& tensors = file.tensors;
   if (key.starts_with('/')) key.erase(0, 1);
-  if (const auto exact = std::ranges::find(tensors, key, &StoredTensor::key);
-      exact != tensors.end()) {
-    tensors = {*exact};
-    return;
-  }
-  const auto is_under = [&](const StoredTensor& tensor) {
-    return tensor.key.starts_with(key + '/');
+  const std::string prefix = key + '/';
+  const auto is_under = [&](const auto& entry) { return entry.key.starts_with(prefix); };
+  const bool is_tensor = std::ranges::count(file.tensors, key, &StoredTensor::key) > 0;
+  // One tensor comes with what belongs to it, such as its mask, its scales and its attributes.
+  const auto is_kept = [&](const StoredTensor& tensor) {
+    return is_tensor ? tensor.key == key || (is_under(tensor) && tensor.is_auxiliary)
+                     : is_under(tensor);
   };
-  if (std::ranges::none_of(tensors, is_under)) {
-    constexpr std::size_t most_offered = 30;
-    std::vector<std::string> keys;
-    for (const StoredTensor& tensor :
-         std::span(tensors).first(std::min(tensors.size(), most_offered)))
-      keys.push_back(printable(tensor.key));
-    unknown_word("key", key, {keys.begin(), keys.end()});
-  }
-  std::erase_if(tensors, std::not_fn(is_under));
-  for (StoredTensor& tensor : tensors) tensor.key.erase(0, key.size() + 1);
-  file.key_prefix = key + '/';
+  std::erase_if(file.values, [&](const PlainValue& value) {
+    return !is_under(value) && !value.key.starts_with(further_values_key);
+  });
+  constexpr std::size_t most_offered = 30;
+  std::vector<std::string> offered;
+  for (std::size_t i = 0; i < std::min(file.tensors.size(), most_offered); ++i)
+    offered.push_back(printable(file.tensors[i].key));
+  std::erase_if(file.tensors, std::not_fn(is_kept));
+  if (!file.has_data()) unknown_word("key", key, {offered.begin(), offered.end()});
+  if (is_tensor) return;
+  for (StoredTensor& tensor : file.tensors) tensor.key.erase(0, prefix.size());
+  for (PlainValue& value : file.values) value.key.erase(0, is_under(value) ? prefix.size() : 0);
+  file.key_prefix = prefix;
 }
 
-void relabel_as_bf16(StoredTensor& tensor) {
-  tensor.dtype = DType::bf16;
-  tensor.open = [open = tensor.open] {
-    Input input = *open();
-    input.dtype = DType::bf16;
-    return std::make_shared<const Input>(std::move(input));
-  };
+/// Whether a format that lacks `dtype` would have stored such elements as this tensor's.
+bool stands_for(const StoredTensor& tensor, DType dtype) {
+  if (tensor.is_auxiliary || tensor.is_unreadable) return false;
+  if (dtype == DType::bf16) return tensor.dtype == DType::u16;
+  return is_float8(dtype) && (tensor.dtype_name() == "u8" || tensor.dtype_name() == "V1");
 }
 
 TensorFile raw_file(const Region& file, const Path& path, DType dtype) {
   if (file.size() % size_of(dtype) != 0)
     throw BadInput("its {} are no whole number of {} elements", counted(file.size(), "byte"),
                    name_of(dtype));
-  return {.path = path,
-          .tensors = {stored_tensor("", file, {dtype}, {file.size() / size_of(dtype)})},
-          .is_raw = true};
+  TensorFile raw;
+  raw.path = path;
+  raw.is_raw = true;
+  raw.add_tensor(stored_tensor("", file, {dtype}, {file.size() / size_of(dtype)}));
+  return raw;
 }
 
 TensorFile known_or_raw(const Region& file, const Path& path, std::optional<DType> dtype) {
@@ -102,7 +69,7 @@ TensorFile known_or_raw(const Region& file, const Path& path, std::optional<DTyp
   const std::string extension = lowercase(path.extension().native());
   const bool may_be_raw =
       dtype && std::ranges::count(std::array{".npy", ".npz", ".safetensors", ".h5", ".hdf5", ".pt",
-                                             ".pth", ".pkl"},
+                                             ".pth", ".pkl", ".gguf", ".keras", ".distcp"},
                                   extension) == 0;
   try {
     if (std::optional<TensorFile> known = parse_tensor_file(file, path)) return *std::move(known);
@@ -112,7 +79,7 @@ TensorFile known_or_raw(const Region& file, const Path& path, std::optional<DTyp
       throw;
   }
   if (!may_be_raw)
-    throw BadInput("it is not a .npy, .npz, .safetensors, HDF5 or PyTorch file{}",
+    throw BadInput("it is not a .npy, .npz, .safetensors, HDF5, GGUF or PyTorch file{}",
                    dtype ? "" : "; for raw bytes, give --dtype");
   return raw_file(file, path, dtype.value_or(DType::u8));
 }
@@ -145,42 +112,15 @@ InputPointer TensorFile::open(const StoredTensor& tensor) const {
   return std::make_shared<const Input>(std::move(input));
 }
 
-std::optional<TensorFile> parse_tensor_file(const Region& file, const Path& path) {
-  const std::string head = file.head(64);
-  if (head.starts_with("version https://git-lfs"))
-    throw BadInput("it is a Git LFS pointer, not the file itself: run `git lfs pull`");
-  TensorFile result{.path = path};
-  if (head.starts_with(npy_magic)) {
-    result.tensors = {read_npy(file)};
-  } else if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) {
-    const std::vector<ZipMember> members = read_zip(file);
-    if (TorchFile::is_one(members)) result.torch = std::make_shared<const TorchFile>(members);
-    if (!result.torch) result.tensors = read_npz(members);
-  } else if (head.size() > 9 && head[8] == '{' &&
-             std::string_view("\"} \n").find(head[9]) != std::string_view::npos &&
-             (head.find('"', 10) != std::string::npos || file.number(0, 8) <= file.size())) {
-    result.tensors = read_safetensors(file);
-  } else if (is_hdf5(file)) {
-    result.tensors = read_hdf5_tensors(path, file);
-  } else if (head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5) {
-    result.torch = std::make_shared<const TorchFile>(file);
-  } else {
-    return std::nullopt;
-  }
-  if (result.torch) result.tensors = result.torch->contents().tensors;
-  make_keys_unique(result.tensors);
-  return result;
-}
-
 TensorFile open_tensor_file(const std::string& name, std::optional<DType> dtype) {
   const auto [path, key] = split_key(name);
   const Region region = Region::of_file(path);
   return naming(printable(path.native()), [&, &path = path, &key = key] {
     TensorFile file = known_or_raw(region, path, dtype);
-    if (file.tensors.empty()) throw BadInput("it holds no tensor");
+    if (!file.has_data()) throw BadInput("it holds no tensor");
     if (key) keep_under(file, *key);
     for (StoredTensor& tensor : file.tensors) {
-      if (dtype == DType::bf16 && tensor.dtype == DType::u16) relabel_as_bf16(tensor);
+      if (dtype && stands_for(tensor, *dtype)) relabel(tensor, *dtype);
     }
     return file;
   });
@@ -189,15 +129,23 @@ TensorFile open_tensor_file(const std::string& name, std::optional<DType> dtype)
 InputPointer open_one_tensor(const std::string& name, std::optional<DType> dtype,
                              const std::optional<Shape>& shape) {
   const TensorFile file = open_tensor_file(name, dtype);
-  const StoredTensor& first = file.tensors[0];
-  if (file.tensors.size() > 1)
+  if (file.tensors.empty()) throw BadInput("{} holds objects, not numbers", quote_path(file.path));
+  const StoredTensor* const lone = file.lone_tensor();
+  if (lone == nullptr)
     throw BadInput("{} holds {}: pick one, as in {}", quote_path(file.path),
-                   counted(file.tensors.size(), "tensor"), file.name_of(first));
-  if (!first.foreign_dtype.empty())
+                   counted(file.tensors.size(), "tensor"), file.name_of(file.tensors[0]));
+  const StoredTensor& first = *lone;
+  if (!first.foreign_dtype.empty() || is_float8(first.dtype))
     throw BadInput("{}: its dtype {} is not supported here", file.name_of(first),
-                   quote(first.foreign_dtype));
+                   quote(first.dtype_name()));
+  // A mask or further bytes would be dropped in silence.
+  for (const StoredTensor& other : file.tensors) {
+    if (other.key == key_below(first.key, "mask") || other.key == "(trailing bytes)")
+      throw BadInput("{} holds more than a plain tensor: {}", quote_path(file.path),
+                     quote(other.key));
+  }
   Input input = *file.open(first);
-  if (first.is_sequential) {  // its readers jump about
+  if (first.is_sequential) {  // an op reads its input in any order
     require_memory(input.whole().count * size_of(input.dtype), "a compressed input");
     return tensor_input(input.name, {input.dtype, input.shape, input.read(input.whole())});
   }

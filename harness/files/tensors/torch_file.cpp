@@ -1,15 +1,25 @@
 #include "harness/files/tensors/torch_file.hpp"
 
 #include <algorithm>
+#include <array>
+#include <memory>
+#include <set>
 #include <utility>
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
+#include "harness/files/tensors/pickled_arrays.hpp"
 
 namespace samebits {
 namespace {
 
 constexpr std::string_view pickle_member = "/data.pkl";
+
+/// Members that describe the archive's own format, or that PyTorch fills at random.
+constexpr std::array<std::string_view, 6> bookkeeping_members{
+    "byteorder",          "version",
+    ".data/version",      ".format_version",
+    ".storage_alignment", ".data/serialization_id"};
 
 /// The low 64 bits of the number that starts a legacy file.
 constexpr std::uint64_t legacy_magic = 0xA86A20F9469CFC6C;
@@ -18,12 +28,14 @@ bool is_pickle_member(const ZipMember& member) {
   return member.name.ends_with(pickle_member) && std::ranges::count(member.name, '/') == 1;
 }
 
-/// Five pickles: a magic number, a version, the system, the object and the names of its storages.
-/// The storages follow, and only the object's persistent ids tell the size of their elements.
+/// A legacy file has five pickles: a magic number, a version, the system, the object and the names
+/// of its storages. The storages follow, and only the object's persistent ids tell the size of
+/// their elements.
 struct LegacyLayout {
   std::unique_ptr<Pickle> object;
   std::map<std::string, Window> storages;
   std::map<std::string, ElementType> types;
+  std::uint64_t end = 0;
 
   LegacyLayout(const Region& file, std::uint64_t after_magic) {
     object = std::make_unique<Pickle>(file, Pickle(file, Pickle(file, after_magic).end()).end());
@@ -40,14 +52,15 @@ struct LegacyLayout {
       const std::uint64_t count = file.number(position, 8);
       const Window place{position + 8, std::min(count, file.size()) * types.at(name->text).size()};
       position = place.first + file.part(place.first, place.count).size();
-      storages[name->text] = place;
+      if (!storages.emplace(name->text, place).second) throw BadInput("it lists a storage twice");
     }
+    end = position;
   }
 };
 
 std::optional<LegacyLayout> legacy_layout(const Region& file, const Pickle& first) {
   const PickleValue& root = first.root();
-  if (root.kind != PickleValue::Kind::integer ||
+  if (root.kind != PickleValue::Kind::long_integer ||
       static_cast<std::uint64_t>(root.integer) != legacy_magic)
     return std::nullopt;
   return LegacyLayout(file, first.end());
@@ -64,7 +77,7 @@ std::pair<Region, ElementType> nested_storage(const Region& file) {
   throw BadInput("its storage {} is missing", quote(name));
 }
 
-/// By where they start. Each replaces the bytes of its window.
+/// Edits of a file, by where they start: how many bytes to remove, and what to put in their place.
 using Splices = std::map<std::uint64_t, std::pair<std::uint64_t, std::string>>;
 
 void write_spliced(const Region& original, const Splices& splices,
@@ -88,39 +101,57 @@ bool TorchFile::is_one(const std::vector<ZipMember>& members) {
   return std::ranges::any_of(members, is_pickle_member);
 }
 
-TorchFile::TorchFile(std::vector<ZipMember> members) : members_(std::move(members)) {
-  const ZipMember& data = *std::ranges::find_if(members_, is_pickle_member);
-  folder_ = data.name.substr(0, data.name.find('/') + 1);
-  pickle_ = data.contents();
+TorchFile::TorchFile(std::vector<ZipMember> members, Contents& contents)
+    : members_(std::move(members)) {
+  const std::string& pickle_name = std::ranges::find_if(members_, is_pickle_member)->name;
+  folder_ = pickle_name.substr(0, pickle_name.find('/') + 1);
   std::map<std::string, const ZipMember*> by_name;
   for (const ZipMember& member : members_) by_name[member.name] = &member;
 
-  const auto storage = [&](const std::string& name) {
-    const auto member = by_name.find(folder_ + "data/" + name);
-    if (member == by_name.end()) missing_storage(name);
-    return member->second->contents();
+  std::set<const ZipMember*> used;
+  const auto use = [&](const std::string& name) -> const ZipMember* {
+    const auto member = by_name.find(folder_ + name);
+    return member == by_name.end() ? nullptr : *used.insert(member->second).first;
   };
-  const auto order = by_name.find(folder_ + "byteorder");
+  const auto storage = [&](const std::string& name) {
+    const ZipMember* const member = use("data/" + name);
+    if (member == nullptr) missing_storage(name);
+    return member->contents();
+  };
+  for (const std::string_view name : bookkeeping_members) use(std::string(name));
+  const ZipMember* const order = use("byteorder");
+  pickle_ = use("data.pkl")->contents();
   const Pickle pickle(pickle_, 0);
   frames_ = pickle.frames();
-  contents_ = find_pickled_tensors(
-      pickle.root(), {pickle_, storage, nested_storage,
-                      order != by_name.end() && order->second->contents().head(8) == "big"});
+  uses_ = walk_pickle(
+      pickle,
+      {pickle_, storage, nested_storage, order != nullptr && order->contents().head(8) == "big"},
+      contents);
+  contents.add_unclaimed(pickle_, {{.first = 0, .count = pickle.end()}}, "pickles");
+  for (const ZipMember& member : members_) {
+    if (used.contains(&member)) continue;
+    other_members_.push_back(
+        {member.name.substr(member.name.starts_with(folder_) ? folder_.size() : 0),
+         member.contents});
+  }
 }
 
-TorchFile::TorchFile(Region pickles) : pickle_(std::move(pickles)) {
-  const Pickle first(pickle_, 0);
-  const std::optional<LegacyLayout> legacy = legacy_layout(pickle_, first);
+TorchFile::TorchFile(const Region& file, Contents& contents) {
+  const Pickle first(file, 0);
+  const std::optional<LegacyLayout> legacy = legacy_layout(file, first);
   const Pickle& object = legacy ? *legacy->object : first;
-  if (!legacy && first.end() < pickle_.size())
-    throw BadInput("more follows its first pickle, and only one is read");
+  pickle_ = file.part(0, legacy ? legacy->end : first.end());
   if (legacy) legacy_storages_ = legacy->storages;
   frames_ = object.frames();
+  std::map<std::string, Window> unused = legacy_storages_;
   const auto storage = [&](const std::string& name) {
     if (!legacy_storages_.contains(name)) missing_storage(name);
+    unused.erase(name);
     return pickle_.part(legacy_storages_.at(name).first, legacy_storages_.at(name).count);
   };
-  contents_ = find_pickled_tensors(object.root(), {pickle_, storage, nested_storage});
+  uses_ = walk_pickle(object, {pickle_, storage, nested_storage}, contents);
+  for (const auto& [name, place] : unused)
+    contents.add_bytes("(unclaimed bytes)", pickle_.part(place.first, place.count));
 }
 
 void TorchFile::write_with(AtomicFile& file,
@@ -130,9 +161,8 @@ void TorchFile::write_with(AtomicFile& file,
     splices[frame.first] = {frame.count, ""};  // frames are optional
   std::map<std::string, std::string> storages;
   for (const auto& [key, bytes] : replacements) {
-    const auto lengths = contents_.resizable.find(key);
-    if (lengths == contents_.resizable.end() ||
-        contents_.storage_views.contains(lengths->second.storage)) {
+    const auto lengths = uses_.resizable.find(key);
+    if (lengths == uses_.resizable.end() || uses_.viewed.contains(lengths->second.storage)) {
       throw BadInput(
           "{} cannot be rewritten: it shares its storage with another view, or torch.save did not "
           "write it",

@@ -4,13 +4,13 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 #include <utility>
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/files/tensors/stored_tensor.hpp"
 
 namespace samebits {
 namespace {
@@ -18,6 +18,7 @@ namespace {
 struct ZipEntry {
   std::string name;
   bool is_encrypted;
+  bool has_descriptor;  ///< whether the checksum and sizes follow the data
   std::uint64_t method;
   std::uint64_t checksum;
   std::uint64_t packed_size;
@@ -29,21 +30,33 @@ void require_signature(const Region& region, std::uint64_t at, std::string_view 
   if (region.text(at, signature.size()) != signature) throw BadInput("its zip archive is damaged");
 }
 
-/// Returns the directory and its number of entries.
-std::pair<Region, std::uint64_t> find_zip_directory(const Region& archive) {
-  constexpr std::uint64_t locator_bytes = 20;
+/// What the records at the end of an archive say.
+struct ZipEnd {
+  Window directory;           ///< counted from the archive's own start
+  std::uint64_t records = 0;  ///< where the records start in the file
+  Window comment;             ///< in the file; the archive ends with it
+};
+
+ZipEnd find_zip_end(const Region& file) {
   constexpr std::uint64_t end_bytes = 22;
-  const std::uint64_t searched = std::min(archive.size(), end_bytes + 0xFFFF);
-  const std::size_t found = archive.text(archive.size() - searched, searched).rfind("PK\5\6");
-  if (found == std::string::npos)
-    throw BadInput("it is truncated or damaged: its zip directory is missing");
-  const Region end = archive.part(archive.size() - searched + found, end_bytes);
-  const std::uint64_t at = archive.size() - searched + found;
-  if (at < locator_bytes || archive.text(at - locator_bytes, 4) != "PK\6\7")
-    return {archive.part(end.number(16, 4), end.number(12, 4)), end.number(10, 2)};
-  const Region end64 = archive.part(archive.number(at - locator_bytes + 8, 8), 56);
-  require_signature(end64, 0, "PK\6\6");
-  return {archive.part(end64.number(48, 8), end64.number(40, 8)), end64.number(32, 8)};
+  constexpr std::uint64_t locator_bytes = 20;
+  constexpr std::uint64_t end64_bytes = 56;
+  std::uint64_t at = file.size();
+  for (const std::uint64_t reach : {end_bytes, end_bytes + 0xFFFF}) {  // a comment is rare
+    const std::uint64_t from = file.size() - std::min(file.size(), reach);
+    const std::size_t found = file.text(from, file.size() - from).rfind("PK\5\6");
+    if (found == std::string::npos || from + found + end_bytes > file.size()) continue;
+    at = from + found;
+    break;
+  }
+  if (at == file.size()) throw BadInput("it is truncated or damaged: its zip directory is missing");
+  const Region end = file.part(at, end_bytes);
+  const Window comment{at + end_bytes, file.part(at + end_bytes, end.number(20, 2)).size()};
+  if (at < locator_bytes + end64_bytes || file.text(at - locator_bytes, 4) != "PK\6\7")
+    return {{end.number(16, 4), end.number(12, 4)}, at, comment};
+  at -= locator_bytes + end64_bytes;
+  require_signature(file, at, "PK\6\6");
+  return {{file.number(at + 48, 8), file.number(at + 40, 8)}, at, comment};
 }
 
 /// A field that is all ones has its value in the zip64 extra field.
@@ -65,6 +78,7 @@ ZipEntry read_zip_entry(const Region& directory, std::uint64_t& at) {
   at += fixed.size();
   ZipEntry entry{.name = directory.text(at, fixed.number(28, 2)),
                  .is_encrypted = fixed.number(8, 2) % 2 == 1,
+                 .has_descriptor = (fixed.number(8, 2) & 8) != 0,
                  .method = fixed.number(10, 2),
                  .checksum = fixed.number(16, 4),
                  .packed_size = fixed.number(20, 4),
@@ -75,7 +89,7 @@ ZipEntry read_zip_entry(const Region& directory, std::uint64_t& at) {
   return entry;
 }
 
-/// It holds zlib's buffers only between a member's first byte and its last.
+/// Decompresses one member. It holds zlib's buffers only from the member's first byte to its last.
 class Inflater {
  public:
   Inflater(Region packed, ZipEntry entry) : packed_(std::move(packed)), entry_(std::move(entry)) {}
@@ -83,7 +97,7 @@ class Inflater {
   Inflater& operator=(const Inflater&) = delete;
   ~Inflater() { rest(); }
 
-  /// Going backwards starts again from the beginning.
+  /// Reading before the last position starts again from the member's beginning.
   void read(std::uint64_t offset, std::span<std::byte> into) {
     const std::scoped_lock lock(mutex_);
     if (offset < stream_.total_out) rest();
@@ -136,17 +150,37 @@ class Inflater {
   uLong checksum_ = 0;
 };
 
+/// Where a member's data lies, after its local header.
+Window packed_place(const Region& archive, const ZipEntry& entry) {
+  const Region header = Region::of_text(archive.text(entry.header_offset, 30));
+  require_signature(header, 0, "PK\3\4");
+  const std::uint64_t start =
+      entry.header_offset + header.size() + header.number(26, 2) + header.number(28, 2);
+  if (entry.method == 0 && !entry.is_encrypted && entry.packed_size != entry.size)
+    throw BadInput("its member {} has two sizes", quote(entry.name));
+  return {start, archive.part(start, entry.packed_size).size()};
+}
+
+/// A member's local header, data and descriptor. The descriptor may lack its signature, and its
+/// sizes have 8 bytes each if no other record follows sizes of 4.
+Window whole_place(const Region& archive, const ZipEntry& entry) {
+  std::uint64_t end = packed_place(archive, entry).end();
+  if (entry.has_descriptor) {
+    end += archive.text(end, 4) == "PK\7\x08" ? 16U : 12U;
+    if (const std::string next = archive.text(end, 4); next != "PK\3\4" && next != "PK\1\2")
+      end += 8;
+  }
+  return {entry.header_offset, end - entry.header_offset};
+}
+
 Region contents_of(const Region& archive, const ZipEntry& entry) {
   constexpr std::uint64_t best_deflate_ratio = 1032;
   if (entry.is_encrypted || (entry.method != 0 && entry.method != Z_DEFLATED)) {
     throw BadInput("its member {} is encrypted, or is compressed with something other than deflate",
                    quote(entry.name));
   }
-  const Region header = archive.part(entry.header_offset, 30);
-  require_signature(header, 0, "PK\3\4");
-  const Region packed = archive.part(
-      entry.header_offset + header.size() + header.number(26, 2) + header.number(28, 2),
-      entry.packed_size);
+  const Window place = packed_place(archive, entry);
+  const Region packed = archive.part(place.first, place.count);
   if (entry.method == 0) return packed.part(0, entry.size);
   if (entry.size / best_deflate_ratio > packed.size())
     throw BadInput("its member {} claims an impossible size", quote(entry.name));
@@ -159,16 +193,37 @@ Region contents_of(const Region& archive, const ZipEntry& entry) {
 
 }  // namespace
 
-std::vector<ZipMember> read_zip(const Region& archive) {
-  const auto [directory, count] = find_zip_directory(archive);
-  if (count > most_keys)
-    throw BadInput("it has too many members: the limit is {}", grouped(most_keys));
+std::uint64_t start_of_last_zip(const Region& file) {
+  const ZipEnd end = find_zip_end(file);
+  if (end.directory.count > end.records || end.directory.first > end.records - end.directory.count)
+    throw BadInput("its zip archive is damaged");
+  const std::uint64_t directory = end.records - end.directory.count;
+  if (end.directory.count > 0) require_signature(file, directory, "PK\1\2");
+  return directory - end.directory.first;
+}
+
+ZipArchive read_zip(const Region& file, Contents& contents) {
+  const ZipEnd end = find_zip_end(file);
+  const Region archive = file.part(0, end.comment.end());
+  const Region directory = archive.part(end.directory.first, end.directory.count);
   std::vector<ZipMember> members;
-  for (std::uint64_t at = 0; members.size() < count;) {
+  std::vector<Window> claimed{end.directory, {end.records, archive.size() - end.records}};
+  for (std::uint64_t at = 0; at < directory.size();) {
+    if (members.size() == most_keys)
+      throw BadInput("it has too many members: the limit is {}", grouped(most_keys));
     const ZipEntry entry = read_zip_entry(directory, at);
     members.push_back({entry.name, [archive, entry] { return contents_of(archive, entry); }});
+    try {
+      claimed.push_back(whole_place(archive, entry));
+    } catch (const BadInput&) {
+      continue;  // the member's bytes stay unclaimed, and reading it gives the error
+    }
   }
-  return members;
+  contents.add_unclaimed(archive, claimed, "members");
+  if (end.comment.count > 0)
+    contents.add_value(
+        {"(comment)", string_text(archive.part(end.comment.first, end.comment.count))});
+  return {std::move(members), archive.size()};
 }
 
 }  // namespace samebits

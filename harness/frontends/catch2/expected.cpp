@@ -9,7 +9,7 @@
 #include "harness/compute/predict/prediction.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/explain/diagnose/differences.hpp"
+#include "harness/explain/diagnose/causes.hpp"
 #include "harness/gate/check/selection.hpp"
 #include "harness/gate/compare/mismatch_report.hpp"
 #include "harness/gate/cases/execution.hpp"

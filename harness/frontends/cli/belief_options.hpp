@@ -20,6 +20,7 @@ struct BeliefOptions {
 /// Declares --as, --offset and --seed, and returns --seed.
 Option declare_belief(Command& command, BeliefOptions& options);
 
+/// What --dtype names, if it was given.
 std::optional<DType> named_dtype(const BeliefOptions& options);
 Belief parse_belief(const BeliefOptions& options, const Words& assignments);
 

@@ -13,6 +13,7 @@ namespace {
 struct DiffOptions {
   Words words;  ///< files, and the op's parameters
   BeliefOptions belief;
+  bool all = false;
   bool shards = false;
   Word axis;
   Word html;
@@ -31,13 +32,16 @@ Result diff(const DiffOptions& options) {
     throw BadInput("diff takes two files, or with --shards the whole and then its parts");
   if (options.axis && !options.shards) throw BadInput("--axis needs --shards");
   if (options.belief.op && !options.belief.seed) throw BadInput("--op needs --seed");
-  DiffRequest request{.with_maps = options.html.has_value()};
+  DiffRequest request{.with_maps = options.html.has_value(), .counts_all_values = options.all};
   if (options.belief.op) request.belief = parse_belief(options.belief, assignments);
 
+  const std::optional<DType> dtype =
+      options.belief.dtype ? std::optional(parse_compared_dtype(*options.belief.dtype))
+                           : std::nullopt;
   std::vector<TensorFile> files;
   files.reserve(names.size());
   for (const std::string& name : names) {
-    files.push_back(open_tensor_file(name, named_dtype(options.belief)));
+    files.push_back(open_tensor_file(name, dtype));
   }
   if (options.html) AtomicFile::require_writable(*options.html);
   const auto axis =
@@ -49,13 +53,12 @@ Result diff(const DiffOptions& options) {
   if (options.html)
     write_file(*options.html, diff_html(found, names[0], options.shards ? "its shards" : names[1]));
 
-  const std::string& left_key = files[0].tensors[0].key;
-  const std::string& right_key = files[1].tensors[0].key;
-  if (files[0].tensors.size() + files[1].tensors.size() == 2 && !left_key.empty() &&
-      !right_key.empty() && left_key != right_key && files[0].path == names[0] &&
-      files[1].path == names[1]) {
-    warn(formatted("each file has one tensor, so {} was compared with {}", quote(left_key),
-                   quote(right_key)));
+  const StoredTensor* const left = files[0].lone_tensor();
+  const StoredTensor* const right = files[1].lone_tensor();
+  if (left != nullptr && right != nullptr && !left->key.empty() && !right->key.empty() &&
+      left->key != right->key && files[0].path == names[0] && files[1].path == names[1]) {
+    warn(formatted("each file has one tensor, so {} was compared with {}", quote(left->key),
+                   quote(right->key)));
   }
   Result result{diff_report(found), found.differs() ? Exit::differs : Exit::done};
   if (!found.unreadable.empty()) {
@@ -75,7 +78,8 @@ void declare_diff(Command& app) {
   command.rest("FILE", options.words, "Two of FILE or FILE:KEY, and any KEY=VALUE of --op")
       .required();
   command.option("--dtype", "T", options.belief.dtype,
-                 "Of raw bytes; bf16 also reads uint16 as that");
+                 "Of raw bytes; or bf16 for uint16, and e4m3 or e5m2 for bytes");
+  command.flag("--all", options.all, "Count differing plain numbers and text too");
   const Option op = command.option("--op", "OP", options.belief.op, "The call that drew both");
   declare_belief(command, options.belief).needs(op);
   command.option("--shape", "DIMS", options.belief.shape, "Of multinomial's weights").needs(op);

@@ -1,0 +1,91 @@
+// Everything that a file holds. Each reader accounts for all of its file here: what is not a
+// tensor becomes a plain value, a run of bytes, or an entry that says why it cannot be read.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/core/generator.hpp"
+#include "harness/files/tensors/stored_tensor.hpp"
+
+namespace samebits {
+
+/// A number, a text or another small thing that is not a tensor, such as a step or a class's name.
+struct PlainValue {
+  /// When a difference in the value makes two files differ, if `--all` is not given.
+  enum class Counts {
+    never,       ///< a setting or a counter
+    if_in_both,  ///< an array among the metadata, which other formats have no place for
+    always,      ///< part of the data: an element of an object array, a scale, a link
+  };
+
+  std::string key;
+  std::string text;  ///< equal values have equal texts; a long one ends in its digest
+  Counts counts = Counts::never;
+};
+
+/// A pickled paddle.GeneratorState.
+struct PaddleState {
+  std::string key;
+  std::int64_t device = 0;
+  State state;
+};
+
+/// The key of the value that stands for all those past the limit, as one digest.
+inline constexpr std::string_view further_values_key = "(further values)";
+
+class Contents {
+ public:
+  /// Throws BadInput past the limit on keys.
+  void add_tensor(StoredTensor tensor);
+
+  /// Adds the tensor that `describe` returns. If that throws BadInput, it adds an unreadable
+  /// tensor instead, so that one bad tensor does not hide the others.
+  void try_tensor(const std::string& key, const std::function<StoredTensor()>& describe);
+
+  /// Adds data of which nothing is known, to be compared byte by byte.
+  void add_bytes(std::string key, const Region& bytes);
+
+  /// Adds as bytes each part of `file` that lies outside the `claimed` windows, except for runs of
+  /// fewer than `alignment` zeros. Throws BadInput if two windows overlap, calling them `parts`.
+  void add_unclaimed(const Region& file, std::vector<Window> claimed, std::string_view parts,
+                     std::uint64_t alignment = 1);
+
+  void add_value(PlainValue value);
+
+  /// Adds what a file within this one holds, with `key` before each of its keys.
+  void add_under(const std::string& key, Contents inner);
+
+  /// Appends #2, #3 and so on to repeated keys, as in {"a/b": x, "a": {"b": y}}.
+  void make_keys_unique();
+
+  /// Whether there is anything whose difference would count without `--all`.
+  [[nodiscard]] bool has_data() const;
+
+  /// The only tensor that is not auxiliary, or else the only tensor of all, or else null.
+  [[nodiscard]] const StoredTensor* lone_tensor() const;
+
+  std::vector<StoredTensor> tensors;
+  std::vector<PlainValue> values;
+  std::vector<PaddleState> paddle_states;
+
+ private:
+  std::uint64_t value_bytes_ = 0;
+};
+
+/// Joins two keys with a slash, unless one is empty.
+std::string key_below(std::string_view parent, std::string_view child);
+
+/// The bytes themselves if they are few. Otherwise their start, their count and their SHA-256.
+std::string abridged(const Region& bytes);
+
+/// The text of a PlainValue for a string: abridged, and in quotes.
+std::string string_text(const Region& bytes);
+
+/// The text of a PlainValue for a number, as Python prints it. An unusual NaN shows its bits.
+std::string number_text(std::uint64_t bits, DType dtype);
+
+}  // namespace samebits
