@@ -32,6 +32,11 @@ FOLDERS = [
 ]
 TOP_LEVEL = ("reference", "kernels", "harness", "include", "suites")
 SHARED_TABLES = ("reference", "sfu_tables.hpp")
+EMULATOR = ("harness", "emulator")
+EMULATOR_HEADER = (*EMULATOR, "emulator.hpp")
+EMULATOR_TESTS = ("suites", "tests", "emulator")
+# Inside the emulator too, a folder may include only those before it.
+EMULATOR_FOLDERS = ["emulator.hpp", "ptx", "isa", "decode", "exec"]
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 
 
@@ -45,6 +50,12 @@ def is_allowed(source: tuple[str, ...], target: tuple[str, ...]) -> bool:
     if target[0] not in TOP_LEVEL:
         # The C++ standard library's headers have neither a folder nor an extension.
         return source[0] != "reference" or (len(target) == 1 and "." not in target[0])
+    if target[:2] == EMULATOR and target != EMULATOR_HEADER:
+        if source[:2] != EMULATOR:
+            return source[:3] == EMULATOR_TESTS
+        return EMULATOR_FOLDERS.index(target[2]) <= EMULATOR_FOLDERS.index(source[2])
+    if source[:2] == EMULATOR and target[0] == "kernels":
+        return False
     if source[0] == "suites":
         return True
     if source[:2] == ("kernels", "simd") and target == SHARED_TABLES:

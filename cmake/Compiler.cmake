@@ -61,14 +61,14 @@ function(samebits_add_group name)
   set_source_files_properties(${_ALONE} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
-# For the emulator's instructions, each of which is a loop over the lanes of a warp.
-function(samebits_vectorize)
+# For the emulator's fast instructions, each of which is a loop over the lanes of a warp.
+function(samebits_vectorize target)
   if(SAMEBITS_SANITIZE)
     return()
   endif()
-  set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O3)
+  target_compile_options(${target} PRIVATE -O3)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-    set_source_files_properties(${ARGN} PROPERTIES COMPILE_DEFINITIONS SAMEBITS_EMULATOR_AVX2)
+    target_compile_definitions(${target} PRIVATE SAMEBITS_EMULATOR_AVX2)
   endif()
 endfunction()
 

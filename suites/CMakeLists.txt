@@ -12,7 +12,7 @@ target_include_directories(test_driver SYSTEM PRIVATE ${SAMEBITS_CUDA_INCLUDE})
 add_library(disk_faults MODULE support/disk_faults.cpp)
 target_link_libraries(disk_faults PRIVATE ${CMAKE_DL_LIBS})
 
-file(GLOB test_sources CONFIGURE_DEPENDS tests/*.cpp)
+file(GLOB test_sources CONFIGURE_DEPENDS tests/*.cpp tests/emulator/*.cpp)
 add_executable(samebits_tests ${test_sources})
 target_link_libraries(samebits_tests PRIVATE samebits_library samebits_embedded Catch2::Catch2WithMain)
 target_compile_definitions(samebits_tests PRIVATE SAMEBITS_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")

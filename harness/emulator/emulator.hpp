@@ -1,46 +1,182 @@
-// Interprets PTX on the CPU. It checks small deterministic kernels; it does not simulate a GPU.
+// The emulator's one public header. It runs PTX on the CPU, with exact bits and checked addresses.
+// It checks small kernels; it does not simulate a GPU.
 #pragma once
 
+#include <array>
 #include <cstddef>
-#include <functional>
-#include <map>
-#include <mutex>
+#include <cstdint>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "harness/emulator/exec/launch.hpp"
-#include "harness/emulator/exec/memory.hpp"
-#include "harness/emulator/exec/program.hpp"
+#include "harness/core/error.hpp"
+#include "harness/core/launch.hpp"
 
 namespace samebits::emulator {
 
-/// One PTX text. Threads may share it.
-class Module {
+/// A kernel has something that the emulator does not model exactly. Other kernels may still run.
+class NotModelled : public CannotRun {
  public:
-  /// Throws CannotRun for text that is not PTX.
-  explicit Module(std::string_view text) : text_(text), ptx_(parse_ptx(text)) {}
+  using CannotRun::CannotRun;
+};
 
-  [[nodiscard]] const std::string& text() const { return text_; }
-  [[nodiscard]] const Ptx& ptx() const { return ptx_; }
+inline constexpr std::size_t max_ptx_bytes = 64 << 20;
 
-  /// Decodes it on first use. Throws CannotRun if there is none of that name, or if it has anything
-  /// that the emulator does not model exactly.
-  [[nodiscard]] const Program& kernel(std::string_view name) const;
+/// A kernel's or a function's name as its source has it, without the parameters.
+std::string readable_name(const std::string& mangled);
 
- private:
-  std::string text_;
-  Ptx ptx_;
-  mutable std::mutex mutex_;
-  mutable std::map<std::string, Program, std::less<>> decoded_;
+/// Where a statement came from. Code from the toolkit's headers counts as the line that called it.
+struct SourceLine {
+  std::string file;
+  unsigned line = 0;  ///< 0 without line information
+};
+
+/// What a caller needs to know to launch a kernel.
+struct KernelInfo {
+  struct Parameter {
+    std::size_t size;
+    char kind;  ///< the first letter of its type: b, u, s or f
+  };
+
+  std::string entry;
+  std::vector<Parameter> parameters;
+  std::uint64_t max_threads = 1024;                            ///< in a block, by .maxntid
+  std::optional<std::array<std::uint64_t, 3>> required_block;  ///< by .reqntid
+  std::uint64_t shared_bytes = 0;                              ///< of its static variables
 };
 
 /// Throws KernelFault if no GPU would launch the kernel so, or with arguments of these sizes.
-void check_launch(const Entry& kernel, const Launch& launch, std::span<const Bytes> arguments);
+void check_launch(const KernelInfo& kernel, const LaunchConfig& config,
+                  std::span<const Bytes> arguments);
 
-/// `arguments` has the bytes of each parameter. The module's variables start afresh. Throws
-/// KernelFault for a stray access, a deadlock or a kernel that does not end.
-void run(const Program& kernel, const Launch& launch, std::vector<Bytes> arguments,
-         const GlobalMemory& memory);
+/// A statement that makes a kernel's bits depend on the compiler or the device.
+struct LintSite {
+  enum class Kind { fusable, float_atomic, device_id, approximate };
+
+  Kind kind;
+  std::string function;     ///< its readable name
+  std::string instruction;  ///< the opcode, or the special register
+  unsigned ptx_line;
+  SourceLine source;
+};
+
+/// The text of a PTX module, parsed. Its kernels are decoded on first use. Threads may share one.
+class Ptx {
+ public:
+  /// Callers that give the same text share one result. Throws CannotRun, naming the line, for text
+  /// that is not PTX. A declaration that cannot be read refuses only the kernels that need it.
+  static std::shared_ptr<const Ptx> parse(std::string_view text);
+
+  struct Contents;
+  explicit Ptx(std::unique_ptr<Contents> contents);
+  ~Ptx();
+
+  [[nodiscard]] const std::string& text() const;
+
+  /// The compute capability that `.target` names, such as 86, or 0 if there is no `.target`.
+  [[nodiscard]] unsigned target() const;
+
+  /// The kernels' names in the PTX.
+  [[nodiscard]] std::vector<std::string> entries() const;
+
+  /// This reads only the kernel's signature, so it also describes one that the emulator cannot run.
+  /// Throws CannotRun if there is no such kernel, or NotModelled if its signature is unreadable.
+  [[nodiscard]] KernelInfo kernel(std::string_view entry) const;
+
+  /// The names of all `.global` variables, or nothing if an unreadable declaration may hide one.
+  [[nodiscard]] const std::optional<std::vector<std::string>>& global_names() const;
+
+  /// The sites in a kernel and in the functions that it calls, as far as they could be read.
+  [[nodiscard]] std::vector<LintSite> lint_sites(std::string_view entry) const;
+
+  /// The sites in every kernel and function, or nothing if the module has no code. Throws
+  /// NotModelled if some of the code is unreadable.
+  [[nodiscard]] std::optional<std::vector<LintSite>> lint_sites() const;
+
+ private:
+  friend class Module;
+  std::unique_ptr<Contents> contents_;
+};
+
+/// The memory of an emulated device. Threads may share it.
+class GlobalMemory {
+ public:
+  GlobalMemory();
+  ~GlobalMemory();
+
+  /// New memory is poisoned.
+  std::uint64_t allocate(std::uint64_t size);
+
+  /// Lets kernels reach the host's bytes at their own address, which it returns. The bytes must
+  /// last until release(). Throws CannotRun if they overlap any that are already admitted.
+  std::uint64_t admit(std::span<std::byte> host_bytes);
+
+  /// Takes an address that allocate() or admit() gave.
+  void release(std::uint64_t address);
+
+  /// Null unless all the bytes lie inside one allocation.
+  [[nodiscard]] std::byte* find(std::uint64_t address, std::size_t size) const;
+
+  /// Throws KernelFault unless all the bytes lie inside one allocation.
+  [[nodiscard]] std::span<std::byte> at(std::uint64_t address, std::size_t size) const;
+
+  class View;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// PTX loaded into a device's memory. It owns its variables, which keep their values from one
+/// launch to the next. Threads may share it, and the memory must outlive it.
+class Module {
+ public:
+  Module(std::shared_ptr<const Ptx> ptx, GlobalMemory& memory);
+  ~Module();
+
+  /// Decodes a kernel. Throws CannotRun if there is none of that name, or NotModelled.
+  [[nodiscard]] const KernelInfo& kernel(std::string_view entry) const;
+
+  struct Symbol {
+    std::uint64_t address;
+    std::size_t size;
+  };
+
+  /// A `.global` or `.const` variable. Throws NotModelled if the emulator has none of that name.
+  Symbol variable(const std::string& name);
+
+  /// `arguments` has the bytes of each parameter. Throws what kernel() throws, or KernelFault for a
+  /// stray access, a deadlock or a kernel that does not end.
+  void launch(std::string_view entry, const LaunchConfig& config, std::span<const Bytes> arguments);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// An instruction that can be tried by itself: it has one result, which depends neither on
+/// addresses nor on the carry flag.
+struct InstructionInfo {
+  std::string opcode;
+  unsigned oldest_gpu;  ///< the first compute capability that has it, or 0 if all do
+  unsigned result_bits;
+  std::vector<unsigned> source_bits;  ///< an atomic's first source is what its memory held
+  std::uint64_t infinity;             ///< the bits of +inf if the result is a float, or else 0
+  bool is_atomic;
+  bool has_member_mask;  ///< as its last source
+  bool is_partial;       ///< PTX leaves the result for some operands unspecified
+};
+
+/// In the order of their opcodes.
+std::vector<InstructionInfo> self_contained_instructions();
+
+inline constexpr std::size_t operand_samples = 1 << 13;
+
+/// Fixed values to try as source 0 to 3 of an instruction. Sources 0 and 1 first meet in as many
+/// pairs of edge values as fit. The rest mixes those with random bits and floats of a modest size.
+std::span<const std::uint64_t, operand_samples> sample_operands(unsigned bits, std::size_t source);
 
 }  // namespace samebits::emulator

@@ -3,6 +3,7 @@
 // dropout includes a copy of the input.
 #include <algorithm>
 #include <cstdio>
+#include <list>
 #include <memory>
 #include <vector>
 
@@ -40,17 +41,17 @@ class TimedDevice final : public Device {
   void check_guards(Address buffer, std::uint64_t size) override {
     device_.check_guards(buffer, size);
   }
-  void launch_ptx(const emulator::Module& module, const std::string& entry,
-                  const emulator::Launch& launch, std::vector<Bytes> arguments) override {
-    device_.launch_ptx(module, entry, launch, std::move(arguments));
+  ModuleId load(const ModuleImage& image) override {
+    return modules_.emplace_back(device_, image).id();
   }
+  void unload(ModuleId /*module*/) noexcept override {}
 
-  void launch_bytes(const KernelName& kernel, std::uint32_t blocks,
-                    std::span<const std::byte> argument) override {
+  void launch(ModuleId module, const std::string& entry, const LaunchConfig& config,
+              std::span<const Bytes> arguments) override {
     std::vector<double> times(info().hardware ? 51 : 1);
     for (double& time : times) {
       const Stopwatch stopwatch;
-      device_.launch_bytes(kernel, blocks, argument);
+      device_.launch(module, entry, config, arguments);
       time = stopwatch.seconds();
     }
     std::ranges::sort(times);
@@ -59,6 +60,7 @@ class TimedDevice final : public Device {
 
  private:
   Device& device_;
+  std::list<DeviceModule> modules_;
   double seconds_ = 0;
 };
 

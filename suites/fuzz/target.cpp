@@ -10,7 +10,6 @@
 
 #include "harness/core/error.hpp"
 #include "harness/emulator/emulator.hpp"
-#include "harness/emulator/ptx/data_flow.hpp"
 #include "harness/explain/diagnose/printed.hpp"
 #include "harness/files/tensors/formats.hpp"
 #include "harness/files/tensors/gguf.hpp"
@@ -47,25 +46,22 @@ Contents contents_for(std::string_view parser, const Region& file) {
   return contents;
 }
 
-/// Each kernel is decoded, and then runs briefly on buffers of its own.
+/// Each kernel is linted and decoded, and then runs briefly on buffers of its own.
 void run_ptx(std::string_view text) {
-  const emulator::Module module(text);
-  for (const emulator::Entry& entry : module.ptx().kernels) {
-    const DataFlow flow(entry);
-    const emulator::Program& kernel = module.kernel(entry.name);
-    emulator::GlobalMemory memory;
+  const auto ptx = emulator::Ptx::parse(text);
+  emulator::GlobalMemory memory;
+  emulator::Module module(ptx, memory);
+  for (const std::string& entry : ptx->entries()) {
+    static_cast<void>(ptx->lint_sites(entry));
     std::vector<Bytes> arguments;
-    for (const emulator::Variable& parameter : entry.parameters) {
+    for (const emulator::KernelInfo::Parameter& parameter : module.kernel(entry).parameters) {
       append_bits(arguments.emplace_back(), DType::u64, memory.allocate(1024));
       arguments.back().resize(parameter.size);
     }
     try {
-      emulator::run(kernel,
-                    {.block = {33},
-                     .shared_bytes = 256,
-                     .schedule = emulator::Schedule{2},
-                     .step_limit = 300},
-                    arguments, memory);
+      module.launch(
+          entry, {.block = {33}, .shared_bytes = 256, .schedule = Schedule{2}, .step_limit = 300},
+          arguments);
     } catch (const KernelFault&) {
       continue;
     }

@@ -51,3 +51,17 @@ def test_every_instruction_of_the_emulator_is_real_ptx(gpu, architecture, tmp_pa
     run("isa", "--write-ptx", ptx, env=on_test_driver(gpus=gpu))
     assert ptx.read_text().count("st.global") > 1000
     run(f"-arch=sm_{architecture}", "-O0", ptx, "-o", os.devnull, program=CUDA_BIN / "ptxas")
+
+
+@pytest.mark.parametrize(("gpu", "architecture"), [("t4", 75), ("a100", 80)])
+def test_only_what_ptxas_rejects_counts_as_too_new(gpu, architecture, tmp_path):
+    """The emulator refuses a kernel with an instruction that is newer than its `.target`."""
+    own, newest = tmp_path / "own.ptx", tmp_path / "newest.ptx"
+    run("isa", "--write-ptx", own, env=on_test_driver(gpus=gpu))
+    run("isa", "--write-ptx", newest, env=on_test_driver(gpus="h100-sxm"))
+    newest.write_text(newest.read_text().replace("sm_90", f"sm_{architecture}"))
+    flags = [f"-arch=sm_{architecture}", newest, "-o", os.devnull]
+    errors = run(*flags, program=CUDA_BIN / "ptxas", status=255).stderr
+    opcodes = [line.split()[0] for line in newest.read_text().splitlines()]
+    rejected = {opcodes[int(line) - 1] for line in re.findall(r"line (\d+); error", errors)}
+    assert set(opcodes) - {line.split()[0] for line in own.read_text().splitlines()} == rejected

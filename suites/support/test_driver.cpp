@@ -55,13 +55,29 @@ const std::vector<const TestGpu*>& visible() {
   return gpus;
 }
 
+/// What a CUfunction points to.
+struct LoadedKernel {
+  emulator::Module* module;
+  const emulator::KernelInfo* info;
+};
+
+/// What a CUmodule points to.
+struct LoadedModule {
+  LoadedModule(std::string_view ptx, emulator::GlobalMemory& memory)
+      : module(emulator::Ptx::parse(ptx), memory) {}
+
+  emulator::Module module;
+  std::map<std::string, LoadedKernel> kernels;
+};
+
 /// samebits opens one GPU in a process. Its streams take turns here.
 struct Context {
   std::mutex mutex;
   const TestGpu* device = nullptr;
   emulator::GlobalMemory memory;
   std::map<CUdeviceptr, std::size_t> sizes;
-  std::list<emulator::Module> modules;
+  std::list<LoadedModule> modules;
+  unsigned loads = 0;
   CUresult sticky_error = CUDA_SUCCESS;
   unsigned launches = 0;
 } gpu;
@@ -114,10 +130,9 @@ void damage_output(const void* argument) {
   if (has_fault("bit-flip") || (has_fault("intermittent") && gpu.launches % 3 == 0)) {
     // One bit in each page, but not in the guard page that ends the allocation.
     constexpr std::uint64_t page = 4096;
-    const emulator::GlobalMemory::View view = gpu.memory.view();
-    for (std::uint64_t at = out + 32; view.space.find(at, 1) != nullptr; at += page) {
-      *view.space.find(at, 1) ^= std::byte{1};
-      if (view.space.find(at + (2 * page), 1) == nullptr) break;
+    for (std::uint64_t at = out + 32; gpu.memory.find(at, 1) != nullptr; at += page) {
+      *gpu.memory.find(at, 1) ^= std::byte{1};
+      if (gpu.memory.find(at + (2 * page), 1) == nullptr) break;
     }
   }
   if (has_fault("underrun") && gpu.launches > 1) gpu.memory.at(out - 1, 1)[0] = std::byte{0};
@@ -206,8 +221,11 @@ CUresult cuStreamDestroy(CUstream /*stream*/) { return CUDA_SUCCESS; }
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   if (has_fault("old-driver")) return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
-  return in_context(
-      [&] { *module = reinterpret_cast<CUmodule>(&gpu.modules.emplace_back(ptx_in(image))); });
+  if (has_fault("second-load") && gpu.loads > 0) return CUDA_ERROR_OUT_OF_MEMORY;
+  return in_context([&] {
+    ++gpu.loads;
+    *module = reinterpret_cast<CUmodule>(&gpu.modules.emplace_back(ptx_in(image), gpu.memory));
+  });
 }
 
 CUresult cuModuleUnload(CUmodule module) {
@@ -224,9 +242,25 @@ CUresult cuFuncSetAttribute(CUfunction /*function*/, CUfunction_attribute /*whic
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   return in_context([&] {
-    const emulator::Program& kernel = reinterpret_cast<emulator::Module*>(module)->kernel(name);
-    *function = reinterpret_cast<CUfunction>(const_cast<emulator::Program*>(&kernel));
+    auto& [loaded, kernels] = *reinterpret_cast<LoadedModule*>(module);
+    const LoadedKernel kernel{&loaded, &loaded.kernel(name)};
+    *function = reinterpret_cast<CUfunction>(&(kernels[name] = kernel));
   });
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr* address, std::size_t* size, CUmodule module,
+                           const char* name) {
+  bool is_known = !has_fault("hidden-variables");
+  const CUresult result = in_context([&] {
+    try {
+      const auto symbol = reinterpret_cast<LoadedModule*>(module)->module.variable(name);
+      *address = symbol.address;
+      *size = symbol.size;
+    } catch (const emulator::NotModelled&) {
+      is_known = false;
+    }
+  });
+  return is_known ? result : CUDA_ERROR_NOT_FOUND;
 }
 
 CUresult cuMemGetInfo(std::size_t* free, std::size_t* total) {
@@ -273,19 +307,19 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     while (has_fault("hang") && gpu.launches == 5) pause();
     if (has_fault("crash") && gpu.launches == 5) std::raise(SIGKILL);
     if (has_fault("unwritten")) return;
-    const auto& kernel = *reinterpret_cast<const emulator::Program*>(function);
+    const auto& kernel = *reinterpret_cast<const LoadedKernel*>(function);
     std::vector<samebits::Bytes> arguments;
-    for (const emulator::Variable& parameter : kernel.entry.parameters) {
+    for (const emulator::KernelInfo::Parameter& parameter : kernel.info->parameters) {
       const auto* const bytes = static_cast<const std::byte*>(parameters[arguments.size()]);
       arguments.emplace_back(bytes, bytes + parameter.size);
     }
     try {
-      emulator::run(kernel,
-                    {.grid = {grid_x, grid_y, grid_z},
-                     .block = {block_x, block_y, block_z},
-                     .shared_bytes = shared_bytes,
-                     .tolerates_unspecified_results = true},
-                    arguments, gpu.memory);
+      kernel.module->launch(kernel.info->entry,
+                            {.grid = {grid_x, grid_y, grid_z},
+                             .block = {block_x, block_y, block_z},
+                             .shared_bytes = shared_bytes,
+                             .tolerates_unspecified_results = true},
+                            arguments);
       damage_output(parameters[0]);
     } catch (const samebits::KernelFault&) {
       gpu.sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;

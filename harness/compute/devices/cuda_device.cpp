@@ -1,3 +1,4 @@
+// The Device whose kernels run on a GPU, through NVIDIA's driver API.
 #include <algorithm>
 #include <array>
 #include <map>
@@ -10,7 +11,6 @@
 #include "harness/core/gpus.hpp"
 #include "harness/core/tensor.hpp"
 #include "harness/core/text.hpp"
-#include "harness/emulator/emulator.hpp"
 
 namespace samebits {
 namespace {
@@ -54,6 +54,19 @@ DeviceInfo describe(const CudaDriver& driver, CUdevice device) {
                         attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR))};
 }
 
+/// Compiling PTX is slow, so an unloaded module is kept if its variables can be put back.
+struct CudaModule {
+  struct Variable {
+    CUdeviceptr address;
+    Bytes initial;
+  };
+
+  CUmodule handle = nullptr;
+  std::string ptx;                                 ///< empty for a built-in module
+  std::optional<std::vector<Variable>> variables;  ///< set only if these are all that it has
+  bool is_idle = false;
+};
+
 class CudaDevice final : public Device {
  public:
   CudaDevice() : device_(device_at(driver_, 0)), info_(describe(driver_, device_)) {
@@ -66,7 +79,7 @@ class CudaDevice final : public Device {
 
   ~CudaDevice() override {
     driver_.cuCtxSetCurrent(context_);
-    for (const auto& [name, module] : modules_) driver_.cuModuleUnload(module);
+    for (const auto& [id, module] : modules_) driver_.cuModuleUnload(module.handle);
     driver_.cuStreamDestroy(stream_);
     driver_.cuDevicePrimaryCtxRelease(device_);
   }
@@ -103,15 +116,13 @@ class CudaDevice final : public Device {
   void upload(Address buffer, std::span<const std::byte> bytes) override {
     if (bytes.empty()) return;
     const auto turn = take_turn();
-    driver_.check(awaited(driver_.cuMemcpyHtoDAsync(buffer, bytes.data(), bytes.size(), stream_)),
-                  "cannot copy to the GPU");
+    copy_to_gpu(buffer, bytes);
   }
 
   void download(std::span<std::byte> bytes, Address buffer) override {
     if (bytes.empty()) return;
     const auto turn = take_turn();
-    driver_.check(awaited(driver_.cuMemcpyDtoHAsync(bytes.data(), buffer, bytes.size(), stream_)),
-                  "cannot copy from the GPU");
+    copy_from_gpu(bytes, buffer);
   }
 
   void check_guards(Address buffer, std::uint64_t size) override {
@@ -122,52 +133,107 @@ class CudaDevice final : public Device {
     }
   }
 
-  void launch_bytes(const KernelName& kernel, std::uint32_t blocks,
-                    std::span<const std::byte> argument) override {
+  ModuleId load(const ModuleImage& image) override {
     const auto turn = take_turn();
-    std::vector<Bytes> arguments{Bytes(argument.begin(), argument.end())};
-    run(module(kernel.module), kernel.entry, {.grid = {blocks}, .block = {kernels::block_threads}},
-        arguments);
+    for (auto& [id, module] : modules_) {
+      if (!module.is_idle || !module.variables || module.ptx != image.ptx) continue;
+      for (const auto& [address, initial] : *module.variables) copy_to_gpu(address, initial);
+      module.is_idle = false;
+      return id;
+    }
+    const ModuleId id{loads_++};
+    CudaModule& module = modules_.emplace(id, load_anew(image)).first->second;
+    if (image.globals && image.built_in.empty())
+      module.variables = read_variables(module.handle, *image.globals);
+    return id;
   }
 
-  void launch_ptx(const emulator::Module& ptx, const std::string& entry,
-                  const emulator::Launch& launch, std::vector<Bytes> arguments) override {
+  void unload(ModuleId id) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    CudaModule& module = modules_.find(id)->second;
+    module.is_idle = true;
+    if (module.variables) return;
+    driver_.cuCtxSetCurrent(context_);
+    driver_.cuModuleUnload(module.handle);
+    modules_.erase(id);
+  }
+
+  /// A failure of a built-in kernel is blamed on the machine, and any other on the kernel.
+  void launch(ModuleId id, const std::string& entry, const LaunchConfig& config,
+              std::span<const Bytes> arguments) override {
     const auto turn = take_turn();
-    CUmodule loaded = nullptr;
-    driver_.check(driver_.cuModuleLoadData(&loaded, ptx.text().c_str()),
-                  formatted("cannot load the PTX on compute capability {}, driver {}",
-                            info_.capability, info_.driver));
-    const std::unique_ptr<CUmod_st, decltype(driver_.cuModuleUnload)> owner(loaded,
-                                                                            driver_.cuModuleUnload);
+    const CudaModule& module = modules_.at(id);
     try {
-      run(loaded, entry, launch, arguments);
+      run(module.handle, entry, config, arguments);
     } catch (const CannotRun& error) {
+      if (module.ptx.empty()) throw;
       throw KernelFault("{}", error.what());
     }
   }
 
  private:
-  void run(CUmodule module, const std::string& entry, const emulator::Launch& launch,
-           std::vector<Bytes>& arguments) {
+  [[nodiscard]] CudaModule load_anew(const ModuleImage& image) const {
+    const bool is_ptx = image.built_in.empty();
+    CudaModule module{.ptx = std::string(image.ptx)};
+    const std::string_view bytes =
+        is_ptx ? module.ptx : embedded_file(formatted("kernels/{}.fatbin", image.built_in));
+    const std::string what =
+        is_ptx ? "the PTX" : formatted("kernels built with CUDA {}", CUDA_VERSION / 1000);
+    driver_.check(driver_.cuModuleLoadData(&module.handle, bytes.data()),
+                  formatted("cannot load {} on compute capability {}, driver {}", what,
+                            info_.capability, info_.driver));
+    return module;
+  }
+
+  /// Nothing if the driver does not know one of the names.
+  std::optional<std::vector<CudaModule::Variable>> read_variables(
+      CUmodule module, const std::vector<std::string>& names) const {
+    std::vector<CudaModule::Variable> variables;
+    for (const std::string& name : names) {
+      CUdeviceptr address = 0;
+      std::size_t size = 0;
+      if (driver_.cuModuleGetGlobal(&address, &size, module, name.c_str()) != CUDA_SUCCESS)
+        return std::nullopt;
+      variables.push_back({address, Bytes(size)});
+      copy_from_gpu(variables.back().initial, address);
+    }
+    return variables;
+  }
+
+  void copy_to_gpu(Address buffer, std::span<const std::byte> bytes) const {
+    if (bytes.empty()) return;
+    driver_.check(awaited(driver_.cuMemcpyHtoDAsync(buffer, bytes.data(), bytes.size(), stream_)),
+                  "cannot copy to the GPU");
+  }
+
+  void copy_from_gpu(std::span<std::byte> bytes, Address buffer) const {
+    if (bytes.empty()) return;
+    driver_.check(awaited(driver_.cuMemcpyDtoHAsync(bytes.data(), buffer, bytes.size(), stream_)),
+                  "cannot copy from the GPU");
+  }
+
+  void run(CUmodule module, const std::string& entry, const LaunchConfig& config,
+           std::span<const Bytes> arguments) {
     CUfunction function = nullptr;
     driver_.check(driver_.cuModuleGetFunction(&function, module, entry.c_str()),
                   "cannot find the kernel " + entry);
-    constexpr std::uint32_t shared_without_asking = 32
-                                                    << 10;  // 48 KiB, less room for static arrays
-    if (launch.shared_bytes > shared_without_asking) {
+    // 48 KiB, less room for static arrays.
+    constexpr std::uint32_t shared_without_asking = 32 << 10;
+    if (config.shared_bytes > shared_without_asking) {
       driver_.check(
           driver_.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                     static_cast<int>(launch.shared_bytes)),
-          formatted("cannot give {} {} bytes of shared memory", entry, launch.shared_bytes));
+                                     static_cast<int>(config.shared_bytes)),
+          formatted("cannot give {} {} bytes of shared memory", entry, config.shared_bytes));
     }
 
     std::vector<void*> parameters;
     parameters.reserve(arguments.size());
-    for (Bytes& argument : arguments) parameters.push_back(argument.data());
-    const auto [grid, block] = std::pair(launch.grid, launch.block);
+    for (const Bytes& argument : arguments)
+      parameters.push_back(const_cast<std::byte*>(argument.data()));  // the driver only reads it
+    const auto [grid, block] = std::pair(config.grid, config.block);
     const CUresult result =
         awaited(driver_.cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                                       launch.shared_bytes, stream_, parameters.data(), nullptr));
+                                       config.shared_bytes, stream_, parameters.data(), nullptr));
     try {
       driver_.check(result, "the launch of " + entry + " failed");
     } catch (const CannotRun& error) {
@@ -189,24 +255,14 @@ class CudaDevice final : public Device {
     return lock;
   }
 
-  CUmodule module(const std::string& name) {
-    if (const auto loaded = modules_.find(name); loaded != modules_.end()) return loaded->second;
-    CUmodule module = nullptr;
-    const std::string_view image = embedded_file("kernels/" + name + ".fatbin");
-    driver_.check(driver_.cuModuleLoadData(&module, image.data()),
-                  formatted("cannot load kernels built with CUDA {} on compute capability {}, "
-                            "driver {}",
-                            CUDA_VERSION / 1000, info_.capability, info_.driver));
-    return modules_[name] = module;
-  }
-
   CudaDriver driver_;
   CUdevice device_;
   DeviceInfo info_;
   CUcontext context_ = nullptr;
   CUstream stream_ = nullptr;
   std::mutex mutex_;
-  std::map<std::string, CUmodule> modules_;
+  std::uint64_t loads_ = 0;
+  std::map<ModuleId, CudaModule> modules_;
   std::string failed_launch_;
 };
 

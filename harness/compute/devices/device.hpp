@@ -1,23 +1,23 @@
-// The one launch path: ops launch kernels through this, whether a GPU or the emulator runs them.
+// A GPU or the emulator, behind one interface. Every kernel is loaded and launched through it.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "harness/core/error.hpp"
-#include "harness/emulator/exec/launch.hpp"
+#include "harness/core/launch.hpp"
 #include "kernels/cuda/arguments.hpp"
 
 namespace samebits {
-namespace emulator {
-class Module;
-}
 
 using kernels::Address;
 
@@ -43,6 +43,20 @@ struct DeviceInfo {
   std::optional<std::int64_t> cap;  ///< the emulator has none of its own
 };
 
+/// Code for a device: one of samebits' own modules, or PTX.
+struct ModuleImage {
+  std::string_view built_in;  ///< the stem of a file in kernels/cuda
+  std::string_view ptx;
+
+  /// The names of all its `.global` variables, if they are known. With them, a GPU can put an
+  /// unloaded module back as it was, and need not compile the same PTX again.
+  std::optional<std::vector<std::string>> globals;
+};
+
+/// A loaded module. It means something only to the device that loaded it.
+enum class ModuleId : std::uint64_t {};
+
+/// One of samebits' own kernels.
 struct KernelName {
   std::string module;  ///< the .cu file's stem
   std::string entry;
@@ -55,7 +69,7 @@ class Device {
 
   [[nodiscard]] virtual const DeviceInfo& info() const = 0;
 
-  /// Nothing if the device has no memory of its own.
+  /// In bytes, or nothing if the device has no memory of its own.
   virtual std::optional<std::uint64_t> free_memory() { return std::nullopt; }
 
   /// New memory is poisoned.
@@ -68,20 +82,43 @@ class Device {
   /// Throws KernelFault if a kernel has written just outside the buffer.
   virtual void check_guards(Address buffer, std::uint64_t size) = 0;
 
-  /// Launches blocks of kernels::block_threads threads, with one struct as the argument.
+  /// Each load has variables of its own. They start with their initial values, and keep what one
+  /// launch leaves for the next. Throws CannotRun.
+  virtual ModuleId load(const ModuleImage& image) = 0;
+  virtual void unload(ModuleId module) noexcept = 0;
+
+  /// `arguments` has the bytes of each parameter. Throws KernelFault if the kernel is at fault.
+  virtual void launch(ModuleId module, const std::string& entry, const LaunchConfig& config,
+                      std::span<const Bytes> arguments) = 0;
+
+  /// Shorthand for samebits' own kernels, which have blocks of kernels::block_threads threads and
+  /// take one struct. Their modules stay loaded.
   template <class Arguments>
   void launch(const KernelName& kernel, std::uint64_t blocks, const Arguments& arguments) {
-    launch_bytes(kernel, static_cast<std::uint32_t>(blocks),
-                 std::as_bytes(std::span(&arguments, 1)));
+    const std::span bytes = std::as_bytes(std::span(&arguments, 1));
+    launch(kernel, blocks, Bytes(bytes.begin(), bytes.end()));
   }
+  void launch(const KernelName& kernel, std::uint64_t blocks, const Bytes& argument);
 
-  virtual void launch_bytes(const KernelName& kernel, std::uint32_t blocks,
-                            std::span<const std::byte> argument) = 0;
+ private:
+  std::mutex built_in_mutex_;
+  std::map<std::string, ModuleId> built_in_;
+};
 
-  /// Launches any kernel, with the bytes of each parameter. The module's variables start afresh.
-  /// Throws KernelFault if the kernel is at fault.
-  virtual void launch_ptx(const emulator::Module& module, const std::string& entry,
-                          const emulator::Launch& launch, std::vector<Bytes> arguments) = 0;
+/// A module that stays loaded as long as this lasts.
+class DeviceModule {
+ public:
+  DeviceModule(Device& device, const ModuleImage& image)
+      : device_(device), id_(device.load(image)) {}
+  DeviceModule(const DeviceModule&) = delete;
+  DeviceModule& operator=(const DeviceModule&) = delete;
+  ~DeviceModule() { device_.unload(id_); }
+
+  [[nodiscard]] ModuleId id() const { return id_; }
+
+ private:
+  Device& device_;
+  ModuleId id_;
 };
 
 class DeviceBuffer {

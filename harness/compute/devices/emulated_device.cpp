@@ -1,3 +1,4 @@
+// The Device whose kernels run on the emulator.
 #include <algorithm>
 #include <map>
 #include <mutex>
@@ -32,28 +33,37 @@ class EmulatedDevice final : public Device {
   /// A stray write has already faulted, at the instruction that made it.
   void check_guards(Address /*buffer*/, std::uint64_t /*size*/) override {}
 
-  void launch_bytes(const KernelName& kernel, std::uint32_t blocks,
-                    std::span<const std::byte> argument) override {
-    launch_ptx(module(kernel.module), kernel.entry,
-               {.grid = {blocks}, .block = {kernels::block_threads}},
-               {Bytes(argument.begin(), argument.end())});
+  ModuleId load(const ModuleImage& image) override {
+    auto ptx = emulator::Ptx::parse(
+        image.built_in.empty() ? image.ptx
+                               : embedded_file(formatted("kernels/{}.ptx", image.built_in)));
+    const std::scoped_lock lock(mutex_);
+    const ModuleId id{loads_++};
+    modules_.try_emplace(id, std::move(ptx), memory_);
+    return id;
   }
 
-  void launch_ptx(const emulator::Module& module, const std::string& entry,
-                  const emulator::Launch& launch, std::vector<Bytes> arguments) override {
-    emulator::run(module.kernel(entry), launch, std::move(arguments), memory_);
+  void unload(ModuleId module) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    modules_.erase(module);
+  }
+
+  void launch(ModuleId module, const std::string& entry, const LaunchConfig& config,
+              std::span<const Bytes> arguments) override {
+    loaded(module).launch(entry, config, arguments);
   }
 
  private:
-  const emulator::Module& module(const std::string& name) {
+  emulator::Module& loaded(ModuleId module) {
     const std::scoped_lock lock(mutex_);
-    return modules_.try_emplace(name, embedded_file("kernels/" + name + ".ptx")).first->second;
+    return modules_.at(module);
   }
 
   DeviceInfo info_;
   emulator::GlobalMemory memory_;
   std::mutex mutex_;
-  std::map<std::string, emulator::Module> modules_;
+  std::uint64_t loads_ = 0;
+  std::map<ModuleId, emulator::Module> modules_;
 };
 
 }  // namespace

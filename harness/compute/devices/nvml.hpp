@@ -1,5 +1,5 @@
-// CUDA shows a process only one MIG instance, and leaves out a GPU that has fallen off the bus.
-// NVIDIA's management library lists them all.
+// Lists GPUs with NVIDIA's management library. CUDA itself shows a process only one MIG instance,
+// and leaves out a GPU that has fallen off the bus.
 #pragma once
 
 #include <optional>

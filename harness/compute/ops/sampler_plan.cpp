@@ -32,8 +32,7 @@ class SamplerPlan final : public DrawingPlan {
     launches_.run(device, {window, start, out, draws().order},
                   [&](std::uint64_t blocks, const kernels::DrawArguments& draw) {
                     std::memcpy(arguments.data(), &draw, sizeof draw);
-                    device.launch_bytes(parts_.kernel, static_cast<std::uint32_t>(blocks),
-                                        arguments);
+                    device.launch(parts_.kernel, blocks, arguments);
                   });
   }
 

@@ -4,8 +4,8 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/emulator/isa/reals.hpp"
-#include "harness/emulator/ptx/names.hpp"
+#include "harness/emulator/isa/floats.hpp"
+#include "harness/emulator/ptx/declarations.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -28,33 +28,34 @@ std::optional<std::uint32_t> lane_constant(std::string_view name, unsigned lane)
   return std::nullopt;
 }
 
-std::string_view why_unmodelled(const Statement& statement) {
-  if (statement.is_one_of({"mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix", "tcgen05"}))
-    return "tensor-core instructions have no exact model";
-  if (statement.is_one_of({"tex", "tld4", "txq", "suld", "sust", "sured", "suq"}))
-    return "texture and surface instructions have no exact model";
-  if (statement.mnemonic() == "rsqrt")
-    return "it is approximate, and has no exact model; in place of rsqrtf(x), 1 / sqrtf(x) has one";
-  if (statement.opcode.find(".approx") != std::string::npos ||
-      statement.opcode.starts_with("div.full"))
-    return "it is approximate, and has no exact model";
+std::string_view why_missing(const Opcode& opcode) {
+  if (!opcode.row->why_missing.empty()) return opcode.row->why_missing;
+  if (opcode.has_modifier({"approx", "full"})) return "it is approximate, and has no exact model";
   return "it has no exact model of this instruction";
 }
 
 }  // namespace
 
-Emitter::Emitter(Program& program)
-    : program_(program), entry_(program.entry), slots_(entry_.register_bits.size()) {}
+Emitter::Emitter(const ParsedModule& module, const InstructionSet& set, Program& program)
+    : module_(module),
+      set_(set),
+      program_(program),
+      kernel_(program.kernel),
+      slots_(kernel_.register_bits.size()) {}
 
 void Emitter::refuse(std::string_view problem) const {
-  throw NotModelled("the emulator cannot run {} (kernel {}, {}): {}", quote(statement().opcode),
-                    quote(readable_name(entry_.name)), statement().place(), problem);
+  throw NotModelled("the emulator cannot run {} (kernel {}, {}): {}",
+                    quote(statement().opcode->text), quote(readable_name(kernel_.name)),
+                    statement().place(), problem);
 }
 
-const Form& Emitter::form(std::string_view opcode) const {
-  const auto found = all_forms().find(opcode);
-  if (found == all_forms().end()) refuse(why_unmodelled(statement()));
-  return found->second;
+const InstructionDef& Emitter::definition(const std::string& opcode, MicroOp micro_op) const {
+  const InstructionDef* const def = set_.find(opcode, micro_op);
+  if (def == nullptr) refuse(why_missing(*statement().opcode));
+  const unsigned needed = std::max(def->oldest_gpu, statement().opcode->row->oldest_gpu);
+  if (module_.target != 0 && module_.target < needed)
+    refuse(formatted("it needs sm_{}, and the module's .target is sm_{}", needed, module_.target));
+  return *def;
 }
 
 void Emitter::begin(std::size_t index) {
@@ -66,29 +67,26 @@ void Emitter::begin(std::size_t index) {
     return term.kind == guard->kind && term.value == guard->value;
   };
   if (std::ranges::none_of(statement().operands[0].terms, is_guard)) return;
-  // It overwrites its own guard, which each of its instructions must still see.
+  // The statement may overwrite its own guard, which each of its instructions must still see.
   const Slot copy = allocate(false, register_poison);
-  move("mov.pred", copy, slot_of(*guard, 1));
-  program_.code.back().guarded = false;
+  append(definition("mov.pred"), {copy.where, slot_of(*guard, 1).where}).guarded = false;
   saved_guard_ = copy;
 }
 
 Term Emitter::temporary(unsigned bits) {
-  entry_.register_bits.push_back(bits);
+  kernel_.register_bits.push_back(bits);
   slots_.emplace_back();
   return {Term::Kind::reg, slots_.size() - 1};
 }
 
+Term Emitter::carry_flag() {
+  if (!carry_flag_) carry_flag_ = temporary(1);
+  return *carry_flag_;
+}
+
 Slot Emitter::allocate(bool wide, std::uint64_t value) {
-  Registers& registers = program_.initial_registers;
-  if (registers.narrow.size() + registers.wide.size() > 2 * most_registers)
-    refuse("the kernel has too many registers and literals");
-  if (wide) {
-    registers.wide.emplace_back().fill(value);
-    return {static_cast<std::uint32_t>(registers.wide.size() - 1), true};
-  }
-  registers.narrow.emplace_back().fill(static_cast<std::uint32_t>(value));
-  return {static_cast<std::uint32_t>(registers.narrow.size() - 1), false};
+  if (slot_count_++ > 2 * max_registers) refuse("the kernel has too many registers and literals");
+  return {program_.initial_registers.add(wide, value), wide};
 }
 
 Slot Emitter::constant(std::uint64_t value, bool wide) {
@@ -98,12 +96,12 @@ Slot Emitter::constant(std::uint64_t value, bool wide) {
 }
 
 std::optional<Slot> Emitter::special(const std::string& name) {
-  if (const auto known = specials_.find(name); known != specials_.end()) return known->second;
   if (lane_constant(name, 0)) {
     const Slot slot = allocate(false, 0);
+    auto& lanes = lanes_at<std::uint32_t>(program_.initial_registers.data(), slot.where);
     for (unsigned lane = 0; lane < warp_size; ++lane)
-      program_.initial_registers.narrow[slot.index][lane] = lane_constant(name, lane).value_or(0);
-    return specials_[name] = slot;
+      lanes[lane] = lane_constant(name, lane).value_or(0);
+    return by_name_[name] = slot;
   }
   const std::vector<std::string_view> parts = split(name, '.');
   const auto* const which = std::ranges::find(special_names, parts[0]);
@@ -111,27 +109,46 @@ std::optional<Slot> Emitter::special(const std::string& name) {
   if (which == special_names.end() || axis > 2) return std::nullopt;
   const Slot slot = allocate(false, 0);
   program_.specials.push_back({static_cast<Special>(which - special_names.begin()),
-                               static_cast<unsigned>(axis), slot.index});
-  return specials_[name] = slot;
+                               static_cast<unsigned>(axis), slot.where});
+  return by_name_[name] = slot;
 }
 
 Slot Emitter::named(const std::string& name, bool wide) {
+  const auto known = by_name_.find(name);
+  if (known != by_name_.end() && (wide || !known->second.wide)) return known->second;
   if (const std::optional<Slot> slot = special(name)) return *slot;
   const auto position_in = [&](const std::vector<Variable>& variables) -> std::size_t {
     return std::ranges::find(variables, name, &Variable::name) - variables.begin();
   };
-  if (const std::size_t at = position_in(entry_.parameters); at < entry_.parameters.size())
+  if (const std::size_t at = position_in(kernel_.parameters); at < kernel_.parameters.size())
     return constant(base_address(Space::param, at), wide);
-  // The dynamic ones all begin at the same address, after the others.
-  if (const std::size_t at = position_in(entry_.shared); at < entry_.shared.size())
+  // Dynamic shared variables all begin at the same address, after the others.
+  if (const std::size_t at = position_in(kernel_.shared); at < kernel_.shared.size())
     return constant(
-        base_address(Space::shared, entry_.shared[at].is_dynamic ? entry_.shared.size() : at),
+        base_address(Space::shared, kernel_.shared[at].is_dynamic ? kernel_.shared.size() : at),
         wide);
-  if (const std::size_t at = position_in(entry_.globals); at < entry_.globals.size() && wide)
-    return constant(base_address(Space::global, first_table_region + at), true);
-  refuse("it does not model the operand " + quote(name) +
-         (name.starts_with('%') ? ""
-                                : ", which may be a function, or a variable that holds addresses"));
+  if (name.starts_with('%') && !module_.variables.contains(name))
+    refuse("it does not model the operand " + quote(name));
+  return variable_address(name, wide);
+}
+
+Slot Emitter::variable_address(const std::string& name, bool wide) {
+  std::vector<const Variable*> reached;
+  try {
+    reached = variables_reached(module_, name);
+  } catch (const NotModelled& problem) {
+    refuse(problem.what());
+  }
+  if (!wide) refuse("the address of " + quote(name) + " needs 64 bits");
+  for (const Variable* variable : reached) {
+    if (variables_.insert(variable).second) variable_bytes_ += variable->size;
+  }
+  if (variable_bytes_ > max_global_bytes)
+    refuse(formatted("a kernel may use {} bytes of its module's variables",
+                     grouped(max_global_bytes)));
+  const Slot slot = allocate(true, 0);
+  program_.variable_addresses.push_back({name, slot.where});
+  return by_name_[name] = slot;
 }
 
 Slot Emitter::slot_of(const Term& term, unsigned bits) {
@@ -139,8 +156,8 @@ Slot Emitter::slot_of(const Term& term, unsigned bits) {
     case Term::Kind::reg: {
       std::optional<Slot>& slot = slots_[term.value];
       if (!slot)
-        slot = program_.variables.emplace_back(
-            allocate(entry_.register_bits[term.value] == 64, register_poison));
+        slot = program_.declared.emplace_back(
+            allocate(kernel_.register_bits[term.value] == 64, register_poison));
       return *slot;
     }
     case Term::Kind::local:
@@ -151,75 +168,82 @@ Slot Emitter::slot_of(const Term& term, unsigned bits) {
       return constant(bits == 1 && term.value != 0 ? 1 : term.value, bits == 64);
     default:
       if (bits < 32) refuse("the literal " + quote(term.name) + " has another width");
-      const RealType& written = term.kind == Term::Kind::f32 ? f32 : f64;
-      const RealType& wanted = bits == 32 ? f32 : f64;
+      const FloatType& written = term.kind == Term::Kind::f32 ? f32 : f64;
+      const FloatType& wanted = bits == 32 ? f32 : f64;
       return constant(written.bits == bits ? term.value : wanted.rounded(written.value(term.value)),
                       bits == 64);
   }
 }
 
 Instruction& Emitter::emit(Flow flow) {
-  Instruction instruction{.flow = flow, .statement = static_cast<std::uint32_t>(index_)};
+  Instruction instruction{.statement = static_cast<std::uint32_t>(index_), .flow = flow};
   if (const std::optional<Term>& guard = statement().guard) {
-    if (guard->kind != Term::Kind::reg || entry_.register_bits[guard->value] != 1)
+    if (guard->kind != Term::Kind::reg || kernel_.register_bits[guard->value] != 1)
       refuse("its guard is not a predicate");
     instruction.guarded = true;
     instruction.guard_negated = guard->negated;
-    instruction.guard = saved_guard_ ? saved_guard_->index : slot_of(*guard, 1).index;
+    instruction.guard = saved_guard_ ? saved_guard_->where : slot_of(*guard, 1).where;
   }
+  first_operands_.push_back(program_.operands.size());
   return program_.code.emplace_back(instruction);
 }
 
-Instruction& Emitter::emit(const Form& form) {
-  Instruction& instruction = emit(form.flow);
-  instruction.run = form.run;
-  instruction.form = &form;
+Instruction& Emitter::append(const InstructionDef& def, const std::vector<Register>& operands) {
+  Instruction& instruction = emit(def.flow);
+  instruction.run = def.fastest;
+  instruction.def = &def;
+  instruction.result_count = static_cast<std::uint16_t>(def.results.size());
+  program_.operands.insert(program_.operands.end(), operands.begin(), operands.end());
   return instruction;
 }
 
-void Emitter::move(std::string_view opcode, Slot to, Slot from) {
-  Instruction& instruction = emit(form(opcode));
-  instruction.result = to;
-  instruction.sources[0] = from.index;
-}
-
-std::uint32_t Emitter::source(const Term& term, unsigned bits) {
+Register Emitter::source(const Term& term, unsigned bits) {
   const Slot slot = slot_of(term, bits);
   if (term.negated && (bits != 1 || slot.wide)) refuse("only a predicate can be negated");
-  if (slot.wide == (bits == 64) && !term.negated) return slot.index;
+  if (slot.wide == (bits == 64) && !term.negated) return slot.where;
   const Slot adapted = allocate(bits == 64, register_poison);
   const char* const resize = slot.wide ? "cvt.u32.u64" : "cvt.u64.u32";
-  move(term.negated ? "not.pred" : resize, adapted, slot);
-  return adapted.index;
+  append(definition(term.negated ? "not.pred" : resize), {adapted.where, slot.where});
+  return adapted.where;
 }
 
-void Emitter::set_result(const Term& term, OperandType type) {
-  if (term.kind == Term::Kind::name && term.name == "_") {
-    program_.code.back().result = allocate(type.bits == 64, register_poison);
-    return;
-  }
-  if (term.kind != Term::Kind::reg || entry_.register_bits[term.value] < type.bits ||
-      entry_.register_bits[term.value] > 64) {
+Slot Emitter::result_slot(const Term& term, OperandType type) {
+  if (term.kind == Term::Kind::name && term.name == "_")
+    return allocate(type.is_wide(), register_poison);
+  if (term.kind != Term::Kind::reg || kernel_.register_bits[term.value] < type.bits ||
+      kernel_.register_bits[term.value] > 64) {
     refuse(quote(term.name) + " is not a register that can hold the result");
   }
-  const Slot slot = slot_of(term, type.bits);
-  if (slot.wide == (type.bits == 64)) {
-    program_.code.back().result = slot;
-    return;
-  }
-  const Slot narrow = allocate(false, register_poison);
-  program_.code.back().result = narrow;
-  move(type.is_signed ? "cvt.s64.s32" : "cvt.u64.u32", slot, narrow);
+  return slot_of(term, type.bits);
 }
 
-void Emitter::compute(const Form& form, const Term& result, std::span<const Term> terms) {
-  if (terms.size() + 1 != form.types.size()) refuse("it has the wrong number of operands");
-  std::array<std::uint32_t, 4> sources{};
-  for (std::size_t i = 0; i < terms.size(); ++i)
-    sources.at(i) = source(terms[i], form.types[i + 1].bits);
-  if (form.flow == Flow::collective) sources[3] = sources.at(terms.size() - 1);
-  emit(form).sources = sources;
-  set_result(result, form.types[0]);
+/// A narrow result that goes to a wide register passes through a narrow one, and is then extended.
+Instruction& Emitter::emit(const InstructionDef& def, const Terms& results, const Terms& sources) {
+  if (results.size() != def.results.size() || sources.size() != def.sources.size())
+    refuse("it has the wrong number of operands");
+  std::vector<Register> operands(results.size());
+  for (std::size_t i = 0; i < sources.size(); ++i)
+    operands.push_back(source(sources[i], def.sources[i].bits));
+  std::vector<Slot> homes;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Slot home = homes.emplace_back(result_slot(results[i], def.results[i]));
+    const bool fits = home.wide == def.results[i].is_wide();
+    operands[i] = fits ? home.where : allocate(false, register_poison).where;
+  }
+
+  const std::size_t position = program_.code.size();
+  append(def, operands);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (operands[i] == homes[i].where) continue;
+    append(definition(def.results[i].is_signed ? "cvt.s64.s32" : "cvt.u64.u32"),
+           {homes[i].where, operands[i]});
+  }
+  return program_.code[position];
+}
+
+void Emitter::finish() {
+  for (std::size_t i = 0; i < first_operands_.size(); ++i)
+    program_.code[i].operands = program_.operands.data() + first_operands_[i];
 }
 
 }  // namespace samebits::emulator

@@ -5,59 +5,71 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <span>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "harness/emulator/isa/forms.hpp"
+#include "harness/emulator/decode/program.hpp"
 
 namespace samebits::emulator {
 
+using Terms = std::vector<Term>;
+
 class Emitter {
  public:
-  explicit Emitter(Program& program);
+  Emitter(const ParsedModule& module, const InstructionSet& set, Program& program);
 
+  /// Makes the statement at `index` the current one.
   void begin(std::size_t index);
-  [[nodiscard]] const Statement& statement() const { return entry_.statements[index_]; }
+  [[nodiscard]] const Statement& statement() const { return kernel_.statements[index_]; }
 
   /// Throws NotModelled, naming the statement.
   [[noreturn]] void refuse(std::string_view problem) const;
 
-  [[nodiscard]] const Form& form(std::string_view opcode) const;
+  /// Refuses the statement if there is no such definition, or if `.target` is too old for it.
+  [[nodiscard]] const InstructionDef& definition(const std::string& opcode,
+                                                 MicroOp micro_op = MicroOp::whole) const;
 
   /// A register that no statement names.
   Term temporary(unsigned bits);
+  Term carry_flag();
 
   /// The register to read, after any widening, narrowing or negation that the term calls for.
-  std::uint32_t source(const Term& term, unsigned bits);
+  Register source(const Term& term, unsigned bits);
 
-  /// Appends an instruction with the statement's guard. The reference lasts until the next.
+  // These append an instruction with the statement's guard. The reference lasts until the next.
   Instruction& emit(Flow flow);
-  Instruction& emit(const Form& form);
+  Instruction& emit(const InstructionDef& def, const Terms& results, const Terms& sources);
 
-  /// Directs the latest instruction's result to a register, which may be wider than its type.
-  void set_result(const Term& term, OperandType type);
-
-  /// result = form(terms...)
-  void compute(const Form& form, const Term& result, std::span<const Term> terms);
+  /// Points each instruction at its operands, which stay in place from then on.
+  void finish();
 
  private:
   Slot allocate(bool wide, std::uint64_t value);
   Slot constant(std::uint64_t value, bool wide);
   Slot slot_of(const Term& term, unsigned bits);
+  Slot result_slot(const Term& term, OperandType type);
   Slot named(const std::string& name, bool wide);
+  Slot variable_address(const std::string& name, bool wide);
   std::optional<Slot> special(const std::string& name);
-  void move(std::string_view opcode, Slot to, Slot from);
+  Instruction& append(const InstructionDef& def, const std::vector<Register>& operands);
 
+  const ParsedModule& module_;
+  const InstructionSet& set_;
   Program& program_;
-  Entry& entry_;
+  Function& kernel_;
   std::size_t index_ = 0;
   std::optional<Slot> saved_guard_;
-  std::vector<std::optional<Slot>> slots_;  ///< by register number, once it is used
+  std::optional<Term> carry_flag_;
+  std::vector<std::size_t> first_operands_;  ///< by instruction
+  std::vector<std::optional<Slot>> slots_;   ///< by register number, once it is used
+  std::size_t slot_count_ = 0;
   std::map<std::pair<std::uint64_t, bool>, Slot> constants_;
-  std::map<std::string, Slot> specials_;
+  std::map<std::string, Slot> by_name_;  ///< special registers, and the addresses of variables
+  std::set<const Variable*> variables_;
+  std::size_t variable_bytes_ = 0;
 };
 
 }  // namespace samebits::emulator

@@ -6,13 +6,11 @@
 namespace samebits::emulator {
 namespace {
 
-/// The common statements that do. Leaving one out costs only speed.
+/// Whether the statement always overwrites `term`.
 bool always_writes(const Statement& statement, const Term& term) {
   return !statement.guard && !statement.operands.empty() &&
          statement.operands[0].kind == Operand::Kind::single &&
-         &term == statement.operands[0].terms.data() &&
-         statement.is_one_of({"mov", "ld", "cvt", "add", "sub", "mul", "mad", "fma", "and", "or",
-                              "xor", "not", "shl", "shr", "min", "max", "selp", "setp"});
+         &term == statement.operands[0].terms.data() && statement.opcode->writes_first_operand();
 }
 
 /// The statements from a register's first mention to its last.
@@ -22,7 +20,7 @@ struct Life {
   bool is_temporary;
 };
 
-std::map<std::uint64_t, Life> lives_in(Entry& kernel) {
+std::map<std::uint64_t, Life> lives_in(Function& kernel) {
   std::set<std::size_t> labelled;
   for (const auto& [label, index] : kernel.labels) labelled.insert(index);
 
@@ -45,7 +43,7 @@ std::map<std::uint64_t, Life> lives_in(Entry& kernel) {
 
 }  // namespace
 
-Entry with_shared_temporaries(Entry kernel) {
+Function with_shared_temporaries(Function kernel) {
   const std::map<std::uint64_t, Life> lives = lives_in(kernel);
   std::map<std::uint64_t, std::uint64_t> homes;
   std::map<unsigned, std::vector<std::uint64_t>> vacant_by_bits;
@@ -63,7 +61,7 @@ Entry with_shared_temporaries(Entry kernel) {
       if (life.last == index) vacated.insert(home);
       term.value = home;
     });
-    // Only now, since a statement may decode into several instructions.
+    // A register is vacant only after the statement, which may decode into several instructions.
     for (const std::uint64_t home : vacated)
       vacant_by_bits[kernel.register_bits[home]].push_back(home);
   }

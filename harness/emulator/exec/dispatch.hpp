@@ -1,8 +1,9 @@
+// Runs a straight stretch of instructions with few mispredicted calls.
 #pragma once
 
 #include <cstdint>
 
-#include "harness/emulator/exec/program.hpp"
+#include "harness/emulator/isa/warp.hpp"
 
 namespace samebits::emulator {
 

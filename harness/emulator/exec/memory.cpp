@@ -1,61 +1,88 @@
 #include "harness/emulator/exec/memory.hpp"
 
-#include <algorithm>
-#include <array>
-#include <string_view>
+#include <mutex>
 
-#include "harness/core/error.hpp"
+#include "harness/core/text.hpp"
 
 namespace samebits::emulator {
+namespace {
 
-std::string AddressSpace::describe(std::uint64_t address) const {
-  constexpr std::array<std::string_view, 4> names{"global", "shared", "parameter", "local"};
-  const std::string_view name = names.at(static_cast<std::size_t>(space_));
-  const std::uint64_t region = region_of(address);
-  if (bytes_in(region).empty()) {
-    return formatted("address {:#x}, which is in no {} allocation", address, name);
+/// Well below the number of regions that 64-bit addresses have room for.
+constexpr std::size_t max_allocations = 1 << 21;
+
+}  // namespace
+
+struct GlobalMemory::State {
+  std::mutex mutex;  ///< also guards the table's use count
+  std::shared_ptr<AllocationTable> table = std::make_shared<AllocationTable>();
+  std::vector<std::size_t> vacant_regions;
+
+  AllocationTable& table_to_change() {
+    if (table.use_count() > 1) table = std::make_shared<AllocationTable>(*table);
+    return *table;
   }
-  return formatted("offset {} of a {} allocation of {} bytes",
-                   static_cast<std::int64_t>(address - base_address(space_, region)), name,
-                   bytes_in(region).size());
-}
+};
+
+GlobalMemory::GlobalMemory() : state_(std::make_unique<State>()) {}
+GlobalMemory::~GlobalMemory() = default;
 
 std::uint64_t GlobalMemory::allocate(std::uint64_t size) {
   require_memory(size, "an emulated buffer");
   auto bytes = std::make_shared<Bytes>(size, poison);
 
-  const std::scoped_lock lock(mutex_);
-  auto slot = std::ranges::find_if(allocations_, [](const auto& used) { return !used; });
-  if (slot == allocations_.end()) slot = allocations_.emplace(slot);
-  *slot = std::move(bytes);
-  return base_address(Space::global, static_cast<std::size_t>(slot - allocations_.begin()));
+  const std::scoped_lock lock(state_->mutex);
+  AllocationTable& table = state_->table_to_change();
+  if (state_->vacant_regions.empty()) {
+    if (table.owners.size() == max_allocations)
+      throw CannotRun("the emulator allows {} allocations at once", grouped(max_allocations));
+    table.owners.emplace_back();
+    state_->vacant_regions.push_back(table.owners.size() - 1);
+  }
+  const std::size_t region = state_->vacant_regions.back();
+  table.space.set_region(region, *bytes);
+  table.owners[region] = std::move(bytes);
+  state_->vacant_regions.pop_back();
+  return base_address(Space::global, region);
+}
+
+std::uint64_t GlobalMemory::admit(std::span<std::byte> host_bytes) {
+  const std::scoped_lock lock(state_->mutex);
+  state_->table_to_change().space.add_host_range(host_bytes);
+  return reinterpret_cast<std::uintptr_t>(host_bytes.data());
 }
 
 void GlobalMemory::release(std::uint64_t address) {
-  const std::scoped_lock lock(mutex_);
-  for (std::size_t region = 0; region < allocations_.size(); ++region) {
-    if (address == base_address(Space::global, region)) allocations_[region].reset();
+  const std::scoped_lock lock(state_->mutex);
+  AllocationTable& table = state_->table_to_change();
+  const std::uint64_t region = table.space.region_of(address);
+  if (region >= table.owners.size()) {
+    table.space.remove_host_range(address);
+  } else if (table.owners[region] && address == base_address(Space::global, region)) {
+    table.space.set_region(region, {});
+    table.owners[region].reset();
+    state_->vacant_regions.push_back(region);
   }
+}
+
+std::byte* GlobalMemory::find(std::uint64_t address, std::size_t size) const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->table->space.find(address, size);
 }
 
 std::span<std::byte> GlobalMemory::at(std::uint64_t address, std::size_t size) const {
   if (size == 0) return {};
-  const View now = view();
-  std::byte* const bytes = now.space.find(address, size);
-  if (bytes == nullptr) {
-    throw KernelFault("a copy of {} bytes at {}", size, now.space.describe(address));
-  }
-  return {bytes, size};
+  if (std::byte* const bytes = find(address, size)) return {bytes, size};
+  throw KernelFault("a copy of {} bytes at {}", size, View(*this).space().describe(address));
 }
 
-GlobalMemory::View GlobalMemory::view() const {
-  const std::scoped_lock lock(mutex_);
-  std::vector<std::span<std::byte>> regions;
-  regions.reserve(allocations_.size());
-  for (const auto& bytes : allocations_) {
-    regions.push_back(bytes ? std::span(*bytes) : std::span<std::byte>());
-  }
-  return {allocations_, AddressSpace(Space::global, std::move(regions))};
+GlobalMemory::View::View(const GlobalMemory& memory) : memory_(memory) {
+  const std::scoped_lock lock(memory_.state_->mutex);
+  table_ = memory_.state_->table;
+}
+
+GlobalMemory::View::~View() {
+  const std::scoped_lock lock(memory_.state_->mutex);
+  table_.reset();
 }
 
 }  // namespace samebits::emulator

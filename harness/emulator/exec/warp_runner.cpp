@@ -1,7 +1,6 @@
 #include "harness/emulator/exec/warp_runner.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 
 #include "harness/core/format.hpp"
@@ -14,13 +13,15 @@ namespace {
 /// Lanes may spin on a lock that others of their warp hold, so those get a turn this often.
 constexpr std::uint64_t steps_between_turns = 1 << 12;
 
-unsigned first_lane(LaneMask lanes) { return static_cast<unsigned>(std::countr_zero(lanes)); }
-
 template <class Storage>
 void run_on_active_lanes(Warp& warp, const Instruction& instruction, Lanes<Storage>& result) {
   const Lanes<Storage> before = result;
   instruction.run(warp, instruction);
   for_each_lane(~warp.active, [&](unsigned lane) { result[lane] = before[lane]; });
+}
+
+Register member_mask(const Instruction& collective) {
+  return collective.source(collective.def->sources.size() - 1);
 }
 
 }  // namespace
@@ -29,18 +30,22 @@ void WarpRunner::reset(LaneMask lanes) {
   steps_ = 0;
   turns_given_ = 0;
   live_ = lanes;
+  warp_.wait = {};
   state_ = State::ready;
   groups_.assign(1, {.pc = 0, .lanes = lanes, .waiting = false});
 }
 
-void WarpRunner::leave_barrier() {
-  if (state_ == State::at_barrier) state_ = State::ready;
+void WarpRunner::resume_if_released() {
+  if (state_ != State::waiting || warp_.wait.object->phase == warp_.wait.phase) return;
+  warp_.wait = {};
+  state_ = State::ready;
 }
 
 const Statement& WarpRunner::statement() const {
-  const std::vector<Statement>& statements = program_->entry.statements;
-  static const Statement none;
-  return statements.empty() ? none : statements[program_->code[pc_].statement];
+  const std::vector<Statement>& statements = program_->kernel.statements;
+  static const Opcode exit("exit");
+  static const Statement only_exit{.opcode = &exit};
+  return statements.empty() ? only_exit : statements[program_->code[pc_].statement];
 }
 
 std::vector<WarpRunner::Group>::iterator WarpRunner::next_group() {
@@ -52,61 +57,82 @@ std::vector<WarpRunner::Group>::iterator WarpRunner::next_group() {
         groups_.begin() + static_cast<std::ptrdiff_t>(++turns_given_ % groups_.size());
     if (can_run(*other)) return other;
   }
-  for (bool has_hope = true; has_hope; has_hope = meet_across_branches()) {
-    const auto first = std::ranges::find_if(groups_, can_run);
-    if (first != groups_.end()) return first;
-  }
-  pc_ = groups_[0].pc;
-  throw LaneFault{first_lane(groups_[0].lanes),
-                  "deadlock: other threads of its warp wait somewhere else"};
+  return std::ranges::find_if(groups_, can_run);
 }
 
 bool WarpRunner::meet_across_branches() {
   for (const Group& host : groups_) {
     const Instruction& model = program_->code[host.pc];
-    if (model.flow != Flow::collective) continue;
-    const std::vector<OperandType>& types = model.form->types;
-
-    // Each group's operands go to one set of registers, on which the instruction then runs.
-    std::array<Lanes<std::uint32_t>, 5> narrow{};
-    std::array<Lanes<std::uint64_t>, 5> wide{};
-    Warp joint{.narrow = narrow.data(), .wide = wide.data(), .active = 0, .garbage = warp_.garbage};
+    if (model.flow == Flow::aligned_barrier) continue;
     std::vector<Group> guests;
+    LaneMask present = 0;
     LaneMask members = 0;
     for (const Group& guest : groups_) {
       const Instruction& own = program_->code[guest.pc];
-      if (own.form != model.form || own.guarded) continue;
+      if (own.def != model.def || own.flow != model.flow || own.guarded) continue;
       guests.push_back(guest);
-      joint.active |= guest.lanes;
-      for_each_lane(guest.lanes, [&](unsigned lane) {
-        for (std::uint32_t i = 0; i + 1 < types.size(); ++i)
-          write_lane(joint, i, types[i + 1], lane,
-                     read_lane(warp_, own.sources[i], types[i + 1], lane));
-        members |= narrow[3][lane] = warp_.narrow[own.sources[3]][lane];
-      });
+      present |= guest.lanes;
+      members |= members_of(own, guest.lanes);
     }
-    if (guests.empty() || (members & live_ & ~joint.active) != 0) continue;
+    if (guests.empty() || (members & live_ & ~present) != 0) continue;
 
-    model.run(joint, {.sources = {0, 1, 2, 3}, .result = {4}, .form = model.form});
-    std::erase_if(groups_, [&](const Group& group) { return (group.lanes & joint.active) != 0; });
-    for (const Group& guest : guests) {
-      Lanes<std::uint32_t>& result = warp_.narrow[program_->code[guest.pc].result.index];
-      for_each_lane(guest.lanes, [&](unsigned lane) { result[lane] = narrow[4][lane]; });
-      park({guest.pc + 1, guest.lanes, false});
-    }
+    pc_ = host.pc;
+    run_jointly(model, guests, present);
+    std::erase_if(groups_, [&](const Group& group) { return (group.lanes & present) != 0; });
+    for (const Group& guest : guests) park({guest.pc + 1, guest.lanes, false});
     return true;
   }
   return false;
 }
 
+/// Each group's sources are copied to one set of registers, on which the instruction runs once.
+/// The results are then copied back.
+void WarpRunner::run_jointly(const Instruction& model, const std::vector<Group>& guests,
+                             LaneMask lanes) {
+  const InstructionDef& def = *model.def;
+  RegisterFile registers;
+  std::vector<Register> operands(def.results.size() + def.sources.size());
+  for (Register& operand : operands) operand = registers.add(true, 0);
+  Instruction shared = model;
+  shared.operands = operands.data();
+  Warp joint = warp_;
+  joint.registers = registers.data();
+  joint.active = lanes;
+
+  for (const Group& guest : guests) {
+    const Instruction& own = program_->code[guest.pc];
+    for_each_lane(guest.lanes, [&](unsigned lane) {
+      for (std::size_t i = 0; i < def.sources.size(); ++i)
+        joint.write(shared.source(i), def.sources[i], lane,
+                    warp_.read(own.source(i), def.sources[i], lane));
+    });
+  }
+  shared.run(joint, shared);
+  for (const Group& guest : guests) {
+    const Instruction& own = program_->code[guest.pc];
+    for_each_lane(guest.lanes, [&](unsigned lane) {
+      for (std::size_t i = 0; i < def.results.size(); ++i)
+        warp_.write(own.result(i), def.results[i], lane,
+                    joint.read(shared.result(i), def.results[i], lane));
+    });
+  }
+  warp_.wait = joint.wait;
+}
+
 void WarpRunner::run(std::uint64_t steps) {
   const std::uint64_t last_step = steps_ + std::min(steps, step_limit_ - steps_);
   while (state_ == State::ready && steps_ < last_step) {
-    const auto chosen = next_group();
-    const Group group = *chosen;
-    const auto next = groups_.erase(chosen);
-    run_group(group, next == groups_.end() ? std::numeric_limits<std::uint32_t>::max() : next->pc,
-              last_step);
+    if (const auto chosen = next_group(); chosen != groups_.end()) {
+      const Group group = *chosen;
+      const auto next = groups_.erase(chosen);
+      run_group(group, next == groups_.end() ? std::numeric_limits<std::uint32_t>::max() : next->pc,
+                last_step);
+    } else if (!meet_across_branches()) {
+      pc_ = groups_[0].pc;
+      throw LaneFault{first_lane(groups_[0].lanes),
+                      "deadlock: other threads of its warp wait somewhere else"};
+    }
+    if (warp_.wait.object != nullptr) state_ = State::waiting;
     if (groups_.empty()) state_ = State::finished;
   }
   if (state_ != State::finished && steps_ == step_limit_) {
@@ -144,8 +170,9 @@ void WarpRunner::run_group(Group group, std::uint32_t next_group_pc, std::uint64
 }
 
 bool WarpRunner::step(const Instruction& instruction, LaneMask lanes, LaneMask active) {
-  const bool waits = instruction.flow == Flow::collective || instruction.flow == Flow::barrier;
-  if (waits && !all_arrived(instruction, lanes)) {
+  const bool gathers = instruction.flow == Flow::collective || instruction.flow == Flow::barrier ||
+                       instruction.flow == Flow::aligned_barrier;
+  if (gathers && !all_arrived(instruction, lanes)) {
     park({.pc = pc_, .lanes = lanes, .waiting = true});
     return false;
   }
@@ -155,7 +182,8 @@ bool WarpRunner::step(const Instruction& instruction, LaneMask lanes, LaneMask a
       park({pc_ + 1, lanes & ~active, false});
       return false;
     case Flow::barrier:
-      state_ = State::at_barrier;
+    case Flow::aligned_barrier:
+      compute(instruction, active);
       park({pc_ + 1, lanes, false});
       return false;
     case Flow::exit:
@@ -164,7 +192,7 @@ bool WarpRunner::step(const Instruction& instruction, LaneMask lanes, LaneMask a
       return false;
     case Flow::collective:
       for_each_lane(active, [&](unsigned lane) {
-        if ((warp_.narrow[instruction.sources[3]][lane] >> lane) % 2 == 0)
+        if ((warp_.narrow(member_mask(instruction))[lane] >> lane) % 2 == 0)
           throw LaneFault{lane, "the thread is not in its own member mask"};
       });
       [[fallthrough]];
@@ -177,12 +205,14 @@ bool WarpRunner::step(const Instruction& instruction, LaneMask lanes, LaneMask a
 
 void WarpRunner::compute(const Instruction& instruction, LaneMask lanes) {
   warp_.active = lanes;
-  if (lanes == live_ || instruction.flow == Flow::effect) {
+  if (lanes == live_ || instruction.result_count == 0) {
     instruction.run(warp_, instruction);
-  } else if (instruction.result.wide) {
-    run_on_active_lanes(warp_, instruction, warp_.wide[instruction.result.index]);
+  } else if (instruction.result_count > 1 || instruction.run == instruction.def->plain) {
+    instruction.def->plain(warp_, instruction);  // which leaves inactive lanes alone
+  } else if (instruction.def->results[0].is_wide()) {
+    run_on_active_lanes(warp_, instruction, warp_.wide(instruction.result()));
   } else {
-    run_on_active_lanes(warp_, instruction, warp_.narrow[instruction.result.index]);
+    run_on_active_lanes(warp_, instruction, warp_.narrow(instruction.result()));
   }
 }
 
@@ -198,16 +228,23 @@ void WarpRunner::park(Group group) {
 }
 
 LaneMask WarpRunner::guarded_lanes(const Instruction& instruction, LaneMask lanes) {
-  read_guard_(warp_, instruction);
+  program_->read_guard(warp_, instruction);
   return lanes & (instruction.guard_negated ? ~warp_.active : warp_.active);
 }
 
-bool WarpRunner::all_arrived(const Instruction& instruction, LaneMask lanes) {
-  if (lanes == live_ || instruction.flow == Flow::barrier) return lanes == live_;
+/// The lanes that must be present before `lanes` can run a barrier or a collective.
+LaneMask WarpRunner::members_of(const Instruction& instruction, LaneMask lanes) const {
+  if (instruction.flow != Flow::collective) return all_lanes;
+  const Lanes<std::uint32_t>& masks = warp_.narrow(member_mask(instruction));
   LaneMask members = 0;
-  for_each_lane(instruction.guarded ? guarded_lanes(instruction, lanes) : lanes,
-                [&](unsigned lane) { members |= warp_.narrow[instruction.sources[3]][lane]; });
-  return (members & live_ & ~lanes) == 0;
+  for_each_lane(lanes, [&](unsigned lane) { members |= masks[lane]; });
+  return members;
+}
+
+bool WarpRunner::all_arrived(const Instruction& instruction, LaneMask lanes) {
+  if (lanes == live_) return true;
+  const LaneMask active = instruction.guarded ? guarded_lanes(instruction, lanes) : lanes;
+  return (members_of(instruction, active) & live_ & ~lanes) == 0;
 }
 
 }  // namespace samebits::emulator

@@ -1,10 +1,11 @@
-// The approximate instructions that have an exact model. The reference's special-function unit
-// answers for ordinary arguments, and the PTX ISA's tables for zeros, infinities and NaNs. The unit
-// has no subnormals, so without .ftz ptxas scales around it, and so does this.
+// PTX ISA, "Floating-Point Instructions": the approximate ones that have an exact model. The
+// reference's special-function unit answers for ordinary arguments, and the ISA's tables for zeros,
+// infinities and NaNs. The unit has no subnormals, so without .ftz ptxas scales its argument and
+// its result, and these definitions do the same.
 #include <cmath>
 #include <limits>
 
-#include "harness/emulator/isa/reals.hpp"
+#include "harness/emulator/isa/floats.hpp"
 #include "reference/sfu.hpp"
 
 namespace samebits::emulator {
@@ -64,8 +65,8 @@ std::uint64_t reciprocal_of_high_word(const Operands& operands) {
 
 using Approximation = float (*)(float, float);
 
-void add_approximation(Forms& forms, const std::string& name, Approximation plain,
-                       Approximation flushing) {
+void define_approximation(InstructionSet& set, const std::string& name, Approximation plain,
+                          Approximation flushing) {
   for (const bool flushes : {false, true}) {
     const auto scalar = [=](const Operands& x) {
       const auto flushed = [&](std::uint64_t bits) { return flushes ? f32.flushed(bits) : bits; };
@@ -74,22 +75,21 @@ void add_approximation(Forms& forms, const std::string& name, Approximation plai
       };
       return flushed(f32.rounded((flushes ? flushing : plain)(source(0), source(1))));
     };
-    define_scalar(forms, name + (flushes ? ".approx.ftz.f32" : ".approx.f32"),
-                  std::vector(name == "div" ? 3 : 2, f32.operand()), scalar);
+    set.define(name + (flushes ? ".approx.ftz.f32" : ".approx.f32"), b32,
+               std::vector(name == "div" ? 2 : 1, b32), scalar);
   }
 }
 
 }  // namespace
 
-void add_approximations(Forms& forms) {
-  add_approximation(forms, "sin", of_angle<unit::sin>, of_angle<unit::sin>);
-  add_approximation(forms, "cos", of_angle<unit::cos>, of_angle<unit::cos>);
-  add_approximation(forms, "lg2", logarithm, logarithm);
-  add_approximation(forms, "ex2", power_of_two, flushed_power_of_two);
-  add_approximation(forms, "rcp", reciprocal, flushed_reciprocal);
-  add_approximation(forms, "div", quotient, quotient);
-  define_scalar(forms, "rcp.approx.ftz.f64", {f64.operand(), f64.operand()},
-                reciprocal_of_high_word);
+void define_approximations(InstructionSet& set) {
+  define_approximation(set, "sin", of_angle<unit::sin>, of_angle<unit::sin>);
+  define_approximation(set, "cos", of_angle<unit::cos>, of_angle<unit::cos>);
+  define_approximation(set, "lg2", logarithm, logarithm);
+  define_approximation(set, "ex2", power_of_two, flushed_power_of_two);
+  define_approximation(set, "rcp", reciprocal, flushed_reciprocal);
+  define_approximation(set, "div", quotient, quotient);
+  set.define("rcp.approx.ftz.f64", b64, {b64}, reciprocal_of_high_word);
 }
 
 }  // namespace samebits::emulator

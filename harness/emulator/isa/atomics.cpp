@@ -1,43 +1,43 @@
-// atom, whose scalar gives the new value from the old one and the operands. A kernel that has one
-// runs on a single host thread, so nothing here needs a lock.
-#include <algorithm>
+// PTX ISA, "Parallel Synchronization and Communication Instructions": atom, and red, which the
+// decoder spells as atom. A kernel with either runs on one host thread, so nothing here locks.
 #include <cstring>
 
 #include "harness/core/format.hpp"
-#include "harness/emulator/isa/access.hpp"
-#include "harness/emulator/isa/reals.hpp"
+#include "harness/emulator/isa/floats.hpp"
 
 namespace samebits::emulator {
 namespace {
 
+/// The definition's scalar gives the new value. It is given the old value, the operands, and last
+/// the Space that the address lies in.
 void run_atomic(Warp& warp, const Instruction& instruction) {
-  const Form& form = *instruction.form;
-  const OperandType type = form.types[0];
+  const InstructionDef& def = *instruction.def;
+  const OperandType type = def.results[0];
   for_each_writer(warp, [&](unsigned lane) {
     std::byte* const bytes = locate(warp, instruction, lane, type.bits / 8);
     Operands operands{};
     std::memcpy(operands.data(), bytes, type.bits / 8);
-    for (std::size_t i = 2; i < form.types.size(); ++i)
-      operands[i - 1] = read_lane(warp, instruction.sources[i - 1], type, lane);
-    const std::uint64_t address = warp.wide[instruction.sources[0]][lane];
+    for (std::size_t i = 1; i < def.sources.size(); ++i)
+      operands[i] = warp.read(instruction.source(i), type, lane);
+    const std::uint64_t address = warp.wide(instruction.source(0))[lane];
     operands[3] = static_cast<std::uint64_t>(resolve(instruction.space, address).first);
-    const std::uint64_t updated = form.scalar(operands);
+    const std::uint64_t updated = def.scalars[0](operands);
     std::memcpy(bytes, &updated, type.bits / 8);
-    write_lane(warp, instruction.result.index, type, lane, operands[0]);
+    warp.write(instruction.result(), type, lane, operands[0]);
   });
 }
 
-Form& define_atomic(Forms& forms, const std::string& name, unsigned bits, const Scalar& update) {
-  std::vector<OperandType> types{{bits}, {64}, {bits}};
-  if (name.starts_with("cas")) types.push_back({bits});
-  Form& form = define_scalar(forms, "atom." + name, types, update);
-  form.run = run_atomic;
-  return form;
+InstructionDef& define_atomic(InstructionSet& set, const std::string& name, unsigned bits,
+                              const Scalar& update) {
+  InstructionDef def{
+      .results = {{bits}}, .sources = {b64, {bits}}, .plain = run_atomic, .scalars = {update}};
+  if (name.starts_with("cas")) def.sources.push_back({bits});
+  return set.add("atom." + name, std::move(def));
 }
 
-void add_integer_atomics(Forms& forms, unsigned bits) {
+void define_integer_atomics(InstructionSet& set, unsigned bits) {
   const auto define = [&](const char* name, const Scalar& update) {
-    define_atomic(forms, formatted("{}{}", name, bits), bits, update);
+    define_atomic(set, formatted("{}{}", name, bits), bits, update);
   };
   define("cas.b", [](const Operands& x) { return x[0] == x[1] ? x[2] : x[0]; });
   if (bits == 16) return;
@@ -60,7 +60,7 @@ void add_integer_atomics(Forms& forms, unsigned bits) {
   define("dec.u", [](const Operands& x) { return x[0] == 0 || x[0] > x[1] ? x[1] : x[0] - 1; });
 }
 
-void add_real_atomics(Forms& forms, const RealType& type) {
+void define_float_atomics(InstructionSet& set, const FloatType& type) {
   const Scalar sum = [type](const Operands& x) {
     // In global memory alone, an f32 sum flushes subnormals.
     const bool flushes = type.bits == 32 && x[3] == static_cast<std::uint64_t>(Space::global);
@@ -68,20 +68,20 @@ void add_real_atomics(Forms& forms, const RealType& type) {
     return flushed(type.rounded(type.value(flushed(x[0])) + type.value(flushed(x[1]))));
   };
   if (type.bits > 16) {
-    define_atomic(forms, formatted("add{}", type.name), type.bits, sum);
+    define_atomic(set, formatted("add{}", type.name), type.bits, sum);
     return;
   }
-  const unsigned oldest_gpu = type.name == bf16.name ? 90 : 75;
-  define_atomic(forms, formatted("add.noftz{}", type.name), 16, sum).oldest_gpu = oldest_gpu;
-  define_atomic(forms, formatted("add.noftz{}x2", type.name), 32, on_both_halves(sum)).oldest_gpu =
+  const unsigned oldest_gpu = type == bf16 ? 90 : 0;
+  define_atomic(set, formatted("add.noftz{}", type.name), 16, sum).oldest_gpu = oldest_gpu;
+  define_atomic(set, formatted("add.noftz{}x2", type.name), 32, on_both_halves(sum)).oldest_gpu =
       oldest_gpu;
 }
 
 }  // namespace
 
-void add_atomics(Forms& forms) {
-  for (const unsigned bits : {16U, 32U, 64U}) add_integer_atomics(forms, bits);
-  for (const RealType& type : {f16, bf16, f32, f64}) add_real_atomics(forms, type);
+void define_atomics(InstructionSet& set) {
+  for (const unsigned bits : {16U, 32U, 64U}) define_integer_atomics(set, bits);
+  for (const FloatType& type : float_types) define_float_atomics(set, type);
 }
 
 }  // namespace samebits::emulator

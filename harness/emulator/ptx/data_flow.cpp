@@ -1,24 +1,22 @@
 #include "harness/emulator/ptx/data_flow.hpp"
 
-namespace samebits {
+namespace samebits::emulator {
 
-using emulator::Operand, emulator::Term;
-
-DataFlow::DataFlow(const emulator::Entry& body)
+DataFlow::DataFlow(const Function& body)
     : body_(body),
       results_(body.statements.size()),
       sources_(results_.size()),
       next_(results_.size() + 1),
       previous_(next_.size()) {
   for (std::size_t i = 0; i < results_.size(); ++i) {
-    const emulator::Statement& statement = body.statements[i];
-    const std::string_view name = statement.mnemonic();
-    const bool branches = name == "bra" || name == "brx";
-    if (statement.guard || !(branches || name == "ret" || name == "exit"))
-      next_[i].push_back(i + 1);
+    const Statement& statement = body.statements[i];
+    const Effect effect = statement.opcode->row->effect;
+    const bool branches = effect == Effect::branches;
+    if (statement.guard || !(branches || effect == Effect::returns)) next_[i].push_back(i + 1);
     for (const Operand& operand : statement.operands) {
       const bool is_result = &operand == statement.operands.data() &&
-                             operand.kind != Operand::Kind::address && !branches;
+                             operand.kind != Operand::Kind::address &&
+                             statement.opcode->writes_first_operand();
       for (const Term& term : operand.terms) {
         const auto label = branches ? body.labels.find(term.name) : body.labels.end();
         if (label != body.labels.end()) next_[i].push_back(label->second);
@@ -60,4 +58,4 @@ DataFlow::Statements DataFlow::reached(std::size_t start, std::uint64_t reg, con
   return found;
 }
 
-}  // namespace samebits
+}  // namespace samebits::emulator

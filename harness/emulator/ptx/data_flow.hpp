@@ -7,16 +7,16 @@
 #include <set>
 #include <vector>
 
-#include "harness/emulator/ptx/ptx.hpp"
+#include "harness/emulator/ptx/syntax.hpp"
 
-namespace samebits {
+namespace samebits::emulator {
 
-/// Statements are given by their position. It refers to the body.
+/// A statement is identified by its position in the body, which must outlive this.
 class DataFlow {
  public:
   using Statements = std::set<std::size_t>;
 
-  explicit DataFlow(const emulator::Entry& body);
+  explicit DataFlow(const Function& body);
 
   [[nodiscard]] const std::vector<std::uint64_t>& results(std::size_t statement) const {
     return results_[statement];
@@ -25,21 +25,21 @@ class DataFlow {
     return sources_[statement];
   }
 
-  /// Those that may read what `writer` puts in the register.
+  /// The statements that may read what `writer` puts in the register.
   [[nodiscard]] Statements readers(std::size_t writer, std::uint64_t reg) const;
 
-  /// Those whose result `reader` may find in the register.
+  /// The statements whose result `reader` may find in the register.
   [[nodiscard]] Statements writers(std::size_t reader, std::uint64_t reg) const;
 
  private:
   using Edges = std::vector<std::vector<std::size_t>>;
   using Uses = std::map<std::uint64_t, Statements>;
 
-  /// Those of `wanted` that paths from `start` reach before the register is surely overwritten.
+  /// The `wanted` statements that a path from `start` reaches before the register is overwritten.
   [[nodiscard]] Statements reached(std::size_t start, std::uint64_t reg, const Edges& edges,
                                    const Uses& wanted) const;
 
-  const emulator::Entry& body_;
+  const Function& body_;
   std::vector<std::vector<std::uint64_t>> results_;
   std::vector<std::vector<std::uint64_t>> sources_;
   Uses writers_;
@@ -48,4 +48,4 @@ class DataFlow {
   Edges previous_;
 };
 
-}  // namespace samebits
+}  // namespace samebits::emulator

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cctype>
 #include <charconv>
+#include <optional>
 
 #include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
@@ -20,10 +21,10 @@ Number number_in(const Lexer& in, std::string_view text, Base... base) {
   return value;
 }
 
-/// A variable of one element, as yet without a name.
+/// Reads the type of a variable, and gives a nameless variable of one element.
 Variable read_element(Lexer& in) {
   if (in.take_if(".attribute")) {
-    while (in.take() != ")") continue;
+    for (const std::string_view word : {"(", ".managed", ")"}) in.expect(word);
   }
   if (in.take_if(".align")) read_integer(in);
   std::size_t count = 1;
@@ -33,7 +34,7 @@ Variable read_element(Lexer& in) {
   return {.size = count * read_type_bits(in) / 8, .kind = type[1]};
 }
 
-void read_name_and_extents(Lexer& in, Variable& variable, std::size_t most_bytes) {
+void read_name_and_extents(Lexer& in, Variable& variable, std::size_t max_bytes) {
   // A pointer parameter may say what it points to.
   while (in.peek().starts_with('.')) {
     if (in.take().ends_with(".align")) read_integer(in);
@@ -41,11 +42,54 @@ void read_name_and_extents(Lexer& in, Variable& variable, std::size_t most_bytes
   variable.name = in.take();
   while (in.take_if("[")) {
     const std::uint64_t count = in.peek() == "]" ? 0 : read_integer(in);
-    if (count > most_bytes || count * variable.size > most_bytes)
-      in.fail(formatted("a variable may hold at most {} bytes", grouped(most_bytes)));
+    if (count > max_bytes || count * variable.size > max_bytes)
+      in.fail(formatted("a variable may hold at most {} bytes", grouped(max_bytes)));
     variable.size *= count;
     in.expect("]");
   }
+}
+
+/// Reads `name` or `generic(name)`, with any offset. The two are the same address here.
+Relocation read_address(Lexer& in) {
+  Relocation relocation{.target = std::string(in.take())};
+  if (relocation.target == "generic" && in.take_if("(")) {
+    relocation.target = in.take();
+    in.expect(")");
+  }
+  if (in.take_if("+")) relocation.addend = read_integer(in);
+  return relocation;
+}
+
+/// Appends one element of an initialiser: a number, an address, or a byte of an address, which is
+/// written as in 0xFF00(name).
+void read_initial_value(Lexer& in, Variable& variable, std::size_t size) {
+  std::optional<Relocation> relocation;
+  Term term;
+  if (starts_a_literal(in.peek())) {
+    term = read_literal(in);
+  } else {
+    relocation = read_address(in);
+  }
+  if (!relocation && in.take_if("(")) {
+    relocation = read_address(in);
+    relocation->shift = static_cast<unsigned>(std::countr_zero(term.value)) % 64;
+    if (term.value >> relocation->shift != 0xFF) in.fail("expected the mask of one byte");
+    relocation->size = 1;
+    term.value = 0;
+    in.expect(")");
+  } else if (relocation) {
+    if (size != 8) in.fail("an address needs 64 bits");
+    relocation->size = size;
+  }
+  if (relocation) {
+    relocation->offset = variable.contents.size();
+    variable.relocations.push_back(*std::move(relocation));
+  }
+  if (term.kind == Term::Kind::f64 && size == 4)
+    term.value =
+        std::bit_cast<std::uint32_t>(static_cast<float>(std::bit_cast<double>(term.value)));
+  for (std::size_t i = 0; i < size; ++i)
+    variable.contents.push_back(static_cast<std::byte>(term.value >> (8 * i)));
 }
 
 }  // namespace
@@ -98,31 +142,20 @@ unsigned read_type_bits(Lexer& in) {
   in.fail("the emulator does not model the type " + quote(type));
 }
 
-Variable read_variable(Lexer& in, std::size_t most_bytes) {
+Variable read_variable(Lexer& in, std::size_t max_bytes) {
   Variable variable = read_element(in);
-  read_name_and_extents(in, variable, most_bytes);
+  read_name_and_extents(in, variable, max_bytes);
   return variable;
 }
 
-std::optional<Variable> read_global(Lexer& in) {
-  const auto unmodelled = [&] {
-    while (in.take() != ";") continue;
-    return std::nullopt;
-  };
-  if (in.peek().ends_with("ref")) return unmodelled();
+Variable read_global(Lexer& in) {
   Variable variable = read_element(in);
   const std::size_t element = variable.size;
-  read_name_and_extents(in, variable, most_global_bytes);
+  read_name_and_extents(in, variable, max_global_bytes);
   for (const bool has_values = in.take_if("="); has_values && in.peek() != ";";) {
     if (in.take_if("{") || in.take_if("}") || in.take_if(",")) continue;
-    if (!starts_a_literal(in.peek()) || element > 8) return unmodelled();
-    Term term = read_literal(in);
-    if (term.kind == Term::Kind::f64 && element == 4) {
-      term.value =
-          std::bit_cast<std::uint32_t>(static_cast<float>(std::bit_cast<double>(term.value)));
-    }
-    for (std::size_t i = 0; i < element; ++i)
-      variable.contents.push_back(static_cast<std::byte>(term.value >> (8 * i)));
+    if (element == 0 || element > 8) in.fail("the emulator does not model this initialiser");
+    read_initial_value(in, variable, element);
   }
   in.expect(";");
   variable.size = std::max(variable.size, variable.contents.size());
@@ -130,11 +163,15 @@ std::optional<Variable> read_global(Lexer& in) {
 }
 
 void skip_declaration(Lexer& in) {
+  const bool is_function = is_among(in.peek(), {".entry", ".func"});
   for (int depth = 0;;) {
     const std::string_view token = in.take();
     if (token == "{") ++depth;
     if (token == "}") --depth;
-    if (depth == 0 && (token == ";" || (token == "}" && in.peek() != ";"))) return;
+    // A .pragma between a function's signature and its body ends in a semicolon too.
+    const bool is_last = token == ";" ? !is_among(in.peek(), {"{", ".pragma"}) || !is_function
+                                      : token == "}" && in.peek() != ";";
+    if (depth == 0 && is_last) return;
   }
 }
 

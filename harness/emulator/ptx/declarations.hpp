@@ -2,32 +2,30 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "harness/emulator/ptx/lexer.hpp"
-#include "harness/emulator/ptx/ptx.hpp"
+#include "harness/emulator/ptx/syntax.hpp"
 
 namespace samebits::emulator {
 
 /// Shared, local and parameter variables must leave room between them in 32-bit addresses.
-inline constexpr std::size_t most_variable_bytes = 1 << 18;
-inline constexpr std::size_t most_global_bytes = 64 << 20;
+inline constexpr std::size_t max_variable_bytes = 1 << 18;
+inline constexpr std::size_t max_global_bytes = 64 << 20;
 
 bool starts_a_literal(std::string_view token);
 Term read_literal(Lexer& in);
 std::uint64_t read_integer(Lexer& in);
 
-/// 1 for a predicate.
+/// Reads a type and gives its width, which is 1 for a predicate.
 unsigned read_type_bits(Lexer& in);
 
-/// What follows the name of a state space, up to any initialiser.
-Variable read_variable(Lexer& in, std::size_t most_bytes = most_variable_bytes);
+/// Reads what follows the name of a state space, up to any initialiser.
+Variable read_variable(Lexer& in, std::size_t max_bytes = max_variable_bytes);
 
-/// A whole declaration after `.global` or `.const`. Nothing if it is a texture or holds an address:
-/// a kernel that uses it is refused when it is decoded.
-std::optional<Variable> read_global(Lexer& in);
+/// Reads a whole declaration after `.global` or `.const`, with its initialiser.
+Variable read_global(Lexer& in);
 
-/// Through its semicolon or its closing brace.
+/// Skips a declaration through its semicolon or its closing brace.
 void skip_declaration(Lexer& in);
 
 }  // namespace samebits::emulator

@@ -1,16 +1,17 @@
+// Cuts PTX into tokens.
 #pragma once
 
 #include <string_view>
 
 namespace samebits::emulator {
 
-/// Cuts PTX into words, strings and single punctuation marks. Dots belong to words, so
-/// "ld.param.u64" and "%tid.x" are one token each.
+/// A token is a word, a string or a punctuation mark. Dots belong to words, so "ld.param.u64" and
+/// "%tid.x" are one token each. A copy of a lexer keeps its place in the text.
 class Lexer {
  public:
   explicit Lexer(std::string_view text) : rest_(text) { advance(); }
 
-  /// Empty at the end of the text.
+  /// The next token, which is empty at the end of the text.
   [[nodiscard]] std::string_view peek() const { return token_; }
   [[nodiscard]] unsigned line() const { return line_; }
 

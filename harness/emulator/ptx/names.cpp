@@ -1,10 +1,11 @@
-#include "harness/emulator/ptx/names.hpp"
-
+// Turns mangled names back into those of the source.
 #include <cxxabi.h>
 
 #include <cstdlib>
 #include <memory>
 #include <string_view>
+
+#include "harness/emulator/emulator.hpp"
 
 namespace samebits::emulator {
 

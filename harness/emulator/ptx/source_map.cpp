@@ -8,7 +8,7 @@
 namespace samebits::emulator {
 namespace {
 
-constexpr std::size_t longest_file_name = 4096;
+constexpr std::size_t max_file_name_bytes = 4096;
 
 /// nvcc finds its headers by way of its own folder.
 bool is_toolkit_header(std::string_view path) {
@@ -25,7 +25,7 @@ SourceMap::SourceMap(std::string_view ptx) {
     if (in.take() != ".file") continue;
     const std::uint64_t number = read_integer(in);
     const std::string_view name = in.take();
-    if (name.size() > 2 && name.size() < longest_file_name)
+    if (name.size() > 2 && name.size() < max_file_name_bytes)
       files_[number] = name.substr(1, name.size() - 2);
   }
 }

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "harness/emulator/ptx/lexer.hpp"
-#include "harness/emulator/ptx/ptx.hpp"
+#include "harness/emulator/ptx/syntax.hpp"
 
 namespace samebits::emulator {
 
@@ -26,7 +26,7 @@ class SourceMap {
   [[nodiscard]] SourceLine line_at(const Place& place) const;
 
   std::map<std::uint64_t, std::string> files_;
-  std::map<Place, SourceLine> latest_;  ///< what each place was last taken for
+  std::map<Place, SourceLine> latest_;  ///< the line that each place last stood for
 };
 
 }  // namespace samebits::emulator

@@ -22,16 +22,16 @@ Result isa(const IsaOptions& options) {
   std::string digits = device.info().capability;
   std::erase(digits, '.');
   const auto capability = static_cast<unsigned>(parse_unsigned("the compute capability", digits));
-  const std::vector<std::string> opcodes = probed_opcodes(capability, options.opcodes);
-  if (opcodes.empty())
+  const auto instructions = probed_instructions(capability, options.opcodes);
+  if (instructions.empty())
     throw CannotRun("no instruction matches on this GPU; try a pattern such as 'cvt.*'");
   if (options.write_ptx) {
-    write_file(*options.write_ptx, probe_ptx(opcodes, capability));
-    return {{.json = Json::object({{"instructions", opcodes.size()}})}};
+    write_file(*options.write_ptx, probe_ptx(instructions, capability));
+    return {{.json = Json::object({{"instructions", instructions.size()}})}};
   }
 
   ProgressBar progress("modules");
-  const auto found = compare_instructions(device, opcodes, capability, progress.callback());
+  const auto found = compare_instructions(device, instructions, capability, progress.callback());
   const bool agrees =
       std::ranges::all_of(found, [](const auto& one) { return one.mismatches == 0; });
   return {instructions_report(found, *backend), agrees ? Exit::done : Exit::differs};

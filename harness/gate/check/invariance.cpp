@@ -7,13 +7,11 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
-#include "harness/gate/user_kernels/job.hpp"
+#include "harness/gate/user_kernels/launch.hpp"
 #include "harness/gate/user_kernels/lint.hpp"
 
 namespace samebits {
 namespace {
-
-using emulator::Schedule;
 
 Outcome outcome_of(Tensor output) {
   const Window whole{.count = element_count(output.shape, output.dtype)};
@@ -33,9 +31,9 @@ bool is_all_nan(const Outcome& outcome) {
 }
 
 /// `which` names the rerun in the message of a fault.
-Outcome rerun(const Job& job, Device& device, const std::string& which) {
+Outcome rerun(const UserKernelLaunch& launch, Device& device, const std::string& which) {
   try {
-    return outcome_of(job.run(device, Schedule::forwards));
+    return outcome_of(launch.run(device, Schedule::forwards));
   } catch (const KernelFault& fault) {
     throw KernelFault("{}: {}", which, fault.what());
   }
@@ -43,7 +41,8 @@ Outcome rerun(const Job& job, Device& device, const std::string& which) {
 
 /// The first place at which the kernel breaks the lint rule, as in "sum.cu:12".
 std::optional<std::string> place_of(const LintRule& rule, const Case& test) {
-  for (const LintFinding& finding : lint_kernel(*test.user_kernel->kernel->source, Job(test).entry())) {
+  for (const LintFinding& finding :
+       lint_kernel(*test.user_kernel->kernel->source, UserKernelLaunch(test).entry())) {
     if (finding.rule->name == rule.name)
       return formatted("{}:{}", printable(Path(finding.file).filename().native()), finding.line);
   }
@@ -53,7 +52,11 @@ std::optional<std::string> place_of(const LintRule& rule, const Case& test) {
 class InvarianceCheck {
  public:
   InvarianceCheck(const Case& test, Device& device, const Outcome& first)
-      : test_(test), kernel_(*test.user_kernel->kernel), device_(device), job_(test), outcome_(first) {}
+      : test_(test),
+        kernel_(*test.user_kernel->kernel),
+        device_(device),
+        launch_(test),
+        outcome_(first) {}
 
   [[nodiscard]] std::optional<Failure> run() const {
     if (auto failure = with_the_order()) return failure;
@@ -72,7 +75,7 @@ class InvarianceCheck {
   [[nodiscard]] std::optional<Failure> with_the_order() const {
     for (std::uint64_t number = 1; number <= kernel_.shuffles + 1; ++number) {
       const auto schedule = static_cast<Schedule>(number);
-      Outcome again = outcome_of(job_.run(device_, schedule));
+      Outcome again = outcome_of(launch_.run(device_, schedule));
       again.after = outcome_.after;
       const auto mismatch = compare(again, outcome_);
       if (mismatch)
@@ -84,7 +87,7 @@ class InvarianceCheck {
 
   [[nodiscard]] std::string cause_of(const Mismatch& mismatch, Schedule schedule) const {
     const WrongElement& element = mismatch.first.at(0);
-    const Bytes other_poison(size_of(mismatch.dtype), emulator::poison_of(schedule));
+    const Bytes other_poison(size_of(mismatch.dtype), poison_of(schedule));
     if (is_poison(element.wanted, mismatch.dtype) &&
         element.got == bits_at(other_poison, mismatch.dtype, 0))
       return "it leaves output unwritten, or fills it from memory that it never wrote";
@@ -99,8 +102,8 @@ class InvarianceCheck {
   [[nodiscard]] std::optional<Failure> with_the_cap() const {
     const std::int64_t first_cap = test_.user_kernel->first_cap;
     if (kernel_.depends_on_cap || first_cap == test_.setting.cap) return std::nullopt;
-    const Outcome first =
-        rerun(Job(test_, {{"cap", first_cap}}), device_, formatted("at cap {}", first_cap));
+    const Outcome first = rerun(UserKernelLaunch(test_, {{"cap", first_cap}}), device_,
+                                formatted("at cap {}", first_cap));
     const auto mismatch = compare(outcome_, first);
     if (!mismatch) return std::nullopt;
     return mismatch_failure(OddOneOut::kernel,
@@ -111,12 +114,12 @@ class InvarianceCheck {
   }
 
   [[nodiscard]] std::optional<Failure> with_the_batch() const {
-    const std::uint64_t rows = kernel_.batch.empty() ? 0 : job_.rows();
+    const std::uint64_t rows = kernel_.batch.empty() ? 0 : launch_.rows();
     if (rows < 2) return std::nullopt;
     for (const std::uint64_t row : std::set{std::uint64_t{0}, rows / 2, rows - 1}) {
-      const Job job = job_.row_alone(row);
-      if (job.shape() == job_.shape()) break;  // this output is not by row
-      const Outcome alone = rerun(job, device_, formatted("for row {} alone", row));
+      const UserKernelLaunch launch = launch_.row_alone(row);
+      if (launch.shape() == launch_.shape()) break;  // this output is not by row
+      const Outcome alone = rerun(launch, device_, formatted("for row {} alone", row));
       Outcome batch = outcome_;
       std::ranges::copy(alone.bytes, &batch.bytes[row * alone.bytes.size()]);
       if (const auto mismatch = compare(batch, outcome_)) {
@@ -132,14 +135,14 @@ class InvarianceCheck {
   const Case& test_;
   const UserKernel& kernel_;
   Device& device_;
-  Job job_;
+  UserKernelLaunch launch_;
   const Outcome& outcome_;
 };
 
 }  // namespace
 
 Outcome run_user_kernel(const Case& test, Device& device) {
-  return outcome_of(Job(test).run(device, Schedule::forwards));
+  return outcome_of(UserKernelLaunch(test).run(device, Schedule::forwards));
 }
 
 std::optional<Failure> check_invariance(const Case& test, Device& device, const Outcome& first) {

@@ -9,10 +9,10 @@
 #include "harness/core/text.hpp"
 #include "harness/gate/cases/call_reader.hpp"
 #include "harness/gate/cases/filter.hpp"
+#include "harness/gate/golden/golden.hpp"
 #include "harness/gate/ports/port.hpp"
 #include "harness/gate/user_kernels/declaration.hpp"
-#include "harness/gate/user_kernels/job.hpp"
-#include "harness/gate/golden/golden.hpp"
+#include "harness/gate/user_kernels/launch.hpp"
 
 namespace samebits {
 namespace {
@@ -113,7 +113,7 @@ class KernelExpander {
       test.expected = held_to::Reference{};
       test.user_kernel = instance;
       try {
-        static_cast<void>(Job(test));
+        static_cast<void>(UserKernelLaunch(test));
       } catch (const BadInput& error) {
         throw BadInput("for {}: {}", test.name, error.what());
       }
@@ -161,14 +161,15 @@ class KernelExpander {
     for (; instance.output < kernel.buffers.size(); ++instance.output) {
       if (kernel.buffers[instance.output].role != Role::output) continue;
       test.user_kernel = std::make_shared<const UserKernelCase>(instance);
-      const Job job(test);
-      if (element_count(job.shape(), job.dtype()) == 0)
+      const UserKernelLaunch launch(test);
+      if (element_count(launch.shape(), launch.dtype()) == 0)
         throw BadInput("an output is empty, so there is nothing to check");
-      has_rows = has_rows || kernel.batch.empty() || job.rows() < 2 ||
-                 job.row_alone(0).shape() != job.shape();
-      test.call.dtype = job.dtype();
+      has_rows = has_rows || kernel.batch.empty() || launch.rows() < 2 ||
+                 launch.row_alone(0).shape() != launch.shape();
+      test.call.dtype = launch.dtype();
 
-      std::string key = formatted("{}/{}/{}", kernel.name, user_kernel_rules, name_of(job.dtype()));
+      std::string key =
+          formatted("{}/{}/{}", kernel.name, user_kernel_rules, name_of(launch.dtype()));
       if (has_several) key += "/output=" + kernel.buffers[instance.output].name;
       for (const auto& [name, size] : instance.sizes)
         key += formatted("/{}={}", name,

@@ -36,15 +36,17 @@ struct LintFinding {
   const LintRule* rule;
   std::string kernel;
   std::string instruction;
-  std::string file;  ///< the user's own, if it is PTX or has no line information
+  std::string file;  ///< the file that the user named, if that is PTX or has no line information
   unsigned line;
   emulator::SourceLine source;
 };
 
-/// By file and line, with one finding of a rule for each line.
-std::vector<LintFinding> lint_kernel(const KernelSource& source, const emulator::Entry& kernel);
+/// The findings are sorted by file and line, with one for each rule that a line breaks.
+std::vector<LintFinding> lint_kernel(const KernelSource& source,
+                                     const emulator::KernelInfo& kernel);
 
-/// The same for every kernel and function. Throws CannotRun if there are none.
+/// Lints every kernel and function. Throws CannotRun if there are none, and BadInput if one of
+/// them cannot be read.
 std::vector<LintFinding> lint_file(const KernelSource& source);
 
 }  // namespace samebits

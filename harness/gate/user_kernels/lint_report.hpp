@@ -1,3 +1,4 @@
+// What `samebits lint` prints.
 #pragma once
 
 #include <span>
@@ -8,7 +9,7 @@
 
 namespace samebits {
 
-/// In the form of a compiler's messages, which editors can follow.
+/// The text has the form of a compiler's messages, which editors can follow.
 Report lint_report(std::span<const LintFinding> findings, Palette palette = {});
 
 }  // namespace samebits

@@ -15,7 +15,7 @@
 #include "harness/core/machine.hpp"
 #include "harness/core/text.hpp"
 #include "harness/core/text_file.hpp"
-#include "harness/emulator/ptx/ptx.hpp"
+#include "harness/emulator/emulator.hpp"
 
 namespace samebits {
 namespace {
@@ -112,14 +112,14 @@ std::string compile_to_ptx(const Path& source, const std::vector<std::string>& f
   if (!has("-std") && !has("--std")) words.emplace_back("-std=c++20");
   words.insert(words.end(), flags.begin(), flags.end());
   if (run_program(words, folder, scratch / "log"))
-    return read_file(scratch / "kernel.ptx", emulator::most_ptx_bytes);
+    return read_file(scratch / "kernel.ptx", emulator::max_ptx_bytes);
 
-  if (const std::string bytes = read_file(file, emulator::most_ptx_bytes);
+  if (const std::string bytes = read_file(file, emulator::max_ptx_bytes);
       !bytes.ends_with(decode_text(bytes))) {
     throw BadInput("nvcc cannot compile {}: save it as UTF-8", quote_path(source));
   }
   constexpr std::size_t most_lines = 30;
-  const std::string log = read_file(scratch / "log", emulator::most_ptx_bytes);
+  const std::string log = read_file(scratch / "log", emulator::max_ptx_bytes);
   std::vector<std::string_view> lines = split(trimmed(log), '\n');
   lines.resize(std::min(lines.size(), most_lines));
   throw BadInput("nvcc cannot compile {}:\n  {}", quote_path(source),

@@ -1,3 +1,4 @@
+// Compiles a user's .cu file to PTX.
 #pragma once
 
 #include <string>
@@ -7,8 +8,8 @@
 
 namespace samebits {
 
-/// With line information, and for compute capability 7.5 unless `flags` name another. nvcc runs in
-/// `folder`. Throws BadInput with nvcc's messages, or CannotRun if there is no nvcc.
+/// The PTX has line information, and is for compute capability 7.5 unless `flags` name another.
+/// nvcc runs in `folder`. Throws BadInput with nvcc's messages, or CannotRun if there is no nvcc.
 std::string compile_to_ptx(const Path& source, const std::vector<std::string>& flags,
                            const Path& folder);
 

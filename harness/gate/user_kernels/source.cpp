@@ -6,7 +6,6 @@
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "harness/core/text_file.hpp"
-#include "harness/emulator/ptx/names.hpp"
 #include "harness/gate/user_kernels/nvcc.hpp"
 
 namespace samebits {
@@ -30,15 +29,15 @@ KernelSource::KernelSource(Path file, std::vector<std::string> flags, Path folde
 
 bool KernelSource::is_ptx() const { return lowercase(file_.extension().native()) == ".ptx"; }
 
-const emulator::Module& KernelSource::module() const {
+const emulator::Ptx& KernelSource::ptx() const {
   const std::scoped_lock lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
-  if (module_) return *module_;
+  if (ptx_) return *ptx_;
   try {
-    const std::string text = is_ptx() ? decode_text(read_file(file_, emulator::most_ptx_bytes))
+    const std::string text = is_ptx() ? decode_text(read_file(file_, emulator::max_ptx_bytes))
                                       : compile_to_ptx(file_, flags_, folder_);
     try {
-      module_ = std::make_unique<emulator::Module>(text);
+      ptx_ = emulator::Ptx::parse(text);
     } catch (const CannotRun& error) {
       throw BadInput("{}: {}", quote_path(file_), error.what());
     }
@@ -46,27 +45,26 @@ const emulator::Module& KernelSource::module() const {
     failure_ = std::current_exception();
     throw;
   }
-  return *module_;
+  return *ptx_;
 }
 
-const emulator::Entry& KernelSource::kernel(const std::string& name) const {
-  const std::vector<emulator::Entry>& kernels = module().ptx().kernels;
-  std::vector<const emulator::Entry*> found;
-  for (const emulator::Entry& entry : kernels) {
-    if (entry.name == name) return entry;
-    const std::string full = "::" + without_spaces(emulator::readable_name(entry.name));
-    if (full.ends_with("::" + without_spaces(name))) found.push_back(&entry);
+emulator::KernelInfo KernelSource::kernel(const std::string& name) const {
+  const std::vector<std::string> kernels = ptx().entries();
+  std::vector<std::string> found;
+  for (const std::string& entry : kernels) {
+    if (entry == name) return ptx().kernel(entry);
+    const std::string full = "::" + without_spaces(emulator::readable_name(entry));
+    if (full.ends_with("::" + without_spaces(name))) found.push_back(entry);
   }
-  if (found.size() == 1) return *found[0];
+  if (found.size() == 1) return ptx().kernel(found[0]);
   if (!found.empty()) {
     throw BadInput("{} has several kernels named {}: give one of {}", quote_path(file_),
-                   quote(name),
-                   join(found, ", ", [](const auto* entry) { return quote(entry->name); }));
+                   quote(name), join(found, ", ", quote));
   }
   constexpr std::size_t most_named = 20;
   const std::string names =
       join(std::span(kernels).first(std::min(kernels.size(), most_named)), ", ",
-           [](const auto& entry) { return quote(emulator::readable_name(entry.name)); });
+           [](const auto& entry) { return quote(emulator::readable_name(entry)); });
   throw BadInput("{} has no kernel named {}; it has {}", quote_path(file_), quote(name),
                  names.empty() ? "none, and a template needs an explicit instantiation" : names);
 }

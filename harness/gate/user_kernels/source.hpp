@@ -12,7 +12,7 @@
 
 namespace samebits {
 
-/// It is read, or compiled with nvcc, on first use. Threads may share one.
+/// The file is read, or compiled with nvcc, on first use. Threads may share one.
 class KernelSource {
  public:
   /// `flags` go to nvcc, which runs in `folder`. Throws BadInput if there is no such file.
@@ -21,18 +21,19 @@ class KernelSource {
   [[nodiscard]] const Path& file() const { return file_; }
   [[nodiscard]] bool is_ptx() const;
 
-  /// Throws BadInput if it does not compile, and CannotRun without nvcc.
-  [[nodiscard]] const emulator::Module& module() const;
+  /// Throws BadInput if the file does not compile, and CannotRun without nvcc.
+  [[nodiscard]] const emulator::Ptx& ptx() const;
 
-  /// By its name in the PTX, or in C++ without the parameters, as in "sum<float>". Throws BadInput.
-  [[nodiscard]] const emulator::Entry& kernel(const std::string& name) const;
+  /// Finds a kernel by its name in the PTX, or in C++ without the parameters, as in "sum<float>".
+  /// Throws BadInput if there is none, and NotModelled if its parameters cannot be read.
+  [[nodiscard]] emulator::KernelInfo kernel(const std::string& name) const;
 
  private:
   Path file_;
   std::vector<std::string> flags_;
   Path folder_;
   mutable std::mutex mutex_;
-  mutable std::unique_ptr<const emulator::Module> module_;
+  mutable std::shared_ptr<const emulator::Ptx> ptx_;
   mutable std::exception_ptr failure_;
 };
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "harness/compute/devices/device.hpp"
 #include "harness/core/parallel.hpp"
+#include "harness/emulator/emulator.hpp"
 
 namespace samebits {
 
@@ -24,16 +26,18 @@ struct InstructionComparison {
   std::vector<Disagreement> first_mismatches;
 };
 
-/// The instructions that a compute capability has, such as 86, and that match a glob if there are
-/// any. Loads, stores and what only the decoder asks for are left out.
-std::vector<std::string> probed_opcodes(unsigned capability,
-                                        const std::vector<std::string>& globs = {});
+using ProbedInstructions = std::span<const emulator::InstructionInfo>;
 
-/// A module with a kernel `probe` that runs them all.
-std::string probe_ptx(std::span<const std::string> opcodes, unsigned capability);
+/// The self-contained instructions that a compute capability such as 86 has. If there are globs,
+/// only those that match one.
+std::vector<emulator::InstructionInfo> probed_instructions(
+    unsigned capability, const std::vector<std::string>& globs = {});
+
+/// A module whose kernel `probe` runs each of the instructions.
+std::string probe_ptx(ProbedInstructions instructions, unsigned capability);
 
 std::vector<InstructionComparison> compare_instructions(Device& device,
-                                                        std::span<const std::string> opcodes,
+                                                        ProbedInstructions instructions,
                                                         unsigned capability,
                                                         const OnProgress& on_progress = {});
 

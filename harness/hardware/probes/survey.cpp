@@ -68,26 +68,26 @@ class Tally {
   }
 
   void append(const Tally& next) {
-    const InstructionSurvey& found = next.survey_;
+    const SfuComparison& found = next.survey_;
     survey_.modelled += found.modelled;
     survey_.mismatches += found.mismatches;
     survey_.unmodelled += found.unmodelled;
     for (const auto& mismatch : found.first_mismatches) list(survey_.first_mismatches, mismatch);
-    for (const InstructionSurvey::Run& run : found.first_runs) add_run(run);
+    for (const SfuComparison::Run& run : found.first_runs) add_run(run);
     if (found.run_count == found.first_runs.size()) return;
     survey_.run_count += found.run_count - found.first_runs.size();
     last_run_ = next.last_run_;
   }
 
-  [[nodiscard]] const InstructionSurvey& survey() const { return survey_; }
+  [[nodiscard]] const SfuComparison& survey() const { return survey_; }
 
  private:
   template <class T>
   static void list(std::vector<T>& items, const T& item) {
-    if (items.size() < InstructionSurvey::most_listed) items.push_back(item);
+    if (items.size() < SfuComparison::most_listed) items.push_back(item);
   }
 
-  void add_run(const InstructionSurvey::Run& run) {
+  void add_run(const SfuComparison::Run& run) {
     if (survey_.run_count > 0 && last_run_.output == run.output &&
         last_run_.last + stride_ == run.first) {
       last_run_.last = run.last;
@@ -100,8 +100,8 @@ class Tally {
   }
 
   std::uint32_t stride_;
-  InstructionSurvey survey_;
-  InstructionSurvey::Run last_run_{};
+  SfuComparison survey_;
+  SfuComparison::Run last_run_{};
 };
 
 /// Hands out the device's outputs a batch at a time.
@@ -135,11 +135,11 @@ class Probe {
 
 }  // namespace
 
-std::vector<InstructionSurvey> survey_special_functions(Device& device, std::uint32_t stride,
-                                                        const OnProgress& on_progress) {
+std::vector<SfuComparison> survey_special_functions(Device& device, std::uint32_t stride,
+                                                    const OnProgress& on_progress) {
   const std::uint64_t inputs = ceil_div(std::uint64_t{1} << 32, stride);
   Probe probe(device, stride);
-  std::vector<InstructionSurvey> surveys;
+  std::vector<SfuComparison> surveys;
   for (const Instruction& instruction : instructions) {
     Tally total(stride);
     Sha256 hash;
@@ -166,7 +166,7 @@ std::vector<InstructionSurvey> survey_special_functions(Device& device, std::uin
       if (on_progress)
         on_progress((surveys.size() * inputs) + batch.end(), instructions.size() * inputs);
     }
-    InstructionSurvey& survey = surveys.emplace_back(total.survey());
+    SfuComparison& survey = surveys.emplace_back(total.survey());
     survey.instruction = instruction.name;
     survey.sha256 = hash.finish();
   }

@@ -12,7 +12,7 @@
 
 namespace samebits {
 
-struct InstructionSurvey {
+struct SfuComparison {
   static constexpr std::size_t most_listed = 32;
 
   struct Disagreement {
@@ -37,13 +37,13 @@ struct InstructionSurvey {
   std::uint64_t run_count = 0;
   std::vector<Run> first_runs;
 
-  /// Over all of the device's outputs, modelled or not: each 2^16 of them are hashed, and then
-  /// the text of those digests, so that every core can help.
+  /// A digest of all the device's outputs, modelled or not. Each 2^16 outputs are hashed, and then
+  /// the text of those digests is hashed, so that every core can help.
   std::string sha256;
 };
 
 /// Tries every `stride`th bit pattern, from 0.
-std::vector<InstructionSurvey> survey_special_functions(Device& device, std::uint32_t stride,
-                                                        const OnProgress& on_progress = {});
+std::vector<SfuComparison> survey_special_functions(Device& device, std::uint32_t stride,
+                                                    const OnProgress& on_progress = {});
 
 }  // namespace samebits

@@ -9,12 +9,12 @@ namespace {
 
 std::string hex(std::uint32_t bits) { return hex_text(bits, DType::u32); }
 
-Json survey_json(const InstructionSurvey& survey) {
-  const auto disagreement = [](const InstructionSurvey::Disagreement& found) {
+Json survey_json(const SfuComparison& survey) {
+  const auto disagreement = [](const SfuComparison::Disagreement& found) {
     return Json::object(
         {{"input", hex(found.input)}, {"device", hex(found.device)}, {"model", hex(found.model)}});
   };
-  const auto run = [](const InstructionSurvey::Run& found) {
+  const auto run = [](const SfuComparison::Run& found) {
     return Json::object(
         {{"first", hex(found.first)}, {"last", hex(found.last)}, {"output", hex(found.output)}});
   };
@@ -75,10 +75,10 @@ Report instructions_report(std::span<const InstructionComparison> comparisons,
                                 {"unequal", unequal}})};
 }
 
-Report survey_report(std::span<const InstructionSurvey> surveys, std::uint32_t stride,
+Report survey_report(std::span<const SfuComparison> surveys, std::uint32_t stride,
                      const Backend& backend) {
   std::vector<Row> rows{{"instruction", "modelled inputs", "mismatches", "other inputs"}};
-  for (const InstructionSurvey& survey : surveys) {
+  for (const SfuComparison& survey : surveys) {
     rows.push_back({std::string(survey.instruction), grouped(survey.modelled),
                     grouped(survey.mismatches), grouped(survey.unmodelled)});
     if (survey.first_mismatches.empty()) continue;

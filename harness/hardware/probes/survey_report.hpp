@@ -1,3 +1,4 @@
+// What `samebits sfu` and `samebits isa` print.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,7 @@
 
 namespace samebits {
 
-Report survey_report(std::span<const InstructionSurvey> surveys, std::uint32_t stride,
+Report survey_report(std::span<const SfuComparison> surveys, std::uint32_t stride,
                      const Backend& backend);
 
 Report instructions_report(std::span<const InstructionComparison> comparisons,

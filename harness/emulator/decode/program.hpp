@@ -1,0 +1,59 @@
+// A kernel decoded for execution. A literal is a register that starts out filled.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "harness/emulator/isa/instruction_set.hpp"
+#include "harness/emulator/ptx/syntax.hpp"
+
+namespace samebits::emulator {
+
+struct Slot {
+  Register where = 0;
+  bool wide = false;
+};
+
+/// The special registers that depend on the launch. All but the last have an x, a y and a z.
+enum class Special : std::uint8_t { tid, ntid, ctaid, nctaid, dynamic_smem_size };
+
+struct SpecialRegister {
+  Special which;
+  unsigned axis;
+  Register where;
+};
+
+/// A wide register that a launch fills with the address of one of its module's variables.
+struct VariableAddress {
+  std::string name;
+  Register where;
+};
+
+/// It refers to its ParsedModule. Loaded modules share it, so it holds nothing of theirs.
+struct Program {
+  Program() = default;
+  Program(Program&&) = default;  // not a copy: instructions point into `operands`
+
+  Function kernel;  ///< with its calls inlined
+  KernelInfo info;
+  std::vector<Instruction> code;  ///< ends with an exit
+  std::vector<Register> operands;
+  RegisterFile initial_registers;
+  std::vector<SpecialRegister> specials;
+  std::vector<VariableAddress> variable_addresses;
+  std::vector<Slot> declared;  ///< the registers that the PTX declares, which start poisoned
+  Handler read_guard = nullptr;
+  bool has_barrier = false;
+
+  /// It has atomics or volatile accesses, so one thread may wait for another without a barrier.
+  bool communicates = false;
+};
+
+KernelInfo describe_kernel(const Function& kernel);
+
+/// Throws NotModelled, naming the instruction and its line, for anything not modelled exactly.
+Program decode(const ParsedModule& module, const Function& kernel,
+               const InstructionSet& set = instruction_set());
+
+}  // namespace samebits::emulator

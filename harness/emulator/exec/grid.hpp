@@ -1,0 +1,15 @@
+// Runs the blocks of a launch, in the order that its schedule asks for.
+#pragma once
+
+#include <span>
+
+#include "harness/emulator/decode/program.hpp"
+
+namespace samebits::emulator {
+
+/// `initial_registers` are the program's, with the addresses of any variables filled in. Throws
+/// KernelFault.
+void run_grid(const Program& program, const LaunchConfig& config, std::span<const Bytes> arguments,
+              const AddressSpace& global, const RegisterFile& initial_registers);
+
+}  // namespace samebits::emulator

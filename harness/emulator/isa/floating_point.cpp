@@ -1,0 +1,144 @@
+// PTX ISA, "Floating-Point Instructions" and "Half Precision Floating-Point Instructions", in every
+// rounding mode and treatment of subnormals. The approximate ones are in approximations.cpp.
+#include <cmath>
+
+#include "harness/core/format.hpp"
+#include "harness/emulator/isa/floats.hpp"
+
+namespace samebits::emulator {
+namespace {
+
+using Clamp = std::uint64_t (FloatType::*)(std::uint64_t) const;
+
+/// An instruction on one type, which is spelt HEAD{.ftz}TAIL.TYPE.
+struct Variants {
+  std::string head;
+  std::string_view tail;
+  std::size_t sources;
+  Scalar scalar;
+  unsigned oldest_gpu;
+  Clamp clamp = nullptr;
+};
+
+/// Defines it with and without .ftz, and for a 16-bit type also on pairs.
+void define_variants(InstructionSet& set, const FloatType& type, const Variants& variants) {
+  for (const bool flushes : {false, true}) {
+    if (flushes && !type.can_flush()) continue;
+    const Scalar whole = [=, scalar = variants.scalar, clamp = variants.clamp](Operands x) {
+      for (std::uint64_t& operand : x) operand = flushes ? type.flushed(operand) : operand;
+      const std::uint64_t result = flushes ? type.flushed(scalar(x)) : scalar(x);
+      return clamp != nullptr ? (type.*clamp)(result) : result;
+    };
+    const std::string opcode =
+        formatted("{}{}{}{}", variants.head, flushes ? ".ftz" : "", variants.tail, type.name);
+    set.define(opcode, type.operand(), std::vector(variants.sources, type.operand()), whole)
+        .oldest_gpu = variants.oldest_gpu;
+    if (type.bits != 16) continue;
+    set.define(opcode + "x2", b32, std::vector(variants.sources, b32), on_both_halves(whole))
+        .oldest_gpu = variants.oldest_gpu;
+  }
+}
+
+struct Operation {
+  std::string_view name;
+  std::size_t sources;
+  Arithmetic arithmetic;
+  bool is_basic;  ///< it can saturate, and the 16-bit types have it
+};
+
+constexpr auto operations = std::to_array<Operation>({
+    {"add", 2, [](double a, double b, double) { return a + b; }, true},
+    {"sub", 2, [](double a, double b, double) { return a - b; }, true},
+    {"mul", 2, [](double a, double b, double) { return a * b; }, true},
+    {"fma", 3, [](double a, double b, double c) { return std::fma(a, b, c); }, true},
+    {"mad", 3, [](double a, double b, double c) { return std::fma(a, b, c); }, false},
+    {"div", 2, [](double a, double b, double) { return a / b; }, false},
+    {"rcp", 1, [](double a, double, double) { return 1 / a; }, false},
+    {"sqrt", 1, [](double a, double, double) { return std::sqrt(a); }, false},
+});
+
+void define_operation(InstructionSet& set, const FloatType& type, const Operation& operation) {
+  const bool is_fma = operation.name == "fma";
+  const unsigned oldest_gpu = type != bf16 ? 0 : (is_fma ? 80 : 90);
+  for (const auto& [modifier, rounding] : roundings) {
+    if (type.bits == 16 && (rounding != Rounding::nearest || !operation.is_basic)) return;
+    const Scalar scalar = [type, rounding, arithmetic = operation.arithmetic](const Operands& x) {
+      return calculate(arithmetic, type, rounding, x);
+    };
+    std::vector heads{std::string(operation.name) + std::string(modifier)};
+    // ptxas may fuse the forms without a rounding mode, which `samebits lint` reports.
+    if (rounding == Rounding::nearest && operation.is_basic && !is_fma)
+      heads.emplace_back(operation.name);
+    for (const std::string& head : heads) {
+      define_variants(set, type, {head, "", operation.sources, scalar, oldest_gpu});
+      if (operation.is_basic && type.can_flush())
+        define_variants(
+            set, type,
+            {head, ".sat", operation.sources, scalar, oldest_gpu, &FloatType::saturated});
+      if (is_fma && type.bits == 16)
+        define_variants(set, type,
+                        {head, ".relu", operation.sources, scalar, 80, &FloatType::rectified});
+    }
+  }
+}
+
+/// A number beats a NaN, unless the NaN is asked for, and -0 is below +0.
+std::uint64_t extreme(const FloatType& type, const Operands& x, bool is_max, bool keeps_nan) {
+  const double a = type.value(x[0]);
+  const double b = type.value(x[1]);
+  if (keeps_nan ? std::isunordered(a, b) : std::isnan(a) && std::isnan(b))
+    return type.rounded(a + b);
+  if (std::isunordered(a, b)) return std::isnan(a) ? x[1] : x[0];
+  const bool is_above = a == b ? !std::signbit(a) : a > b;
+  return is_above == is_max ? x[0] : x[1];
+}
+
+void define_signs_and_extremes(InstructionSet& set, const FloatType& type) {
+  const unsigned oldest_gpu = type == bf16 ? 80 : 0;
+  const Scalar negated = [=](const Operands& x) { return type.rounded(-type.value(x[0])); };
+  const Scalar absolute = [=](const Operands& x) {
+    return type.rounded(std::fabs(type.value(x[0])));
+  };
+  define_variants(set, type, {"neg", "", 1, negated, oldest_gpu});
+  define_variants(set, type, {"abs", "", 1, absolute, oldest_gpu});
+  for (const bool is_max : {false, true}) {
+    for (const bool keeps_nan : {false, true}) {
+      if (keeps_nan && type.bits == 64) continue;
+      const Scalar chosen = [=](const Operands& x) { return extreme(type, x, is_max, keeps_nan); };
+      define_variants(set, type,
+                      {is_max ? "max" : "min", keeps_nan ? ".NaN" : "", 2, chosen,
+                       keeps_nan || type.bits == 16 ? 80U : 0U});
+    }
+  }
+}
+
+void define_copysign_and_tests(InstructionSet& set, const FloatType& type) {
+  const std::string name(type.name);
+  set.define("copysign" + name, type.operand(), {type.operand(), type.operand()},
+             [type](const Operands& x) { return (x[0] & type.sign()) | (x[1] & ~type.sign()); });
+  // Each test is a range of magnitudes. Zeros count as normal.
+  const auto test = [&](const char* what, std::uint64_t from, std::uint64_t below, bool or_zero) {
+    set.define("testp." + (what + name), predicate, {type.operand()}, [=](const Operands& x) {
+      const std::uint64_t magnitude = x[0] & ~type.sign();
+      return (magnitude >= from && magnitude < below) || (or_zero && magnitude == 0);
+    });
+  };
+  test("finite", 0, type.infinity(), false);
+  test("infinite", type.infinity(), type.infinity() + 1, false);
+  test("number", 0, type.infinity() + 1, false);
+  test("notanumber", type.infinity() + 1, type.sign(), false);
+  test("normal", type.smallest_normal(), type.infinity(), true);
+  test("subnormal", 1, type.smallest_normal(), false);
+}
+
+}  // namespace
+
+void define_floating_point(InstructionSet& set) {
+  for (const FloatType& type : float_types) {
+    for (const Operation& operation : operations) define_operation(set, type, operation);
+    define_signs_and_extremes(set, type);
+    if (type.bits > 16) define_copysign_and_tests(set, type);
+  }
+}
+
+}  // namespace samebits::emulator

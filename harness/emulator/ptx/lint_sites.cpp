@@ -1,0 +1,157 @@
+#include "harness/emulator/ptx/lint_sites.hpp"
+
+#include <set>
+
+#include "harness/emulator/ptx/data_flow.hpp"
+#include "harness/emulator/ptx/inline_calls.hpp"
+
+namespace samebits::emulator {
+namespace {
+
+bool is_on_floats(const Statement& statement) {
+  return statement.opcode->has_type({"f16", "f16x2", "bf16", "bf16x2", "f32", "f32x2", "f64"});
+}
+
+/// A rounding modifier tells ptxas to leave an instruction as it is.
+bool may_be_fused(const Statement& statement) {
+  return is_on_floats(statement) && !statement.opcode->has_modifier({"rn", "rz", "rm", "rp"});
+}
+
+/// ptxas expands an approximate division into a reciprocal and a multiply, and scales a
+/// reciprocal that keeps subnormals.
+bool ends_in_a_free_multiply(const Statement& statement) {
+  if (!may_be_fused(statement) || statement.opcode->has_modifier({"sat"})) return false;
+  return statement.opcode->is_one_of({"mul", "div"}) ||
+         (statement.opcode->is_one_of({"rcp"}) && !statement.opcode->has_modifier({"ftz"}));
+}
+
+/// The sums into which ptxas may fuse a product. It does so only if that spares the multiply, so
+/// there are none if anything else needs the product, or if it merges with another value.
+DataFlow::Statements fusing_sums(const Function& body, const DataFlow& flow, std::size_t multiply) {
+  DataFlow::Statements sums;
+  DataFlow::Statements seen{multiply};
+  for (std::vector<std::size_t> copies{multiply}; !copies.empty();) {
+    const std::size_t copy = copies.back();
+    copies.pop_back();
+    for (const std::uint64_t reg : flow.results(copy)) {
+      for (const std::size_t reader : flow.readers(copy, reg)) {
+        const Statement& statement = body.statements[reader];
+        if (flow.writers(reader, reg).size() > 1) return {};
+        if (statement.opcode->is_one_of({"add", "sub"}) && may_be_fused(statement)) {
+          sums.insert(reader);
+        } else if (!statement.opcode->is_one_of({"mov", "neg", "abs"})) {
+          return {};
+        } else if (seen.insert(reader).second) {
+          copies.push_back(reader);
+        }
+      }
+    }
+  }
+  return sums;
+}
+
+/// Whether a float sum goes into the statement, by way of whatever packs it into a word.
+bool stores_a_sum(const Function& body, const DataFlow& flow, std::size_t swap) {
+  DataFlow::Statements seen{swap};
+  for (std::vector<std::size_t> open{swap}; !open.empty();) {
+    const std::size_t reader = open.back();
+    open.pop_back();
+    for (const std::uint64_t reg : flow.sources(reader)) {
+      for (const std::size_t writer : flow.writers(reader, reg)) {
+        const Statement& statement = body.statements[writer];
+        if (statement.opcode->is_one_of({"add", "sub", "fma"}) && is_on_floats(statement))
+          return true;
+        if (statement.opcode->is_one_of(
+                {"mov", "cvt", "and", "or", "shl", "prmt", "bfi", "selp"}) &&
+            seen.insert(writer).second)
+          open.push_back(writer);
+      }
+    }
+  }
+  return false;
+}
+
+/// The register that says where or when a thread runs, if the statement reads one.
+std::string_view device_register(const Statement& statement) {
+  for (const Operand& operand : statement.operands) {
+    for (const Term& term : operand.terms) {
+      for (const char* prefix :
+           {"%smid", "%nsmid", "%warpid", "%nwarpid", "%gridid", "%clock", "%globaltimer", "%pm"}) {
+        if (term.kind == Term::Kind::name && term.name.starts_with(prefix)) return term.name;
+      }
+    }
+  }
+  return {};
+}
+
+void add_sites_of_body(const Function& body, std::vector<LintSite>& sites) {
+  const DataFlow flow(body);
+  DataFlow::Statements fusable;
+  for (std::size_t i = 0; i < body.statements.size(); ++i) {
+    if (ends_in_a_free_multiply(body.statements[i])) fusable.merge(fusing_sums(body, flow, i));
+  }
+
+  const std::string name = readable_name(body.name);
+  for (std::size_t i = 0; i < body.statements.size(); ++i) {
+    const Statement& statement = body.statements[i];
+    const Opcode& opcode = *statement.opcode;
+    const auto add = [&](LintSite::Kind kind, std::string_view instruction) {
+      sites.push_back({kind, name, std::string(instruction), statement.line, statement.source});
+    };
+    if (fusable.contains(i)) add(LintSite::Kind::fusable, opcode.text);
+    // Types without an atomic sum of their own get one from a compare-and-swap loop.
+    const bool adds = opcode.has_modifier({"add"}) && is_on_floats(statement);
+    if (opcode.row->effect == Effect::atomic &&
+        (adds || (opcode.has_modifier({"cas"}) && stores_a_sum(body, flow, i))))
+      add(LintSite::Kind::float_atomic, opcode.text);
+    if (const std::string_view special = device_register(statement); !special.empty())
+      add(LintSite::Kind::device_id, special);
+    if (opcode.has_modifier({"approx", "full"})) add(LintSite::Kind::approximate, opcode.text);
+  }
+}
+
+/// Inlining gives library code the line of its call. What cannot be inlined is read as it is.
+void add_sites(const ParsedModule& module, const Function& function, std::vector<LintSite>& sites) {
+  try {
+    add_sites_of_body(inline_calls(module, function), sites);
+  } catch (const NotModelled&) {
+    add_sites_of_body(function, sites);
+    for (const Function& other : module.functions) add_sites_of_body(other, sites);
+  }
+}
+
+std::set<std::string_view> called_functions(const ParsedModule& module) {
+  std::set<std::string_view> names;
+  for (const std::vector<Function>* bodies : {&module.kernels, &module.functions}) {
+    for (const Function& body : *bodies) {
+      for (const Statement& statement : body.statements) {
+        if (statement.opcode->row->effect != Effect::calls) continue;
+        for (const Operand& operand : statement.operands) {
+          if (operand.kind == Operand::Kind::single && operand.terms[0].name != body.name)
+            names.insert(operand.terms[0].name);
+        }
+      }
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+std::vector<LintSite> find_lint_sites(const ParsedModule& module, const Function& function) {
+  std::vector<LintSite> sites;
+  add_sites(module, function, sites);
+  return sites;
+}
+
+std::vector<LintSite> find_lint_sites(const ParsedModule& module) {
+  std::vector<LintSite> sites;
+  for (const Function& kernel : module.kernels) add_sites(module, kernel, sites);
+  const std::set<std::string_view> called = called_functions(module);
+  for (const Function& function : module.functions) {
+    if (!called.contains(function.name)) add_sites(module, function, sites);
+  }
+  return sites;
+}
+
+}  // namespace samebits::emulator

@@ -1,0 +1,16 @@
+// Finds the statements that make a kernel's bits depend on the compiler or the device.
+#pragma once
+
+#include <vector>
+
+#include "harness/emulator/ptx/syntax.hpp"
+
+namespace samebits::emulator {
+
+/// The sites in a function and in those that it calls.
+std::vector<LintSite> find_lint_sites(const ParsedModule& module, const Function& function);
+
+/// The sites in every kernel, and in every function that nothing calls.
+std::vector<LintSite> find_lint_sites(const ParsedModule& module);
+
+}  // namespace samebits::emulator

@@ -1,0 +1,75 @@
+#include "harness/emulator/ptx/mnemonics.hpp"
+
+#include <array>
+
+namespace samebits::emulator {
+namespace {
+
+constexpr std::string_view no_tensor_cores = "tensor-core instructions have no exact model";
+constexpr std::string_view no_textures = "texture and surface instructions have no exact model";
+
+constexpr auto mnemonics = std::to_array<Mnemonic>({
+    {"addc", Roles::result_first, Effect::reads_carry},
+    {"subc", Roles::result_first, Effect::reads_carry},
+    {"madc", Roles::result_first, Effect::reads_carry},
+    {"setp", Roles::result_first, Effect::none, Decoder::comparison},
+    {.name = "rsqrt",
+     .why_missing =
+         "it is approximate, and has no exact model; in place of rsqrtf(x), 1 / sqrtf(x) has one"},
+
+    {"mov", Roles::result_first, Effect::none, Decoder::move},
+    {"ld", Roles::result_first, Effect::uses_addresses, Decoder::load},
+    {"ldu", Roles::result_first, Effect::uses_addresses, Decoder::load},
+    {"st", Roles::sources_only, Effect::uses_addresses, Decoder::store},
+    {"cvta", Roles::result_first, Effect::uses_addresses},
+    {"isspacep", Roles::result_first, Effect::uses_addresses},
+
+    {"bra", Roles::sources_only, Effect::branches, Decoder::branch},
+    {"brx", Roles::sources_only, Effect::branches, Decoder::indexed_branch},
+    {"call", Roles::result_first, Effect::calls},  // inlined before anything is decoded
+    {"ret", Roles::sources_only, Effect::returns, Decoder::exit},
+    {"exit", Roles::sources_only, Effect::returns, Decoder::exit},
+    {"trap", Roles::sources_only, Effect::traps},
+    {"brkpt", Roles::sources_only, Effect::traps},
+
+    {"bar", Roles::result_first_if_red, Effect::synchronizes, Decoder::barrier},
+    {"barrier", Roles::result_first_if_red, Effect::synchronizes, Decoder::barrier},
+    {"atom", Roles::result_first, Effect::atomic, Decoder::atomic},
+    {"red", Roles::sources_only, Effect::atomic, Decoder::atomic},
+    {"redux", Roles::result_first, Effect::none, Decoder::computation, 80},
+
+    // The emulator's memory has one order and no cache, so these change nothing.
+    {"membar", Roles::sources_only, Effect::none, Decoder::ignored},
+    {"fence", Roles::sources_only, Effect::none, Decoder::ignored},
+    {"nanosleep", Roles::sources_only, Effect::none, Decoder::ignored},
+    {"prefetch", Roles::sources_only, Effect::none, Decoder::ignored},
+    {"prefetchu", Roles::sources_only, Effect::none, Decoder::ignored},
+
+    {.name = "mma", .roles = Roles::vectors, .why_missing = no_tensor_cores},
+    {.name = "wmma", .why_missing = no_tensor_cores},
+    {.name = "wgmma", .why_missing = no_tensor_cores},
+    {.name = "ldmatrix", .why_missing = no_tensor_cores},
+    {.name = "stmatrix", .why_missing = no_tensor_cores},
+    {.name = "movmatrix", .why_missing = no_tensor_cores},
+    {.name = "tcgen05", .why_missing = no_tensor_cores},
+
+    {.name = "tex", .why_missing = no_textures},
+    {.name = "tld4", .why_missing = no_textures},
+    {.name = "txq", .why_missing = no_textures},
+    {.name = "suld", .why_missing = no_textures},
+    {.name = "sust", .why_missing = no_textures},
+    {.name = "sured", .why_missing = no_textures},
+    {.name = "suq", .why_missing = no_textures},
+});
+
+}  // namespace
+
+const Mnemonic& find_mnemonic(std::string_view name) {
+  for (const Mnemonic& row : mnemonics) {
+    if (row.name == name) return row;
+  }
+  static constexpr Mnemonic lanewise;
+  return lanewise;
+}
+
+}  // namespace samebits::emulator

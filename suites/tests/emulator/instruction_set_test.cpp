@@ -1,0 +1,200 @@
+// The table of instructions: its rules, and each fast version against the plain definition.
+#include "harness/emulator/isa/instruction_set.hpp"
+
+#include <cmath>
+#include <cstring>
+#include <random>
+#include <stdexcept>
+
+#include "harness/emulator/exec/grid.hpp"
+#include "harness/emulator/exec/memory.hpp"
+#include "suites/tests/emulator/ptx_runner.hpp"
+#include "suites/tests/support.hpp"
+
+namespace samebits::emulator {
+namespace {
+
+TEST_CASE("An opcode is split into its mnemonic and modifiers and types") {
+  const Opcode opcode("cvt.f16x2.rn.f32.relu");
+  CHECK(opcode.mnemonic == "cvt");
+  CHECK(opcode.modifiers == std::vector<std::string_view>{"rn", "relu"});
+  CHECK(opcode.types == std::vector<std::string_view>{"f16x2", "f32"});
+  CHECK(opcode.spelling() == "cvt.rn.relu.f16x2.f32");
+  CHECK(Opcode("bar.red.or.pred").writes_first_operand());
+  CHECK_FALSE(Opcode("bar.sync").writes_first_operand());
+  for (const auto& [key, def] : instruction_set().all())
+    REQUIRE(Opcode(key.first).spelling() == key.first);
+}
+
+TEST_CASE("A second definition or fast version of an instruction is an error") {
+  InstructionSet set;
+  const Scalar same = [](const Operands& x) { return x[0]; };
+  const FastVersions fast{[](Warp&, const Instruction&) {}};
+  set.define("mov.b32", b32, {b32}, same);
+  CHECK_THROWS_AS(set.define("mov.b32", b32, {b32}, same), std::logic_error);
+  set.speed_up({"mov.b32"}, fast);
+  CHECK_THROWS_AS(set.speed_up({"mov", "b32"}, fast), std::logic_error);
+  CHECK_THROWS_AS(set.speed_up({"mov.b64"}, fast), std::logic_error);
+}
+
+TEST_CASE("An instruction may have ten sources and four results") {
+  // Result i is the sum of source j times j + i.
+  const Handler weigh = [](Warp& warp, const Instruction& instruction) {
+    for_each_lane(warp.active, [&](unsigned lane) {
+      for (std::uint32_t i = 0; i < 4; ++i) {
+        std::uint32_t sum = 0;
+        for (std::uint32_t j = 0; j < 10; ++j)
+          sum += warp.narrow(instruction.source(j))[lane] * (j + i);
+        warp.narrow(instruction.result(i))[lane] = sum;
+      }
+    });
+  };
+  InstructionSet set = instruction_set();
+  set.add("mma.weigh.b32", {std::vector(4, b32), std::vector(10, b32), weigh});
+  const std::string text = module_with(R"(
+      mov.u32 %r1, 0; mov.u32 %r4, 0; setp.ne.u32 %p1, %r0, 1;
+      @%p1 mma.weigh.b32 {%r1, %r2, %r3, %r4}, {1, 0, 0, 0}, {0, 0}, {0, 0, 0, %r0};
+      mad.lo.u32 %r1, %r1, 100, %r4; st.global.u32 [%rd1], %r1;)");
+  const ParsedModule module = parse_module(text);
+  const Program program = decode(module, module.kernels[0], set);
+  GlobalMemory memory;
+  const std::uint64_t out = memory.allocate(12);
+  run_grid(program, {.block = {3}}, pointer_argument(out), GlobalMemory::View(memory).space(),
+           program.initial_registers);
+  CHECK(words_at(memory, out, 3) == Words{3, 0, 1827});
+}
+
+/// One warp and one instruction, with 4 KiB of global memory.
+struct Bench {
+  explicit Bench(const InstructionDef& def)
+      : operands(def.results.size() + def.sources.size() + 1) {
+    for (Register& operand : operands) operand = registers.add(true, 0);
+    for (std::size_t i = 0; i < memory.size(); ++i) memory[i] = static_cast<std::byte>(i * 37 / 3);
+    instruction = {.operands = operands.data(),
+                   .def = &def,
+                   .guard = operands.back(),
+                   .result_count = static_cast<std::uint16_t>(def.results.size())};
+    warp = {
+        .registers = registers.data(), .spaces = {&space}, .tolerates_unspecified_results = true};
+  }
+
+  /// The fault, if any, and the mask and the results that the handler leaves in the active lanes.
+  std::pair<std::string, std::vector<std::uint64_t>> run(Handler handler, LaneMask active) {
+    warp.active = active;
+    try {
+      handler(warp, instruction);
+    } catch (const LaneFault& fault) {
+      return {formatted("lane {}: {}", fault.lane, fault.problem), {}};
+    }
+    std::vector<std::uint64_t> values{warp.active};
+    for (std::size_t i = 0; i < instruction.result_count; ++i) {
+      const OperandType whole{instruction.def->results[i].is_wide() ? 64U : 32U};
+      for_each_lane(active, [&](unsigned lane) {
+        values.push_back(warp.read(instruction.result(i), whole, lane));
+      });
+      std::memset(warp.registers + instruction.result(i), 0x55, sizeof(Lanes<std::uint64_t>));
+    }
+    return {"", values};
+  }
+
+  RegisterFile registers;
+  std::vector<Register> operands;
+  Bytes memory = Bytes(4096);
+  AddressSpace space{Space::global, {memory}};
+  Instruction instruction;
+  Warp warp;
+};
+
+/// When several sources of an f64 operation are NaNs, neither PTX nor C++ says whose payload the
+/// result has, so lanes with a second NaN are left out.
+LaneMask fill_sources(Bench& bench, bool is_on_f64, std::size_t first_sample,
+                      std::mt19937& random) {
+  const InstructionDef& def = *bench.instruction.def;
+  LaneMask with_nan = 0;
+  LaneMask with_two_nans = 0;
+  for (std::size_t i = 0; i < def.sources.size(); ++i) {
+    const unsigned bits = def.sources[i].bits;
+    const std::uint64_t* const samples = &sample_operands(bits, i)[first_sample];
+    // A register that holds 8 or 16 bits may have anything above them.
+    const std::uint32_t above =
+        bits == 8 || bits == 16 ? static_cast<std::uint32_t>(random() << bits) : 0;
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      bench.warp.write(bench.instruction.source(i), bits == 64 ? b64 : b32, lane,
+                       samples[lane] | above);
+      if (!is_on_f64 || !std::isnan(std::bit_cast<double>(samples[lane]))) continue;
+      with_two_nans |= with_nan & (1U << lane);
+      with_nan |= 1U << lane;
+    }
+  }
+  if (def.sources.empty()) {
+    for (std::uint32_t& truth : bench.warp.narrow(bench.instruction.guard)) truth = random() % 2;
+  }
+  return ~with_two_nans;
+}
+
+TEST_CASE("Each fast version equals its plain definition") {
+  std::mt19937 random(11);
+  std::size_t compared = 0;
+  for (const auto& [key, def] : instruction_set().all()) {
+    const Opcode opcode(key.first);
+    const std::vector<Handler> versions = def.fast.runnable();
+    if (versions.empty() || opcode.is_one_of({"ld", "st"})) continue;
+    const bool is_on_f64 =
+        opcode.has_type({"f64"}) && opcode.is_one_of({"add", "sub", "mul", "div", "fma"});
+    Bench bench(def);
+    for (std::size_t first = 0; first < operand_samples; first += warp_size) {
+      const LaneMask active = fill_sources(bench, is_on_f64, first, random);
+      const auto wanted = bench.run(def.plain, active);
+      for (const Handler version : versions) {
+        const auto got = bench.run(version, active);
+        if (got == wanted) continue;
+        CAPTURE(key.first, first);
+        REQUIRE(got.second == wanted.second);
+      }
+    }
+    ++compared;
+  }
+  CHECK(compared > 300);
+}
+
+TEST_CASE("Each fast load and store equals its plain definition") {
+  std::mt19937_64 random(12);
+  std::size_t faults = 0;
+  std::size_t successes = 0;
+  for (const auto& [key, def] : instruction_set().all()) {
+    if (!Opcode(key.first).is_one_of({"ld", "st"}) || def.fastest == def.plain) continue;
+    const std::uint64_t size = (def.results.empty() ? def.sources[1] : def.results[0]).bits / 8;
+    Bench bench(def);
+    bench.instruction.alignment = static_cast<std::uint8_t>(size);
+    for (int round = 0; round < 200; ++round) {
+      // Evenly spaced lanes, which may run off the end. Now and then one of them strays a little.
+      const std::uint64_t start =
+          base_address(Space::global, 0) + (random() % (4096 / size) * size);
+      const std::uint64_t stride = random() % 4 * size;
+      Lanes<std::uint64_t>& addresses = bench.warp.wide(bench.instruction.source(0));
+      for (unsigned lane = 0; lane < warp_size; ++lane) {
+        addresses[lane] = start + (lane * stride);
+        if (def.results.empty())
+          bench.warp.write(bench.instruction.source(1), def.sources[1], lane, random());
+      }
+      if (round % 4 == 0) addresses[random() % warp_size] += random() % 17;
+      bench.warp.lane_order = random() % warp_size;
+      const LaneMask active = round % 3 == 0 ? static_cast<LaneMask>(random()) : all_lanes;
+
+      const Bytes before = bench.memory;
+      const auto wanted = bench.run(def.plain, active);
+      const Bytes after = bench.memory;
+      ++(wanted.first.empty() ? successes : faults);
+      for (const Handler version : def.fast.runnable()) {
+        std::memcpy(bench.memory.data(), before.data(), before.size());
+        CAPTURE(key.first, round);
+        REQUIRE((bench.run(version, active) == wanted));
+        REQUIRE(std::memcmp(bench.memory.data(), after.data(), after.size()) == 0);
+      }
+    }
+  }
+  CHECK(std::min(faults, successes) > 500);
+}
+
+}  // namespace
+}  // namespace samebits::emulator
