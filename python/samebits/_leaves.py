@@ -2,6 +2,7 @@
 
 import copyreg
 import dataclasses
+import datetime
 import os
 import sys
 import types
@@ -49,7 +50,7 @@ def _as_leaf(value: Any) -> Leaf | None:
         return value
     if is_instance_of("jax", "Array", value):
         return np.asarray(value)
-    if value is None or isinstance(value, np.dtype | types.ModuleType):
+    if value is None or isinstance(value, datetime.date | np.dtype | types.ModuleType):
         return Text(str(value))
     if isinstance(value, type | types.FunctionType | types.BuiltinFunctionType):
         return Text(f"{value.__module__}.{value.__qualname__}")
@@ -108,6 +109,10 @@ def _pickled_members(value: Any) -> Members:
 
 
 def _members(value: Any) -> Members:
+    if isinstance(value, dict | list | tuple):  # a subclass may have attributes beside its items
+        for name, attribute in getattr(value, "__dict__", {}).items():
+            if not str(name).startswith("_") and not (isinstance(value, dict) and name in value):
+                yield str(name), attribute
     if isinstance(value, Mapping):
         yield from _mapping_members(value)
     elif isinstance(value, list | tuple | set | frozenset):

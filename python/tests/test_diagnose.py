@@ -1,5 +1,6 @@
 import collections
 import dataclasses
+import datetime
 import functools
 import pickle
 import threading
@@ -168,6 +169,11 @@ class Plain:
         self.itself = self
 
 
+class Subclass(dict):
+    def __init__(self, held):
+        self.held = held
+
+
 class Slotted:
     __slots__ = ("held",)
 
@@ -181,6 +187,7 @@ class Slotted:
         Record,
         Plain,
         Slotted,
+        Subclass,
         lambda held: collections.deque([held]),
         lambda held: functools.partial(print, held),
         lambda held: held.tobytes(),
@@ -203,6 +210,7 @@ def test_an_object_that_cannot_be_looked_into_is_named():
 
 def test_texts_and_a_files_numbers_are_listed_and_count_on_request():
     saved = {"w": ONES, "name": "x" * 500, "lr": 1e-5, "step": 3, "big": 2**90, "none": None}
+    saved["when"] = datetime.datetime(2026, 1, 2, 3, 4, 5, 60)
     Path("saved.pkl").write_bytes(pickle.dumps(saved))
     assert_same_bits("saved.pkl", saved, all_values=True)
     for left, change in (("saved.pkl", {"step": 4}), (saved, {"name": "y"})):

@@ -2,6 +2,7 @@
 
 import array
 import copyreg
+import datetime
 import io
 import itertools
 import json
@@ -44,6 +45,11 @@ def test_plain_values_are_listed_and_count_only_under_all(left, right, protocol)
     assert f"x: {left!r} against {right!r}\n" in run(*command).stdout
     found = report(*command, "--all", status=1)
     assert (found["equal"], found["cause"]) == (False, "value")
+
+
+def test_a_date_is_a_plain_value():
+    dates = datetime.date(2026, 1, 2), datetime.datetime(2026, 3, 4, 5, 6, 7, 89)
+    assert listed(report(*pickled_pair(*dates))) == {"x": tuple(map(str, dates))}
 
 
 class Keywords:

@@ -158,7 +158,7 @@ std::string paired_values_text(const std::vector<ValueDiff>& values) {
     }
   }
   if (paired > listed)
-    text += formatted("--json lists {} more.\n", counted(paired - listed, "value"));
+    text += formatted("--json lists {}.\n", counted(paired - listed, "more value"));
   return text;
 }
 

@@ -61,9 +61,16 @@ TensorDiff diff_tensors(const TensorFile& left_file, const StoredTensor& left,
 template <class Entry, class Visit>
 void pair_by_key(const std::vector<Entry>& left, const std::vector<Entry>& right,
                  const KeyPairing& pairing, Visit visit) {
+  // Two files from one program have the same keys in the same order, and then no index is needed.
+  std::size_t aligned = 0;
+  for (; aligned < std::min(left.size(), right.size()) &&
+         left[aligned].key == pairing.left_key(right[aligned].key);
+       ++aligned)
+    visit(&left[aligned], &right[aligned]);
   std::multimap<std::string, const Entry*> unmatched;
-  for (const Entry& entry : right) unmatched.emplace(pairing.left_key(entry.key), &entry);
-  for (const Entry& entry : left) {
+  for (const Entry& entry : std::span(right).subspan(aligned))
+    unmatched.emplace(pairing.left_key(entry.key), &entry);
+  for (const Entry& entry : std::span(left).subspan(aligned)) {
     const auto partner = unmatched.extract(entry.key);
     visit(&entry, partner ? partner.mapped() : nullptr);
   }

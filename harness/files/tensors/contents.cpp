@@ -19,7 +19,8 @@ constexpr std::uint64_t max_whole_text = 160;
 
 template <class Entry>
 void number_repeated_keys(std::vector<Entry>& entries) {
-  std::unordered_map<std::string, std::size_t> uses;
+  // A key is stored only on its first use, and is not changed after that.
+  std::unordered_map<std::string_view, std::size_t> uses(entries.size());
   for (Entry& entry : entries) {
     for (std::size_t use = ++uses[entry.key]; use > 1; use = ++uses[entry.key])
       entry.key += formatted("#{}", use);

@@ -168,6 +168,20 @@ std::optional<std::string> scalar_text(const PickleValue& value, const Region& p
   }
 }
 
+std::optional<std::string> date_text(const PickleValue& value, const Region& pickle) {
+  if (value.callee == nullptr || !value.callee->text.starts_with("datetime.date") ||
+      value.arguments->items.empty() || !is_bytes(*value.arguments->items[0]))
+    return std::nullopt;
+  const Region bytes = bytes_in(*value.arguments->items[0], pickle);
+  if (bytes.size() != 4 && bytes.size() != 10) return std::nullopt;
+  const auto at = [&](std::uint64_t index) { return bytes.number(index, 1); };
+  std::string text = formatted("{:04}-{:02}-{:02}", (at(0) << 8) | at(1), at(2), at(3));
+  if (bytes.size() == 4) return text;
+  text += formatted(" {:02}:{:02}:{:02}", at(4), at(5), at(6));
+  const std::uint64_t microseconds = (at(7) << 16) | (at(8) << 8) | at(9);
+  return microseconds == 0 ? text : text + formatted(".{:06}", microseconds);
+}
+
 ElementType torch_element_type(const PickleValue& global) {
   std::string name = lowercase(function_of(&global));
   if (name.ends_with("storage")) name.resize(name.size() - 7);

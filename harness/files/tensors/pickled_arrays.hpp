@@ -29,6 +29,10 @@ Region bytes_in(const PickleValue& value, const Region& pickle);
 /// The text of a PlainValue for None, a number, a string or a global. Nothing for other values.
 std::optional<std::string> scalar_text(const PickleValue& value, const Region& pickle);
 
+/// A datetime.date or datetime.datetime as Python prints it, without its time zone. It is pickled
+/// as bytes, but it is no more data than a date in a string is. Nothing for other values.
+std::optional<std::string> date_text(const PickleValue& value, const Region& pickle);
+
 /// From a storage's class, such as torch.FloatStorage, or from a dtype such as torch.uint16.
 ElementType torch_element_type(const PickleValue& global);
 

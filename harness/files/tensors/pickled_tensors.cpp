@@ -130,6 +130,11 @@ class PickleWalker {
 
   void walk_object(const PickleValue& value, const std::string& key, Counts counts) {
     if (is_empty_container(value)) return contents_.add_value({key, "empty", counts});
+    if (std::optional<std::string> date = date_text(value, around_.pickle)) {
+      contents_.add_value({key, *std::move(date), counts});
+      walk_rest(value.arguments, 1, key_below(key, "tzinfo"), counts);
+      return walk_part(value.state, key, counts);
+    }
     const std::string_view function = function_of(value.callee);
     if ((function == "set" || function == "frozenset") && value.arguments->items.size() == 1 &&
         value.arguments->items[0]->kind == Kind::sequence && value.state == nullptr)
@@ -305,9 +310,12 @@ class PickleWalker {
     const auto is_integer = [](const PickleValue* item) {
       return item->kind == Kind::integer || item->kind == Kind::long_integer;
     };
-    if (value.state == nullptr || value.state->items.size() != 3 ||
-        !std::ranges::all_of(value.state->items, is_integer))
-      return false;
+    if (value.state == nullptr || value.state->items.size() < 3 ||
+        !std::ranges::all_of(std::span(value.state->items).first(3), is_integer)) {
+      contents_.add_tensor(
+          unreadable_tensor(key, "expected a generator state of a device, a seed and an offset"));
+      return true;
+    }
     const std::vector<const PickleValue*>& items = value.state->items;
     if (contents_.paddle_states.size() == most_keys)
       throw BadInput("it has too many generator states: the limit is {}", grouped(most_keys));
@@ -318,6 +326,8 @@ class PickleWalker {
     walk(*items[0], key_below(key, "device"), Counts::never);
     walk(*items[1], key_below(key, "seed"), Counts::always);
     walk(*items[2], key_below(key, "offset"), Counts::always);
+    walk_rest(value.state, 3, key_below(key, "engine"),
+              Counts::always);  // the CPU's Mersenne Twister
     return true;
   }
 
