@@ -41,7 +41,10 @@ std::string to_text(const Shape& shape) {
 }
 
 Window parse_slice(std::string_view text, std::uint64_t elements) {
-  const std::vector<std::string_view> ends = split(text, ':');
+  std::string_view inside = trimmed(text);
+  if (inside.starts_with('[') && inside.ends_with(']'))
+    inside = inside.substr(1, inside.size() - 2);
+  const std::vector<std::string_view> ends = split(inside, ':');
   if (ends.size() != 2) throw BadInput("a slice is written FROM:TO, not {}", quote(text));
 
   const auto resolve = [&](std::string_view end, std::uint64_t absent) {

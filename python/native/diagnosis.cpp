@@ -67,11 +67,11 @@ ReportTexts identify_file(Belief belief, const Path& name) {
 }
 
 ReportTexts identify_printed(Belief belief, std::string_view head, std::string_view tail) {
-  Printout printout;
+  PastedValues printout;
   if (!head.empty()) printout.head = head;
   if (!tail.empty()) printout.tail = tail;
   if (!belief.names_dtype) belief.call.dtype = dtype_shown(printout, *belief.call.op);
-  return identified(belief, printed_evidence(belief, printout));
+  return texts_of(identify_report(identify(belief, printout, belief.last_offset > 0)));
 }
 
 }  // namespace

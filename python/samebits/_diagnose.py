@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from samebits import _native
 from samebits._arrays import DTypeLike, TensorLike, dtype_name, is_tensor, native_tensor, to_numpy
 from samebits._calls import ShapeLike, Value, native_call, rules_of, seed_of, unsigned, value_text
@@ -161,6 +163,18 @@ def assert_same_bits(left: Tensors, right: Tensors, **explanation: Any) -> None:
         )
 
 
+def _printed(values: Any) -> str:
+    """Rows keep their brackets, so that x[:2, :3] is not taken for the first six elements."""
+    if isinstance(values, str) or not np.iterable(values):
+        return value_text(values)
+    return ",".join(
+        value_text(item)
+        if isinstance(item, str) or not np.iterable(item)
+        else f"[{_printed(item)}]"
+        for item in values
+    )
+
+
 def identify(
     op: str,
     tensor: TensorLike = None,
@@ -179,7 +193,7 @@ def identify(
 
     The tensor may be a file's name. With `max_offset`, it searches for the offset too.
     """
-    ends = value_text(head), value_text(tail)
+    ends = _printed(head), _printed(tail)
     if any(ends) == (tensor is not None) or (shape is None and tensor is None):
         raise TypeError("give either a tensor, or shape with head or tail")
     if offset and max_offset:

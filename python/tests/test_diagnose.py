@@ -150,6 +150,16 @@ def test_identify_finds_the_gpu_and_the_offset_of_a_tensor():
     assert found.details["fits"] == [{"offset": 400, "caps": [160]}]
 
 
+def test_identify_reads_a_corner_and_every_printed_value():
+    tensor = Generator(3, gpu="t4").normal((400, 300))
+    call = {"seed": 3, "shape": tensor.shape}
+    assert identify("randn", tail=tensor[-2:, -3:], **call).caps == [160]
+    pasted = f"[rank0]: {list(tensor[-1, -3:])}"
+    assert identify("randn", tail=pasted, **call).caps == [160]
+    assert identify("randn", tail=f"{pasted} tensor(9.9)", **call).caps == []
+    assert identify("randn", tail="0.1", **call).details["may_be_chance"]
+
+
 def test_identify_reads_a_file_and_printed_whole_numbers():
     tensor = Generator(3, gpu="t4").randint(100_000, high=2**40)
     np.savez("saved.npz", ones=ONES, drawn=tensor)

@@ -21,7 +21,7 @@ AuditRecord emulated_record(std::optional<Injection> injection) {
                              .settings = {.rounds = 1, .injection = injection},
                              .memory = 1 << 30,
                              .timeout_seconds = 600};
-  return run_audit(request, [](const AuditRecord&) {}).at(0);
+  return run_audit(request).at(0);
 }
 
 /// Copies of two real records. The faulty one is wrong in every op, which makes it the largest

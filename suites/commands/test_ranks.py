@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from suites.support.harness import refusal, report
+from suites.support.harness import refusal, report, run
 
 
 def save(name, **states):
@@ -23,6 +23,14 @@ def test_ranks_with_one_seed_share_a_stream():
     assert paths(group) == ["r0:cuda", "r2:cuda"]
     assert report("state", "compare", *ranks[:2])["shared_streams"] == []
     assert "at least two ranks" in refusal("state", "compare", ranks[0])
+
+
+def test_ranks_that_have_not_drawn_share_only_a_seed():
+    ranks = [save(f"r{i}", cuda=(42, offset)) for i, offset in enumerate([0, 0, 4])]
+    found = report("state", "compare", *ranks[:2])
+    assert (found["shared_streams"], paths(*found["undrawn"])) == ([], ["r0:cuda", "r1:cuda"])
+    assert "have one seed, but none has drawn" in run("state", "compare", *ranks[:2]).stdout
+    assert report("state", "compare", *ranks, status=1)["undrawn"] == []
 
 
 def test_the_idle_gpus_in_a_ranks_file_do_not_count():

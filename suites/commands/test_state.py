@@ -76,3 +76,56 @@ def test_a_state_keeps_its_era_and_its_device():
     Path("state").write_text('{"device": 3, "seed": 1, "offset": 9}')
     run(*call, "--as", "paddle")
     assert json.loads(Path("state").read_text()) == {"device": 3, "seed": 1, "offset": 13}
+
+
+def printed(state):
+    numbers = ",\n        ".join(f"{byte:3}" for byte in state)
+    return f"tensor([{numbers}], dtype=torch.uint8)"
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        (printed(TORCH_16), "torch-16"),
+        (printed(PADDING + TORCH_16), "torch-816"),
+        ("\n".join("[rank0]: " + line for line in printed(TORCH_16).splitlines()), "torch-16"),
+        (f"{{'cuda': {printed(TORCH_16)}}}", "torch-16"),
+        (str(list(TORCH_16)), "torch-16"),
+        (" ".join(map(str, TORCH_16)), "torch-16"),
+        (f"0 {SEED} {2**40} 0x55f2d1d34f60 1 2 3", "paddle"),
+    ],
+    ids=range(7),
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_printed_state_is_read(text, name, encoding):
+    Path("state").write_text(text + "\n", encoding=encoding, newline="\r\n")
+    (state,) = report("state", "show", "state")["states"]
+    assert (state["format"], state["seed"], state["offset"]) == (name, SEED, 2**40)
+
+
+def test_each_of_several_printed_states_has_a_key():
+    Path("all").write_text(f"[{printed(TORCH_16)}, {printed(struct.pack('<QQ', 7, 8))}]")
+    found = report("state", "show", "all")["states"]
+    assert [(state["path"], state["seed"]) for state in found] == [("all:0", SEED), ("all:1", 7)]
+    assert report("gen", "rand", "--shape", 1, "--state-in", "all:1")["offset_after"] == 12
+    assert "pick one" in refusal("gen", "rand", "--shape", 1, "--state-in", "all")
+    assert "only one" in refusal("state", "convert", "all", "--to", "torch-16", "-o", "new")
+    in_place = ["--state-in", "all:1", "--state-out", "all"]
+    assert "never touched" in refusal("gen", "rand", "--shape", 1, *in_place)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("tensor([1, 0, 0,  ..., 0, 0, 0], dtype=torch.uint8)", "may be the CPU's"),
+        (printed(TORCH_16[1:]), "15 bytes is the wrong size"),
+        (printed([256] * 16), "256 is not one"),
+        # These two have the sizes of raw states.
+        ("1234567\n", "not a printed generator state"),
+        ("seed 1 offset 4\n", "not a printed generator state"),
+    ],
+    ids=range(5),
+)
+def test_other_text_is_not_taken_for_a_state(text, words):
+    Path("state").write_text(text)
+    assert words in refusal("state", "show", "state")

@@ -75,7 +75,7 @@ bool feed(std::string_view parser, std::string bytes) {
       run_ptx(bytes);
       return true;
     }
-    if (parser == "printed") return !parse_printed(bytes, {3, 5, 7}, Anchor::tail).empty();
+    if (parser == "printed") return !parse_printed(bytes, {3, 5, 7}, Anchor::tail).values.empty();
     const Contents contents = contents_for(parser, Region::of_text(std::move(bytes)));
     for (const StoredTensor& tensor : contents.tensors) {
       if (tensor.is_unreadable) continue;

@@ -13,16 +13,6 @@
 namespace samebits {
 namespace {
 
-/// The reference is the faster for single elements.
-bool fits_sightings(const Plan& plan, State state, std::span<const Sighting> sightings) {
-  return std::ranges::all_of(sightings, [&](const Sighting& sighting) {
-    alignas(std::uint64_t) std::array<std::byte, sizeof(std::uint64_t)> element{};
-    plan.compute_reference(state, {sighting.index, 1},
-                           std::span(element).first(size_of(plan.dtype())));
-    return sighting.matches(bits_at(element, plan.dtype(), 0));
-  });
-}
-
 bool fits_evidence(const Plan& plan, State state, const Evidence& evidence) {
   constexpr std::uint64_t piece = 1 << 20;
   if (!fits_sightings(plan, state, evidence.sightings)) return false;
@@ -36,13 +26,25 @@ bool fits_evidence(const Plan& plan, State state, const Evidence& evidence) {
   return true;
 }
 
+std::uint64_t offset_step(const Rules& rules) { return rules.offsets_are_multiples_of_4 ? 4 : 1; }
+
+}  // namespace
+
+bool fits_sightings(const Plan& plan, State state, std::span<const Sighting> sightings) {
+  return std::ranges::all_of(sightings, [&](const Sighting& sighting) {
+    alignas(std::uint64_t) std::array<std::byte, sizeof(std::uint64_t)> element{};
+    // For a single element, the scalar reference is faster than the vector kernels.
+    plan.compute_reference(state, {sighting.index, 1},
+                           std::span(element).first(size_of(plan.dtype())));
+    return sighting.matches(bits_at(element, plan.dtype(), 0));
+  });
+}
+
 std::set<std::int64_t> known_caps() {
   std::set<std::int64_t> caps{reference::paddle_deterministic.fixed_cap};
   for (const Gpu& gpu : known_gpus()) caps.insert(gpu.cap());
   return caps;
 }
-
-}  // namespace
 
 Evidence Evidence::of_tensor(const InputPointer& tensor) {
   constexpr std::uint64_t each = 48;
@@ -123,12 +125,16 @@ std::vector<FittingState> fitting_states(const Call& call, const Rules& rules,
   return found;
 }
 
+std::uint64_t offset_count(const Rules& rules, std::uint64_t last) {
+  return (last / offset_step(rules)) + 1;
+}
+
 std::vector<FittingState> fitting_offsets(const Call& call, const Rules& rules,
                                           const Evidence& evidence, std::uint64_t seed,
                                           std::uint64_t last, std::size_t most) {
-  const std::uint64_t step = rules.offsets_are_multiples_of_4 ? 4 : 1;
+  const std::uint64_t step = offset_step(rules);
   return fitting_states(
-      call, rules, evidence, (last / step) + 1,
+      call, rules, evidence, offset_count(rules, last),
       [=](std::uint64_t i) { return State{seed, i * step}; }, most);
 }
 

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,22 +14,29 @@ namespace samebits {
 
 inline constexpr std::int64_t largest_searched_cap = 4096;
 
+/// One element that was seen, exactly or as printed.
 struct Sighting {
-  std::uint64_t index;
+  std::uint64_t index = 0;
   std::function<bool(std::uint64_t bits)> matches;
+  std::string printed;  ///< empty if its bits are known
 };
 
 /// What is known of a tensor.
 struct Evidence {
   std::vector<Sighting> sightings;
-  InputPointer whole;  ///< if it is there, a match is of every element
+  InputPointer whole;  ///< the tensor itself, or null; a fit must match every element of it
 
   /// Takes some elements from its start and from all over it, to rule most candidates out cheaply.
   static Evidence of_tensor(const InputPointer& tensor);
 };
 
-/// Every cap up to the largest searched one at which the call gives the evidence. For ops that
-/// sort, only those of known GPUs are tried, unless the cap cannot matter.
+bool fits_sightings(const Plan& plan, State state, std::span<const Sighting> sightings);
+
+/// The caps of the known GPUs, and the one that Paddle's deterministic mode uses.
+std::set<std::int64_t> known_caps();
+
+/// The caps, up to `largest_searched_cap`, at which the call gives the evidence. For an op that
+/// sorts, only the known caps are tried, unless the cap cannot matter.
 std::vector<std::int64_t> fitting_caps(const Call& call, const Rules& rules, State state,
                                        const Evidence& evidence);
 
@@ -43,7 +52,10 @@ std::vector<FittingState> fitting_states(const Call& call, const Rules& rules,
                                          const std::function<State(std::uint64_t)>& state_at,
                                          std::size_t most);
 
-/// The same, over the offsets up to `last` that the rules allow.
+/// How many offsets from 0 to `last` the rules allow.
+std::uint64_t offset_count(const Rules& rules, std::uint64_t last);
+
+/// As fitting_states(), over those offsets.
 std::vector<FittingState> fitting_offsets(const Call& call, const Rules& rules,
                                           const Evidence& evidence, std::uint64_t seed,
                                           std::uint64_t last, std::size_t most);

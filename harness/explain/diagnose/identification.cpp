@@ -1,9 +1,13 @@
 #include "harness/explain/diagnose/identification.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "harness/compute/ops/planning.hpp"
 #include "harness/core/error.hpp"
-#include "harness/core/numbers.hpp"
+#include "harness/core/interrupt.hpp"
 #include "harness/core/text.hpp"
+#include "harness/explain/diagnose/chance.hpp"
 #include "harness/explain/diagnose/printed.hpp"
 #include "harness/files/tensors/tensor_file.hpp"
 #include "harness/gate/cases/recorded.hpp"
@@ -11,30 +15,122 @@
 namespace samebits {
 namespace {
 
-using Values = std::map<std::uint64_t, std::string>;
+constexpr std::size_t max_listed_offsets = 8;
+constexpr std::uint64_t max_slice_lengths = 1 << 17;
 
-Values values_at(const std::string& indices, const std::string& text, std::uint64_t elements) {
-  const std::vector<std::string> places = comma_separated({indices});
-  const auto values = parse_printed(text, {elements}, Anchor::head);
-  if (values.size() != places.size() || values.rbegin()->first >= places.size())
-    throw BadInput("--values needs one value for each of --indices");
-  std::map<std::uint64_t, std::string> placed;
-  for (const auto& [position, value] : values) {
-    const std::int64_t index = parse_integer("an index", places[position]);
-    const std::uint64_t flat = static_cast<std::uint64_t>(index) + (index < 0 ? elements : 0);
-    if (flat >= elements)
-      throw BadInput("index {} is outside a tensor of {}", index, counted(elements, "element"));
-    if (!placed.emplace(flat, value).second) throw BadInput("index {} is given twice", index);
+std::vector<FittingState> find_fits(const Belief& belief, const Evidence& evidence,
+                                    bool searches_offsets) {
+  if (searches_offsets) {
+    return fitting_offsets(belief.call, *belief.rules, evidence, belief.state.seed,
+                           belief.last_offset, max_listed_offsets);
   }
+  std::vector<std::int64_t> caps = fitting_caps(belief.call, *belief.rules, belief.state, evidence);
+  if (caps.empty()) return {};
+  return {{belief.state, std::move(caps)}};
+}
+
+/// `--values`, which is of the whole tensor unless `--indices` or `--rows` says otherwise.
+PlacedValues place_values(const std::string& text, const PastedValues& pasted, const Plan& plan) {
+  if (pasted.indices) return parse_printed_at(text, *pasted.indices, plan.whole().count);
+  Shape shape = plan.shape();
+  if (!pasted.rows) return parse_printed(text, shape, Anchor::head);
+
+  if (shape.empty()) throw BadInput("a scalar has no rows");
+  const Window rows = parse_slice(*pasted.rows, shape[0]);
+  const std::uint64_t first =
+      rows.first * (plan.whole().count / std::max<std::uint64_t>(shape[0], 1));
+  shape[0] = rows.count;
+  PlacedValues within = parse_printed(text, shape, Anchor::head);
+  PlacedValues placed{.notes = std::move(within.notes)};
+  for (const auto& [index, value] : within.values) placed.values[first + index] = value;
   return placed;
+}
+
+/// The sightings of a paste, split by whether their place is certain.
+struct PastedSightings {
+  std::vector<Sighting> fixed;
+  std::vector<Sighting> far_side;  ///< beyond the "..." of the open axis
+  std::optional<OpenAxis> axis;
+  std::vector<std::string> notes;
+
+  void add(const PlacedValues& placed, DType dtype) {
+    const bool opens = !axis && placed.open_axis;
+    const Window far = opens ? placed.open_axis.value_or(OpenAxis{}).far_side : Window{};
+    if (opens) axis = placed.open_axis;
+    for (const auto& [index, text] : placed.values) {
+      const auto matches = [dtype, text = text](std::uint64_t bits) {
+        return matches_printed(bits, dtype, text);
+      };
+      (index >= far.first && index < far.end() ? far_side : fixed)
+          .push_back({index, matches, text});
+    }
+    notes.insert(notes.end(), placed.notes.begin(), placed.notes.end());
+  }
+
+  [[nodiscard]] Evidence with(const std::vector<Sighting>& others) const {
+    Evidence evidence{.sightings = fixed};
+    evidence.sightings.insert(evidence.sightings.end(), others.begin(), others.end());
+    return evidence;
+  }
+};
+
+/// Finds the length at which a printout fits as a slice, and moves its far side there.
+///
+/// The values on the near side of "..." are in the same place at every length, so they narrow down
+/// the states and the caps first. Then each length is tried, from the shortest: at every such cap
+/// if that is cheap, and otherwise at the known ones. The search is not made if the far side has so
+/// few digits that some length is likely to fit by chance.
+std::optional<std::uint64_t> fit_as_slice(const Belief& belief, const OpenAxis& axis,
+                                          PastedSightings& seen, bool searches_offsets) {
+  constexpr std::uint64_t max_tries_of_every_cap = 1 << 20;
+  constexpr double max_chance = 0.01;
+  if (seen.fixed.empty() || seen.far_side.empty() || belief.call.op->holds_whole_tensor)
+    return std::nullopt;
+  const std::uint64_t lengths = std::min(axis.size - axis.shown, max_slice_lengths);
+  const std::set<std::int64_t> known = known_caps();
+  std::vector<std::pair<State, std::unique_ptr<Plan>>> candidates;
+  for (const auto& [state, caps] : find_fits(belief, seen.with({}), searches_offsets)) {
+    const bool tries_every_cap = lengths * caps.size() <= max_tries_of_every_cap;
+    for (const std::int64_t cap : caps) {
+      if (!tries_every_cap && !known.contains(cap) && cap != caps.back()) continue;
+      candidates.emplace_back(state, plan_call(belief.call, {belief.rules, cap}));
+      if (!candidates.back().second->depends_on_cap()) break;
+    }
+  }
+  const double chance = static_cast<double>(lengths * candidates.size()) *
+                        ChanceModel(belief.call, *belief.rules).probability(seen.far_side);
+  if (candidates.empty() || chance > max_chance) return std::nullopt;
+
+  std::vector<Sighting> moved = seen.far_side;
+  for (std::uint64_t length = axis.shown; length < axis.shown + lengths; ++length) {
+    throw_if_interrupted();
+    const std::uint64_t shift = (axis.size - length) * axis.stride;
+    for (std::size_t i = 0; i < moved.size(); ++i) {
+      const std::uint64_t index = seen.far_side[i].index;
+      moved[i].index = axis.anchor == Anchor::head ? index - shift : index + shift;
+    }
+    for (const auto& [state, plan] : candidates) {
+      if (!fits_sightings(*plan, state, moved)) continue;
+      seen.far_side = std::move(moved);
+      return length;
+    }
+  }
+  return std::nullopt;
+}
+
+std::string slice_note(const OpenAxis& axis, std::uint64_t length) {
+  const std::uint64_t first = axis.anchor == Anchor::head ? 0 : axis.size - length;
+  return formatted("The printout is a slice: it fits as {} {} to {}.",
+                   axis.stride == 1 ? "elements" : "rows", first, first + length - 1);
 }
 
 }  // namespace
 
-DType dtype_shown(const Printout& printout, const Op& op) {
-  const std::string all =
-      printout.head.value_or("") + printout.tail.value_or("") + printout.values.value_or("");
-  return printed_dtype(all).value_or(op.usual_dtype);
+DType dtype_shown(const PastedValues& pasted, const Op& op) {
+  for (const auto& text : {pasted.head, pasted.tail, pasted.values}) {
+    if (const std::optional<DType> dtype = printed_dtype(text.value_or(""))) return *dtype;
+  }
+  return op.usual_dtype;
 }
 
 Evidence file_evidence(Belief& belief, const std::string& name) {
@@ -45,36 +141,37 @@ Evidence file_evidence(Belief& belief, const std::string& name) {
   return Evidence::of_tensor(tensor);
 }
 
-Evidence printed_evidence(const Belief& belief, const Printout& printout) {
-  const std::unique_ptr<Plan> plan = plan_call(belief.call, {belief.rules, 1});
-  Evidence evidence;
-  const auto add = [&](const Values& values) {
-    for (const auto& [index, value] : values) {
-      evidence.sightings.push_back(
-          {index, [dtype = plan->dtype(), text = value](std::uint64_t bits) {
-             return matches_printed(bits, dtype, text);
-           }});
-    }
-  };
-  if (printout.head) add(parse_printed(*printout.head, plan->shape(), Anchor::head));
-  if (printout.tail) add(parse_printed(*printout.tail, plan->shape(), Anchor::tail));
-  if (printout.values)
-    add(printout.indices ? values_at(*printout.indices, *printout.values, plan->whole().count)
-                         : parse_printed(*printout.values, plan->shape(), Anchor::head));
-  return evidence;
+Identification identify(const Belief& belief, const Evidence& evidence, bool searches_offsets) {
+  Identification found{.fits = find_fits(belief, evidence, searches_offsets)};
+  const std::uint64_t offsets =
+      searches_offsets ? offset_count(*belief.rules, belief.last_offset) : 1;
+  found.chance_fits =
+      ChanceModel(belief.call, *belief.rules).expected_fits(evidence, offsets, found.fits);
+  return found;
 }
 
-std::vector<FittingState> identify(const Belief& belief, const Evidence& evidence,
-                                   bool searches_offsets) {
-  constexpr std::size_t most_offsets = 8;
-  if (searches_offsets) {
-    return fitting_offsets(belief.call, *belief.rules, evidence, belief.state.seed,
-                           belief.last_offset, most_offsets);
+Identification identify(const Belief& belief, const PastedValues& pasted, bool searches_offsets) {
+  const std::unique_ptr<Plan> plan = plan_call(belief.call, {belief.rules, 1});
+  PastedSightings seen;
+  if (pasted.values) seen.add(place_values(*pasted.values, pasted, *plan), plan->dtype());
+  if (pasted.head)
+    seen.add(parse_printed(*pasted.head, plan->shape(), Anchor::head), plan->dtype());
+  if (pasted.tail)
+    seen.add(parse_printed(*pasted.tail, plan->shape(), Anchor::tail), plan->dtype());
+
+  Identification found = identify(belief, seen.with(seen.far_side), searches_offsets);
+  if (const std::optional<OpenAxis> axis = seen.axis; axis && found.fits.empty()) {
+    if (const auto length = fit_as_slice(belief, *axis, seen, searches_offsets)) {
+      found = identify(belief, seen.with(seen.far_side), searches_offsets);
+      seen.notes.push_back(slice_note(*axis, *length));
+    } else {
+      seen.notes.emplace_back(
+          "The printout has \"...\". If it is of a slice such as x[100:200], give --values with "
+          "--rows 100:200.");
+    }
   }
-  const std::vector<std::int64_t> caps =
-      fitting_caps(belief.call, *belief.rules, belief.state, evidence);
-  if (caps.empty()) return {};
-  return {{belief.state, caps}};
+  found.notes = std::move(seen.notes);
+  return found;
 }
 
 }  // namespace samebits

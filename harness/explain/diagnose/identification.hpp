@@ -9,25 +9,32 @@
 
 namespace samebits {
 
-/// Values as they were printed.
-struct Printout {
+/// The printed values that the user gave, as text.
+struct PastedValues {
   std::optional<std::string> head;
   std::optional<std::string> tail;
-  std::optional<std::string> values;   ///< from the start, or at the indices
-  std::optional<std::string> indices;  ///< flat, with commas between them
+  std::optional<std::string> values;   ///< from the start, or at `indices`, or of `rows`
+  std::optional<std::string> indices;  ///< a list of flat indices
+  std::optional<std::string> rows;     ///< FROM:TO, along the first axis
 };
 
-/// PyTorch names the dtype unless it is f32 or i64, whichever is usual for the op.
-DType dtype_shown(const Printout& printout, const Op& op);
+struct Identification {
+  std::vector<FittingState> fits;
+  double chance_fits = 0;          ///< how many fits the search is expected to find by chance
+  std::vector<std::string> notes;  ///< sentences on how the printout was read
+};
 
-/// Throws BadInput if the values do not fit the believed call's output.
-Evidence printed_evidence(const Belief& belief, const Printout& printout);
+/// The dtype that the printouts name. PyTorch names it unless it is f32 or i64, so the default is
+/// whichever of those is usual for the op.
+DType dtype_shown(const PastedValues& pasted, const Op& op);
 
-/// FILE or FILE:KEY. The belief gets the tensor's dtype and shape, unless it names its own.
+/// Reads FILE or FILE:KEY. The call gets the tensor's dtype and shape, unless the user named them.
 Evidence file_evidence(Belief& belief, const std::string& name);
 
-/// At the believed offset, or with `searches_offsets` at the first few that fit.
-std::vector<FittingState> identify(const Belief& belief, const Evidence& evidence,
-                                   bool searches_offsets);
+/// Tries the assumed offset, or with `searches_offsets` finds the first few offsets that fit.
+Identification identify(const Belief& belief, const Evidence& evidence, bool searches_offsets);
+
+/// The same for printed values. Throws BadInput if the call's output has no place for them.
+Identification identify(const Belief& belief, const PastedValues& pasted, bool searches_offsets);
 
 }  // namespace samebits

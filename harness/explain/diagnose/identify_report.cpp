@@ -23,6 +23,18 @@ std::string cap_ranges(std::span<const std::int64_t> caps) {
   return join(ranges, ", ");
 }
 
+/// A fit is doubted if chance alone gives one in at least this share of searches.
+constexpr double min_reported_chance = 0.05;
+
+std::string chance_text(double expected) {
+  const std::string number =
+      expected < 10 ? formatted("{:.2g}", expected) : grouped(static_cast<std::uint64_t>(expected));
+  return formatted(
+      "{}: chance alone gives about {} fit{} in this search. Give more values, or more digits.\n",
+      expected >= 0.5 ? "This is no better than chance" : "This may be chance", number,
+      number == "1" ? "" : "s");
+}
+
 }  // namespace
 
 std::vector<std::string_view> gpus_with(std::span<const std::int64_t> caps) {
@@ -40,7 +52,8 @@ std::string caps_text(std::span<const std::int64_t> caps) {
   return formatted("cap{} {} ({})", caps.size() == 1 ? "" : "s", cap_ranges(caps), names);
 }
 
-Report identify_report(std::span<const FittingState> fits) {
+Report identify_report(const Identification& found) {
+  const std::vector<FittingState>& fits = found.fits;
   std::string text;
   std::set<std::int64_t> any;
   for (const FittingState& fit : fits) {
@@ -51,6 +64,7 @@ Report identify_report(std::span<const FittingState> fits) {
   const std::vector<std::int64_t> caps(any.begin(), any.end());
   const std::vector<std::string_view> gpus = gpus_with(caps);
   const bool tells_apart = !fits.empty() && gpus.size() < known_gpus().size();
+  const bool may_be_chance = !fits.empty() && found.chance_fits >= min_reported_chance;
   if (fits.empty()) {
     text = formatted(
         "No cap from 1 to {} fits. If something was drawn before, --max-offset searches for the "
@@ -62,10 +76,14 @@ Report identify_report(std::span<const FittingState> fits) {
         "end.\n",
         grouped(wave_of(smallest_known_cap())));
   }
-  return {.text = text,
+  if (may_be_chance) text += chance_text(found.chance_fits);
+  return {.text = join(found.notes, "", [](const std::string& note) { return note + '\n'; }) + text,
           .json = Json::object({{"caps", Json::list(caps)},
                                 {"gpus", Json::list(gpus)},
                                 {"tells_gpus_apart", tells_apart},
+                                {"chance_fits", found.chance_fits},
+                                {"may_be_chance", may_be_chance},
+                                {"notes", Json::list(found.notes)},
                                 {"fits", Json::list(fits, [](const FittingState& fit) {
                                    return Json::object({{"offset", fit.state.offset},
                                                         {"caps", Json::list(fit.caps)}});

@@ -1,3 +1,4 @@
+// The report of `identify`, and the words for caps that `diff` shares.
 #pragma once
 
 #include <span>
@@ -6,7 +7,7 @@
 #include <vector>
 
 #include "harness/core/output/report.hpp"
-#include "harness/explain/diagnose/draw_search.hpp"
+#include "harness/explain/diagnose/identification.hpp"
 
 namespace samebits {
 
@@ -14,12 +15,12 @@ inline constexpr std::string_view why_nothing_fits =
     "check the op, its parameters (such as std=0.02), the dtype, the seed and --as. A tensor that "
     "was drawn on the CPU, or changed after its draw, fits no GPU";
 
-/// The known GPUs that have one of these caps, which are in rising order.
+/// The known GPUs that have one of these caps. `caps` must be sorted.
 std::vector<std::string_view> gpus_with(std::span<const std::int64_t> caps);
 
 /// Such as "cap 864 (a100)".
 std::string caps_text(std::span<const std::int64_t> caps);
 
-Report identify_report(std::span<const FittingState> fits);
+Report identify_report(const Identification& found);
 
 }  // namespace samebits

@@ -6,7 +6,9 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/file_ledger.hpp"
+#include "harness/core/printout.hpp"
 #include "harness/core/text.hpp"
+#include "harness/files/states/printed_states.hpp"
 #include "harness/files/tensors/tensor_file.hpp"
 
 namespace samebits {
@@ -24,7 +26,8 @@ bool key_suggests_state(const std::string& key) {
          std::ranges::any_of(std::array{"rng", "random_state", "seed", "generator"}, has);
 }
 
-/// A state is only a byte tensor. PyTorch reads the 8-byte form, but never saves it.
+/// Nothing marks a byte tensor as a state, so this goes by its key and its contents. PyTorch reads
+/// the 8-byte form but never saves it, so that size needs the clearest key.
 bool looks_like_state(const std::string& key, const Region& bytes) {
   const std::string text = bytes.text(0, bytes.size());
   if (text.size() == 8) return key.empty() || lowercase(key).find("rng") != std::string::npos;
@@ -36,7 +39,8 @@ bool looks_like_state(const std::string& key, const Region& bytes) {
   return offset % 4 == 0 && offset >> 48 == 0 && !is_mask;
 }
 
-/// A seed below 2^32 can spell the start of a signature, but then zeros follow.
+/// Whether a file of a raw state's size is really the start of a container. A seed below 2^32 can
+/// spell a container's signature, but then zeros follow.
 bool is_cut_container(const Region& file) {
   if (file.head(516).ends_with("\x89HDF")) return true;  // after a user block
   const std::string head = file.head(10);
@@ -61,6 +65,22 @@ FoundState found_in_bytes(const Path& file, const std::string& key, const Region
   const bool is_mtgp32 = size > 5056;
   return {file, key, formatted("torch-{}", size), is_mtgp32,
           bytes.number(is_mtgp32 ? 824'000 : 0, 8)};
+}
+
+/// A file that is not a checkpoint. Several printed states get the keys 0, 1 and so on.
+std::vector<FoundState> states_in_plain_file(const Path& file, const Region& bytes) {
+  const std::string head = bytes.head(max_printout_bytes + 1);
+  if (!is_printout(head)) return {found_in_bytes(file, "", bytes)};
+  if (bytes.size() > max_printout_bytes)
+    throw BadInput("{} is text, and too long for a printed state: the limit is {} bytes",
+                   quote_path(file), grouped(max_printout_bytes));
+  const std::vector<SavedState> printed = read_printed_states(head, printable(file.native()));
+  std::vector<FoundState> states;
+  states.reserve(printed.size());
+  for (const SavedState& saved : printed)
+    states.push_back(
+        found_philox(file, printed.size() > 1 ? std::to_string(states.size()) : "", saved));
+  return states;
 }
 
 /// Nothing for a raw state, whose first bytes may be anything.
@@ -111,7 +131,7 @@ std::vector<FoundState> find_states(const std::string& name) {
   const Region bytes = Region::of_file(file);
   const std::optional<TensorFile> checkpoint = as_checkpoint(file, bytes);
   std::vector<FoundState> states =
-      checkpoint ? states_in(*checkpoint) : std::vector{found_in_bytes(file, "", bytes)};
+      checkpoint ? states_in(*checkpoint) : states_in_plain_file(file, bytes);
   if (!key) return states;
   std::erase_if(states, [prefix = *key + '/'](const FoundState& state) {
     return !(state.key + '/').starts_with(prefix);
@@ -121,7 +141,10 @@ std::vector<FoundState> find_states(const std::string& name) {
   return states;
 }
 
-bool is_raw_state(const Path& file) { return !as_checkpoint(file, Region::of_file(file)); }
+bool is_raw_state(const Path& file) {
+  const Region bytes = Region::of_file(file);
+  return !as_checkpoint(file, bytes) && !is_printout(bytes.head(max_printout_bytes));
+}
 
 SavedState read_gpu_state(const std::string& name) {
   std::vector<FoundState> states = find_states(name);
@@ -140,13 +163,17 @@ std::vector<FoundState> convert_states(const Path& from, StateFormat format, con
   const Region bytes = Region::of_file(from);
   const std::optional<TensorFile> checkpoint = as_checkpoint(from, bytes);
   std::vector<FoundState> states =
-      checkpoint ? states_in(*checkpoint) : std::vector{found_in_bytes(from, "", bytes)};
+      checkpoint ? states_in(*checkpoint) : states_in_plain_file(from, bytes);
   if (checkpoint && (!checkpoint->torch || format == StateFormat::paddle)) {
     throw BadInput(
         "{}: only what torch.save wrote can be rewritten, and only to torch-16 or torch-816",
         quote_path(from));
   }
-  if (!checkpoint) FileLedger::forget_input(from);  // a raw state may be converted in place
+  if (!checkpoint && is_raw_state(from))
+    FileLedger::forget_input(from);  // a raw state may be converted in place
+  if (!checkpoint && states.size() > 1)
+    throw BadInput("{} holds {}, and a raw file can hold only one", quote_path(from),
+                   counted(states.size(), "printed state"));
   if (std::ranges::none_of(states, &FoundState::is_gpu))
     throw BadInput("{} holds only the CPU generator's state", quote_path(from));
 

@@ -34,10 +34,10 @@ inline constexpr std::string_view mtgp32_explanation =
 /// The state that a tensor of the file holds, if it looks like one. Throws BadInput.
 std::optional<FoundState> state_in_tensor(const TensorFile& file, const StoredTensor& tensor);
 
-/// Those in FILE or under FILE:KEY. Never empty: throws BadInput instead.
+/// The states in FILE or under FILE:KEY. Never empty: throws BadInput instead.
 std::vector<FoundState> find_states(const std::string& name);
 
-/// Whether the file is a state and nothing else, unlike a checkpoint or another file of tensors.
+/// Whether the file is a state and nothing else, unlike a checkpoint or a printout.
 bool is_raw_state(const Path& file);
 
 /// The one GPU state in FILE or FILE:KEY. Throws BadInput.

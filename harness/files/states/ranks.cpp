@@ -10,14 +10,15 @@ State state_of(const FoundState& found) {
   return found.philox.value_or(SavedState{.state = {found.seed}}).state;
 }
 
-/// The key without its place in a list, which is the device.
+/// The key without a final list index, which is the device's number.
 std::string role_of(const FoundState& state) {
   const std::size_t last = state.key.find_last_not_of("0123456789");
   if (last == std::string::npos) return {};
   return state.key[last] == '/' ? state.key.substr(0, last) : state.key;
 }
 
-/// A rank that saves the states of all its machine's GPUs has drawn from only its own.
+/// The states that a rank has drawn from, or the first of each list if it has drawn from none. A
+/// rank may save the states of all its machine's GPUs, though it uses only one.
 std::vector<FoundState> states_in_use(const RankStates& rank) {
   std::map<std::string, std::vector<FoundState>> by_role;
   for (const FoundState& state : rank) {
@@ -35,15 +36,19 @@ std::vector<FoundState> states_in_use(const RankStates& rank) {
 
 }  // namespace
 
-std::vector<std::vector<FoundState>> find_shared_streams(std::span<const RankStates> ranks) {
+SeedGroups group_by_seed(std::span<const RankStates> ranks) {
   std::map<std::pair<std::string, std::uint64_t>, std::vector<FoundState>> by_stream;
   for (const RankStates& rank : ranks) {
     for (const FoundState& state : states_in_use(rank))
       by_stream[{role_of(state), state.seed}].push_back(state);
   }
-  std::vector<std::vector<FoundState>> groups;
+  SeedGroups groups;
   for (auto& [stream, states] : by_stream) {
-    if (states.size() > 1) groups.push_back(std::move(states));
+    if (states.size() < 2) continue;
+    const bool is_undrawn = std::ranges::all_of(states, [](const FoundState& state) {
+      return state.philox && state.philox->state.offset == 0;
+    });
+    (is_undrawn ? groups.undrawn : groups.shared_streams).push_back(std::move(states));
   }
   return groups;
 }

@@ -12,8 +12,14 @@ namespace samebits {
 /// The states in one rank's file.
 using RankStates = std::vector<FoundState>;
 
-/// Generators that have one role and one seed. Each group has at least two.
-std::vector<std::vector<FoundState>> find_shared_streams(std::span<const RankStates> ranks);
+/// Groups of two or more generators that have the same seed and the same key, apart from a device's
+/// number at its end.
+struct SeedGroups {
+  std::vector<std::vector<FoundState>> shared_streams;  ///< at least one of each group has drawn
+  std::vector<std::vector<FoundState>> undrawn;         ///< all are still at offset 0
+};
+
+SeedGroups group_by_seed(std::span<const RankStates> ranks);
 
 struct Resumption {
   std::optional<FoundState> saved;  ///< nothing if only the other side has this key

@@ -10,6 +10,7 @@
 #include "harness/core/numbers.hpp"
 #include "harness/core/text.hpp"
 #include "harness/core/text_file.hpp"
+#include "harness/files/states/printed_states.hpp"
 
 namespace samebits {
 namespace {
@@ -29,11 +30,9 @@ constexpr std::array<RawLayout, 4> raw_layouts{{
     {StateFormat::torch_8, 0, false},
 }};
 
-/// Raw bytes can start with a brace, as seed 123 does, and text can have a raw state's size.
-bool is_json(std::string_view bytes, bool has_raw_size) {
-  const std::string text = lowercase(decode_text(bytes));
-  if (text.find("\"seed\"") != std::string::npos) return true;
-  return !has_raw_size && trimmed(text).starts_with('{');
+const RawLayout* layout_of_size(std::size_t size) {
+  const auto* const layout = std::ranges::find(raw_layouts, size, &RawLayout::size);
+  return layout == raw_layouts.end() ? nullptr : layout;
 }
 
 SavedState decode_paddle(const JsonNode& json) {
@@ -108,17 +107,32 @@ std::string encode_state(const SavedState& saved) {
   return bytes;
 }
 
+bool is_json_state(std::string_view bytes) {
+  // Raw bytes can start with a brace, as seed 123 does, and text can have a raw state's size.
+  const std::string text = lowercase(decode_text(bytes));
+  if (text.find("\"seed\"") != std::string::npos) return true;
+  return layout_of_size(bytes.size()) == nullptr && trimmed(text).starts_with('{') &&
+         text.find("tensor(") == std::string::npos;
+}
+
 SavedState decode_state(std::string_view bytes, const std::string& source) {
-  const auto* const layout = std::ranges::find(raw_layouts, bytes.size(), &RawLayout::size);
-  if (is_json(bytes, layout != raw_layouts.end())) {
-    return decode_paddle(JsonNode::parse(bytes, source));
+  if (is_json_state(bytes)) return decode_paddle(JsonNode::parse(bytes, source));
+  if (layout_of_size(bytes.size()) != nullptr) return decode_raw_state(bytes);
+  if (is_printout(bytes)) {
+    const std::vector<SavedState> states = read_printed_states(bytes, source);
+    if (states.size() > 1)
+      throw BadInput("{}: it holds {}, not one", source, counted(states.size(), "printed state"));
+    return states[0];
   }
-  if (layout == raw_layouts.end()) {
-    throw BadInput(
-        "{}: a generator state of {} bytes is the wrong size. PyTorch's have 816, 808, 16 or 8 "
-        "bytes, and Paddle's is a JSON object{}",
-        source, bytes.size(), hint_for(bytes));
-  }
+  throw BadInput(
+      "{}: a generator state of {} bytes is the wrong size. PyTorch's have 816, 808, 16 or 8 "
+      "bytes, and Paddle's is a JSON object{}",
+      source, bytes.size(), hint_for(bytes));
+}
+
+SavedState decode_raw_state(std::string_view bytes) {
+  const RawLayout* const layout = layout_of_size(bytes.size());
+  if (layout == nullptr) throw std::logic_error("a raw state's size was not checked");
   std::uint64_t seed = 0;
   std::uint64_t offset = 0;
   std::memcpy(&seed, &bytes[layout->padding], sizeof seed);

@@ -17,10 +17,10 @@ enum class StateFormat { torch_816, torch_808, torch_16, torch_8, paddle };
 std::string_view name_of(StateFormat format);
 Framework framework_of(StateFormat format);
 
-/// The formats that hold an offset. Throws BadInput for the others.
+/// Reads the name of a format that holds an offset. Throws BadInput for any other.
 StateFormat parse_writable_state_format(std::string_view name);
 
-/// What the framework itself saves.
+/// The format that the framework itself saves.
 StateFormat native_state_format(const Rules& rules);
 
 /// The format in which to save a generator that was loaded from `loaded`: one that the same release
@@ -40,7 +40,14 @@ struct SavedState {
 /// Throws BadInput for a state that the format's framework would refuse to load.
 std::string encode_state(const SavedState& saved);
 
-/// Tells the format by content. `source` is how messages name the bytes.
+/// Reads one state: raw, in Paddle's JSON, or printed. `source` is how messages name the bytes.
+/// Throws BadInput.
 SavedState decode_state(std::string_view bytes, const std::string& source);
+
+/// There must be 816, 808, 16 or 8 bytes.
+SavedState decode_raw_state(std::string_view bytes);
+
+/// Whether the bytes are meant as Paddle's JSON, however well they are formed.
+bool is_json_state(std::string_view bytes);
 
 }  // namespace samebits

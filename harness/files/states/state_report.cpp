@@ -51,16 +51,22 @@ Report states_report(std::span<const FoundState> states) {
 }
 
 Report ranks_report(const RankFindings& findings) {
-  Report report{.json = Json::object(
-                    {{"ranks", findings.ranks},
-                     {"shared_streams", Json::list(findings.shared_streams, [](const auto& group) {
-                        return Json::list(group, found_state_json);
-                      })}})};
-  for (const std::vector<FoundState>& group : findings.shared_streams) {
+  const auto& [shared, undrawn] = findings.groups;
+  const auto group_json = [](const auto& group) { return Json::list(group, found_state_json); };
+  Report report{.json = Json::object({{"ranks", findings.ranks},
+                                      {"shared_streams", Json::list(shared, group_json)},
+                                      {"undrawn", Json::list(undrawn, group_json)}})};
+  for (const std::vector<FoundState>& group : shared) {
     report.text += formatted("{} share a stream:\n  {}\n", counted(group.size(), "generator"),
                              join(group, "\n  ", found_state_text));
   }
-  if (findings.shared_streams.empty() && findings.ranks > 1)
+  for (const std::vector<FoundState>& group : undrawn) {
+    report.text += formatted(
+        "{} have one seed, but none has drawn. They will share a stream only if they draw without "
+        "being seeded again:\n  {}\n",
+        counted(group.size(), "generator"), join(group, "\n  ", found_state_text));
+  }
+  if (shared.empty() && undrawn.empty() && findings.ranks > 1)
     report.text += "No two ranks share a stream.\n";
   if (const auto& pairs = findings.bad_resumptions) {
     report.text += pairs->empty() ? "Every rank resumed with the state that it saved.\n"

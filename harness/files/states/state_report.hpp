@@ -1,3 +1,4 @@
+// The reports of `state show`, `state convert` and `state compare`.
 #pragma once
 
 #include <optional>
@@ -13,11 +14,11 @@ Report states_report(std::span<const FoundState> states);
 
 struct RankFindings {
   std::size_t ranks = 0;
-  std::vector<std::vector<FoundState>> shared_streams;
+  SeedGroups groups;
   std::optional<std::vector<Resumption>> bad_resumptions;  ///< nothing if they were not looked for
 
   [[nodiscard]] bool is_clean() const {
-    return shared_streams.empty() && (!bad_resumptions || bad_resumptions->empty());
+    return groups.shared_streams.empty() && (!bad_resumptions || bad_resumptions->empty());
   }
 };
 

@@ -1,7 +1,9 @@
 // `samebits audit`: checks every GPU of this machine, and writes a record for each.
 #include <algorithm>
 
+#include "harness/core/interrupt.hpp"
 #include "harness/core/machine.hpp"
+#include "harness/core/numbers.hpp"
 #include "harness/core/quantities.hpp"
 #include "harness/core/sha256.hpp"
 #include "harness/core/text.hpp"
@@ -65,19 +67,37 @@ AuditRequest parse_request(const AuditOptions& options) {
   return request;
 }
 
+std::vector<AuditRecord> audit_into_folder(const AuditRequest& request, const Path& path) {
+  RecordFolder folder(
+      path, {.host = request.host, .build = request.build, .started = std::time(nullptr)});
+  bool has_begun = false;
+  try {
+    return run_audit(request, {.on_start =
+                                   [&](std::span<const AuditRecord> pending) {
+                                     has_begun = true;
+                                     folder.begin(pending, request.covers_whole_host());
+                                   },
+                               .on_record =
+                                   [&](const AuditRecord& record) {
+                                     has_begun = true;
+                                     folder.write(record);
+                                   }});
+  } catch (const Error&) {
+    if (!has_begun && !interrupted()) folder.withdraw();
+    throw;
+  }
+}
+
+void print_record(const AuditRecord& record) { print(bytes_of(record_json(record).one_line())); }
+
 Result audit(const AuditOptions& options) {
   const AuditRequest request = parse_request(options);
-  std::optional<RecordFolder> folder;
-  if (options.out != standard_output) folder.emplace(options.out, request.host);
-
-  const std::vector<AuditRecord> records = run_audit(request, [&](const AuditRecord& record) {
-    if (folder) return folder->write(record);
-    print(bytes_of(record_json(record).one_line()));
-  });
-  if (folder && request.covers_whole_host()) folder->retire_others();
-
+  const bool has_folder = options.out != standard_output;
+  const std::vector<AuditRecord> records = has_folder
+                                               ? audit_into_folder(request, options.out)
+                                               : run_audit(request, {.on_record = print_record});
   Result result;
-  if (folder) result.report = audit_report(records, Palette::for_standard_output());
+  if (has_folder) result.report = audit_report(records, Palette::for_standard_output());
   const AuditRecord& worst = *std::ranges::min_element(records, {}, &AuditRecord::health);
   if (worst.health() != Health::ok)
     result.exit = worst.health() == Health::error ? Exit::cannot_run : Exit::differs;

@@ -1,5 +1,6 @@
 // `samebits fleet`: merges the audit records of many machines.
 #include "harness/core/error.hpp"
+#include "harness/core/numbers.hpp"
 #include "harness/core/quantities.hpp"
 #include "harness/core/text.hpp"
 #include "harness/frontends/cli/commands.hpp"
@@ -36,13 +37,14 @@ std::string parse_suite_digest(std::string_view text) {
 }
 
 FleetPolicy parse_policy(const FleetOptions& options) {
-  const std::vector<Path> suites(options.suites.begin(), options.suites.end());
-  FleetPolicy policy{.suite = options.suite_digest ? parse_suite_digest(*options.suite_digest)
-                                                   : Workload(suites).digest(),
-                     .now = std::time(nullptr),
-                     .allow_emulated = options.allow_emulated,
-                     .expected_hosts = read_hosts(options.expect),
-                     .gpus_per_host = parse_count("--gpus-per-host", options.gpus_per_host, 1024)};
+  const Workload workload(std::vector<Path>(options.suites.begin(), options.suites.end()));
+  FleetPolicy policy{
+      .suite = options.suite_digest ? parse_suite_digest(*options.suite_digest) : workload.digest(),
+      .now = std::time(nullptr),
+      .allow_emulated = options.allow_emulated,
+      .expected_hosts = read_hosts(options.expect),
+      .gpus_per_host = parse_count("--gpus-per-host", options.gpus_per_host, 1024)};
+  if (workload.digest().starts_with(policy.suite)) policy.min_cases = workload.min_cases();
   if (lowercase(options.max_age) != "none")
     policy.max_age = parse_duration("--max-age", options.max_age);
   return policy;
@@ -64,7 +66,7 @@ Result fleet(const FleetOptions& options) {
   Result result{.report = fleet_report(findings, Palette::for_standard_output())};
   if (!merged.checked_something()) {
     result.exit = Exit::cannot_run;
-    result.error = merged.devices.size() == merged.count(Health::missing)
+    result.error = merged.total() == merged.count(Health::missing)
                        ? "found no audit record"
                        : "no record has results that count";
   } else if (!merged.is_healthy()) {

@@ -13,33 +13,31 @@ struct IdentifyOptions {
   BeliefOptions belief;
   Words assignments;
   Word input;
-  Word head;
-  Word tail;
-  Word values;
-  Word indices;
+  PastedValues pasted;
 };
 
-/// Also completes the belief.
-Evidence gather_evidence(const IdentifyOptions& options, Belief& belief) {
-  const Printout printout{options.head, options.tail, options.values, options.indices};
-  const bool has_values = options.head || options.tail || options.values;
+Identification find_gpus(const IdentifyOptions& options, Belief belief) {
+  const PastedValues& pasted = options.pasted;
+  const bool has_values = pasted.head || pasted.tail || pasted.values;
   if (options.input ? has_values : !(has_values && belief.names_shape))
     throw BadInput("give either --input, or --shape with --head, --tail or --values");
+  const bool searches_offsets = options.belief.max_offset.has_value();
   belief.names_dtype = options.belief.dtype.has_value();
-  if (options.input) return file_evidence(belief, *options.input);
-  if (!belief.names_dtype) belief.call.dtype = dtype_shown(printout, *belief.call.op);
-  return printed_evidence(belief, printout);
+  if (options.input) {
+    const Evidence evidence = file_evidence(belief, *options.input);
+    return samebits::identify(belief, evidence, searches_offsets);
+  }
+  if (!belief.names_dtype) belief.call.dtype = dtype_shown(pasted, *belief.call.op);
+  return samebits::identify(belief, pasted, searches_offsets);
 }
 
 Result identify(const IdentifyOptions& options) {
-  Belief belief = parse_belief(options.belief, options.assignments);
+  const Belief belief = parse_belief(options.belief, options.assignments);
   check_state(belief.state, *belief.rules);
   if (options.belief.max_offset && belief.state.offset != 0)
     throw BadInput("give either --offset, or --max-offset to search for it");
-  const Evidence evidence = gather_evidence(options, belief);
-  const std::vector<FittingState> fits =
-      samebits::identify(belief, evidence, options.belief.max_offset.has_value());
-  return {identify_report(fits), fits.empty() ? Exit::differs : Exit::done};
+  const Identification found = find_gpus(options, belief);
+  return {identify_report(found), found.fits.empty() ? Exit::differs : Exit::done};
 }
 
 }  // namespace
@@ -57,11 +55,17 @@ void declare_identify(Command& app) {
                  "Default: that of the file or printout, or the op's usual one");
   command.option("--shape", "DIMS", options.belief.shape, "Of the whole tensor");
   command.option("--input", "FILE", options.input, "The whole tensor, as FILE or FILE:KEY");
-  command.option("--head", "VALUES", options.head, "Its first values");
-  command.option("--tail", "VALUES", options.tail, "Its last values");
-  const Option values = command.option("--values", "TEXT", options.values,
+  command.option("--head", "VALUES", options.pasted.head, "Its first values");
+  command.option("--tail", "VALUES", options.pasted.tail, "Its last values");
+  const Option values = command.option("--values", "TEXT", options.pasted.values,
                                        "A pasted tensor([...]), or the values at --indices");
-  command.option("--indices", "LIST", options.indices, "Flat and row-major").needs(values);
+  command
+      .option("--indices", "LIST", options.pasted.indices, "Where --values are: flat and row-major")
+      .needs(values)
+      .excludes(command
+                    .option("--rows", "FROM:TO", options.pasted.rows,
+                            "--values is a printout of x[FROM:TO]")
+                    .needs(values));
   command.runs(identify, options);
 }
 

@@ -54,7 +54,7 @@ Result state_compare(const StateOptions& options) {
     throw BadInput("--against has {} for {}", counted(options.against.size(), "file"),
                    counted(options.files.size(), "rank"));
   const std::vector<RankStates> ranks = read_ranks(options.files);
-  RankFindings findings{.ranks = ranks.size(), .shared_streams = find_shared_streams(ranks)};
+  RankFindings findings{.ranks = ranks.size(), .groups = group_by_seed(ranks)};
   if (!options.against.empty())
     findings.bad_resumptions = find_bad_resumptions(ranks, read_ranks(options.against));
   return {ranks_report(findings), findings.is_clean() ? Exit::done : Exit::differs};
@@ -67,7 +67,7 @@ void declare_state(Command& app) {
   Command state(app, "state", "Show, convert or compare saved generator states",
                 "state show rng_state.pth");
   Command show(state, "show", "Print the format, seed and offset", "state show state.bin");
-  show.rest("FILE", options.files, "Checkpoints, raw PyTorch states, or Paddle's as JSON")
+  show.rest("FILE", options.files, "Checkpoints, raw or printed states, or Paddle's as JSON")
       .required();
   show.runs(state_show, options);
 

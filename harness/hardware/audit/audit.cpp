@@ -38,9 +38,9 @@ std::string replay_command(const AuditRequest& request, const AuditRecord& recor
 
 class Audit {
  public:
-  Audit(const AuditRequest& request, const std::function<void(const AuditRecord&)>& on_record)
+  Audit(const AuditRequest& request, const AuditListener& listener)
       : request_(request),
-        on_record_(on_record),
+        listener_(listener),
         workload_(request.suites, request.filters),
         gpus_(request.emulate.empty()
                   ? visible_gpus(request.devices, request.timeout_seconds)
@@ -60,6 +60,9 @@ class Audit {
     for (std::size_t i = 0; i < gpus_.size(); ++i) {
       if (!gpus_[i].problem.empty()) conclude(i, gpus_[i].problem);
     }
+    std::vector<AuditRecord> pending;
+    for (const std::size_t index : without_error()) pending.push_back(records_[index]);
+    listener_.on_start(pending);
     run_cases(save_states());
     return records_;
   }
@@ -79,7 +82,7 @@ class Audit {
                    bytes_text(request_.memory));
   }
 
-  [[nodiscard]] std::vector<std::size_t> still_in() const {
+  [[nodiscard]] std::vector<std::size_t> without_error() const {
     std::vector<std::size_t> indices;
     for (std::size_t i = 0; i < records_.size(); ++i) {
       if (records_[i].error.empty()) indices.push_back(i);
@@ -97,10 +100,11 @@ class Audit {
     record.seconds = stopwatch_.seconds();
     for (Discrepancy& found : record.discrepancies)
       found.replay = replay_command(request_, record, found);
-    on_record_(record);
+    listener_.on_record(record);
   }
 
-  /// A job that is already there keeps at least half of the memory that it has left.
+  /// Opens the streams only if the audit needs at most half of the GPU's free memory, so that a job
+  /// that is already running there is not starved.
   [[nodiscard]] std::vector<std::unique_ptr<Backend>> open_sparingly(std::size_t index,
                                                                      std::size_t count) const {
     std::vector<std::unique_ptr<Backend>> streams = gpus_[index].open_streams(count);
@@ -113,7 +117,7 @@ class Audit {
   }
 
   std::map<std::size_t, StateTransfer> save_states() {
-    const std::vector<std::size_t> indices = still_in();
+    const std::vector<std::size_t> indices = without_error();
     std::map<std::size_t, StateTransfer> transfers;
     const auto save = [&](std::size_t child, Parent& parent) {
       const auto streams = open_sparingly(indices[child], 1);
@@ -132,7 +136,7 @@ class Audit {
 
   /// The GPUs form a ring, in which each resumes the state that the next one saved.
   void run_cases(const std::map<std::size_t, StateTransfer>& transfers) {
-    const std::vector<std::size_t> indices = still_in();
+    const std::vector<std::size_t> indices = without_error();
     const auto work = [&](std::size_t child, Parent& parent) {
       const std::size_t index = indices[child];
       const StateTransfer& transfer = transfers.at(indices[(child + 1) % indices.size()]);
@@ -157,7 +161,7 @@ class Audit {
   }
 
   const AuditRequest& request_;
-  const std::function<void(const AuditRecord&)>& on_record_;
+  const AuditListener& listener_;
   std::time_t started_ = std::time(nullptr);
   Stopwatch stopwatch_;
   Workload workload_;
@@ -172,9 +176,8 @@ bool AuditRequest::covers_whole_host() const {
   return emulate.empty() && devices.empty() && std::getenv("CUDA_VISIBLE_DEVICES") == nullptr;
 }
 
-std::vector<AuditRecord> run_audit(const AuditRequest& request,
-                                   const std::function<void(const AuditRecord&)>& on_record) {
-  return Audit(request, on_record).run();
+std::vector<AuditRecord> run_audit(const AuditRequest& request, const AuditListener& listener) {
+  return Audit(request, listener).run();
 }
 
 }  // namespace samebits

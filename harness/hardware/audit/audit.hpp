@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,13 +28,21 @@ struct AuditRequest {
   std::uint64_t memory = 0;    ///< for buffers on each GPU, over all its streams
   double timeout_seconds = 0;  ///< seconds without progress, after which a GPU has hung
 
-  /// Whether nothing narrows the audit to some of the machine's GPUs.
+  /// Whether the audit is of all the machine's real GPUs, rather than of a selection.
   [[nodiscard]] bool covers_whole_host() const;
 };
 
-/// Calls `on_record` once for each GPU, as it ends. Trouble with a GPU goes into its record. A bad
-/// request throws BadInput or CannotRun before there is any record.
-std::vector<AuditRecord> run_audit(const AuditRequest& request,
-                                   const std::function<void(const AuditRecord&)>& on_record);
+struct AuditListener {
+  /// Called once before any case runs, with an empty record for each GPU that will be audited. A
+  /// GPU that cannot be audited has been passed to `on_record` by then.
+  std::function<void(std::span<const AuditRecord>)> on_start = [](auto) {};
+
+  /// Called once for each GPU, as its audit ends.
+  std::function<void(const AuditRecord&)> on_record = [](const auto&) {};
+};
+
+/// Trouble with a GPU goes into its record. A bad request throws BadInput or CannotRun before the
+/// listener has been called.
+std::vector<AuditRecord> run_audit(const AuditRequest& request, const AuditListener& listener = {});
 
 }  // namespace samebits

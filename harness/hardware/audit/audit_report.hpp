@@ -18,7 +18,7 @@ inline constexpr std::string_view not_exercised =
 
 Report audit_report(std::span<const AuditRecord> records, Palette palette = {});
 
-/// The error, and how many cases went wrong.
+/// A line for the record's error, and lines that count its wrong cases.
 std::vector<std::string> problems_in(const AuditRecord& record);
 
 /// The case, the first wrong elements and the command that replays it, a line each.
@@ -29,7 +29,7 @@ std::string labelled_model(const AuditRecord& record);
 
 std::string painted(Health health, Palette palette);
 
-/// Each line is made printable.
+/// Indents the lines, and makes each safe to print.
 std::string indented(std::span<const std::string> lines);
 
 }  // namespace samebits

@@ -13,12 +13,12 @@
 namespace samebits {
 
 struct AuditSettings {
-  std::uint64_t rounds = 2;  ///< at least; in a round, every stream runs every case
-  double seconds = 0;        ///< at least
+  std::uint64_t rounds = 2;  ///< the minimum; in a round, every stream runs every case
+  double seconds = 0;        ///< the minimum
   std::optional<Injection> injection;
 };
 
-/// Both are called by one thread at a time.
+/// Follows a running audit. Only one thread at a time calls either function.
 struct Observer {
   std::function<void()> on_run;
   std::function<void(const AuditRecord&)> on_news;  ///< a new mismatch, or the end of a round

@@ -23,7 +23,7 @@ struct Candidate {
   AuditedGpu gpu;
 };
 
-/// Without the GPU- or MIG-, on which CUDA and NVML need not agree.
+/// The UUID without its GPU- or MIG- prefix, on which CUDA and NVML need not agree.
 std::string uuid_digits(std::string_view uuid) {
   const std::string text = lowercase(trimmed(uuid));
   const bool has_kind =
@@ -52,7 +52,8 @@ void refuse_indices(std::span<const std::string> chosen) {
   }
 }
 
-/// A choice that fits no UUID may mean a GPU that cannot tell its own, so those stay in that case.
+/// Removes the GPUs that were not chosen. A choice that fits no UUID may mean a GPU whose UUID
+/// could not be read, so such GPUs are then kept.
 void keep_chosen(std::vector<AuditedGpu>& gpus, std::span<const std::string> chosen) {
   const auto is_nameless = [](const AuditedGpu& gpu) { return gpu.device.uuid.empty(); };
   bool keeps_nameless = false;
@@ -116,7 +117,8 @@ std::vector<Candidate> candidates_on_machine(double timeout_seconds) {
   return candidates;
 }
 
-/// Asks CUDA about each, alone in a process, so that one bad GPU cannot hide the others.
+/// Asks CUDA about each candidate in a process of its own, so that one bad GPU cannot hide the
+/// others.
 void identify(std::span<Candidate* const> candidates, double timeout_seconds) {
   const auto ask = [&](std::size_t index, Parent& parent) {
     setenv(visibility, candidates[index]->selector.c_str(), 1);

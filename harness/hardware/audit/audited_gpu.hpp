@@ -18,16 +18,18 @@ struct AuditedGpu {
   std::string problem;  ///< why it cannot be audited, or empty
   bool is_emulator = false;
 
-  /// Only for a child process, which sees no other GPU afterwards. Throws CannotRun.
+  /// Call this only in a child process, because it hides every other GPU from that process. Throws
+  /// CannotRun.
   [[nodiscard]] std::vector<std::unique_ptr<Backend>> open_streams(std::size_t count) const;
 };
 
-/// Those in CUDA_VISIBLE_DEVICES if that is set, and otherwise all. `chosen` narrows them to some
-/// UUIDs, or beginnings of UUIDs, and throws BadInput if one fits none or several. A machine
+/// The GPUs in CUDA_VISIBLE_DEVICES if that is set, and otherwise all. `chosen` narrows them to
+/// some UUIDs, or beginnings of UUIDs, and throws BadInput if one fits none or several. A machine
 /// without a GPU gives one entry, whose problem says so.
 std::vector<AuditedGpu> visible_gpus(std::span<const std::string> chosen, double timeout_seconds);
 
-/// Their UUIDs start with EMU, and stay the same from one audit of the host to the next.
+/// One emulated GPU for each model. The UUIDs start with EMU, and stay the same from one audit of
+/// the host to the next.
 std::vector<AuditedGpu> emulated_gpus(std::span<const std::string> models,
                                       std::span<const std::string> chosen, std::string_view host);
 

@@ -34,8 +34,8 @@ struct Tally {
   std::uint64_t pinned = 0;        ///< at caps that are the same for every GPU
   std::uint64_t native = 0;        ///< at the GPU's own cap
   std::uint64_t runs = 0;          ///< of all those cases together
-  std::uint64_t wrong = 0;         ///< never right
-  std::uint64_t intermittent = 0;  ///< right in some runs
+  std::uint64_t wrong = 0;         ///< cases that were wrong in every run
+  std::uint64_t intermittent = 0;  ///< cases that were wrong in some runs
 
   [[nodiscard]] Health health() const;
 };
@@ -72,12 +72,13 @@ struct AuditRecord {
   std::vector<Tally> results;
   std::vector<Discrepancy> discrepancies;  ///< the worst of each op
 
-  /// Wrong bits outweigh an error that came after them. Having checked nothing is an error.
+  /// A record with wrong bits is `wrong` or `intermittent` even if the audit failed later. A record
+  /// without results is an error.
   [[nodiscard]] Health health() const;
 
   [[nodiscard]] bool is_emulated() const { return device.cap && !device.hardware; }
 
-  /// The sum over the ops.
+  /// The sum of the ops' tallies.
   [[nodiscard]] Tally total() const;
 };
 

@@ -1,7 +1,9 @@
+// The folder that an audit writes its records into.
 #pragma once
 
 #include <cstddef>
 #include <set>
+#include <span>
 #include <string>
 
 #include "harness/core/files.hpp"
@@ -10,21 +12,34 @@
 namespace samebits {
 
 /// Writes one host's records into a folder that other hosts may share.
+///
+/// An audit may be killed at any moment, and the folder must not pass afterwards. So the
+/// constructor writes a start marker, which is an `error` record without a UUID. Once the GPUs are
+/// known, begin() gives each an unfinished record and removes the marker. write() then replaces
+/// those one by one.
 class RecordFolder {
  public:
-  /// Creates the folder. Throws BadInput now, rather than after the audit, if it cannot be written.
-  RecordFolder(Path folder, std::string host);
+  /// Creates the folder. Throws BadInput if it cannot be written.
+  RecordFolder(Path folder, const AuditRecord& start);
+
+  /// Call this if the audit was refused before begin(). It leaves the folder as it was found.
+  void withdraw() const;
+
+  /// Marks the GPUs that are about to be audited as unfinished. If the audit covers the whole host,
+  /// the host's other records are out of date: one without a UUID is removed, and any other becomes
+  /// an error, because its GPU has vanished.
+  void begin(std::span<const AuditRecord> pending, bool covers_whole_host);
 
   /// Replaces the GPU's earlier record, atomically.
   void write(const AuditRecord& record);
 
-  /// After an audit of the whole host, deals with its earlier records that were not written again.
-  /// One without a UUID is removed. Any other gets an error, or a vanished GPU would stay healthy.
+ private:
+  [[nodiscard]] Path path_of(std::string_view uuid, std::size_t number = 0) const;
   void retire_others() const;
 
- private:
   Path folder_;
   std::string host_;
+  bool inherited_marker_ = false;  ///< an earlier audit was killed before it listed the GPUs
   std::size_t unidentified_ = 0;
   std::set<Path> written_;
 };

@@ -10,7 +10,8 @@
 namespace samebits {
 namespace {
 
-/// Only the elements around the end of the first wave, where the cap starts to show.
+/// A draw of which only the elements around the end of the first wave are computed, because the
+/// cap starts to matter there.
 Case draw_at(std::int64_t cap, std::string_view op_name, std::uint64_t elements) {
   constexpr std::uint64_t margin = 256;
   const Op& op = parse_op(op_name);
@@ -21,7 +22,7 @@ Case draw_at(std::int64_t cap, std::string_view op_name, std::uint64_t elements)
           .slice = Window{.first = wave_of(cap) - margin, .count = 2 * margin}};
 }
 
-/// Large enough that GPUs with different caps end at different offsets.
+/// The draw is large enough that GPUs with different caps end at different offsets.
 State state_after_first_draw(const Backend& backend, std::int64_t cap) {
   return run_case(draw_at(cap, "uniform", std::uint64_t{1} << 28), backend).after;
 }

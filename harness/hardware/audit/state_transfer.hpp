@@ -26,7 +26,7 @@ struct StateTransfer {
 /// Returns the state after a draw, saved in every format, as printable text.
 std::string draw_and_save(const Backend& backend, std::int64_t cap);
 
-/// One for each format.
+/// The cases that resume a saved state: one for each format.
 std::vector<Case> resuming_cases(std::int64_t cap);
 
 /// Starts the resuming cases from the saved states. Their answers start from where the reference

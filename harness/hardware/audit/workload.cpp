@@ -10,6 +10,7 @@
 #include "harness/core/parallel.hpp"
 #include "harness/core/sha256.hpp"
 #include "harness/core/text.hpp"
+#include "harness/files/states/state_file.hpp"
 #include "harness/gate/cases/filter.hpp"
 #include "harness/hardware/audit/state_transfer.hpp"
 
@@ -23,7 +24,8 @@ std::uint64_t pages_for(std::uint64_t bytes) {
   return ceil_div(bytes + (2 * guard_bytes), gpu_page_bytes);
 }
 
-/// No GPU is accused on the word of `simd` alone: a disagreement is put to the reference.
+/// Uses the `simd` backend where it can, for speed. If a GPU then disagrees, the audit asks the
+/// scalar reference before it blames the GPU.
 Answer predicted_answer(const Case& test) {
   const bool is_fast = covers(simd_backend(), test);
   return answer_of(run_case(test, is_fast ? simd_backend() : reference_backend()));
@@ -57,9 +59,12 @@ Workload::Workload(std::span<const Path> suites, std::vector<std::string> filter
 
   // Stored records carry this digest, so the text must not change.
   std::string text = formatted("handover {}\n", state_transfer_revision);
-  for (const auto& [test, answer, state] : answered(cases_at({}))) {
-    text += formatted("{} {} {}\n", test.name, answer.sha256, answer.offset_after);
+  for (const AuditCase& pinned : answered(cases_at({}))) {
+    const Answer& answer = pinned.answer;
+    text += formatted("{} {} {}\n", pinned.test.name, answer.sha256, answer.offset_after);
+    ++min_cases_[std::string(pinned.op())];
   }
+  min_cases_[std::string(state_transfer_op)] = writable_state_formats.size();
   digest_ = sha256(bytes_of(text + join(filters_, "\n")));
 }
 

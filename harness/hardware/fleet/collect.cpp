@@ -1,78 +1,75 @@
 #include "harness/hardware/fleet/collect.hpp"
 
 #include <algorithm>
-#include <array>
 #include <iterator>
-#include <set>
+#include <map>
 
+#include "harness/core/file_ledger.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/parallel.hpp"
 #include "harness/core/text.hpp"
 #include "harness/core/text_file.hpp"
 #include "harness/hardware/audit/record_file.hpp"
+#include "harness/hardware/fleet/sources.hpp"
 
 namespace samebits {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr std::size_t most_record_bytes = 1 << 20;
-constexpr std::size_t most_log_bytes = std::size_t{1} << 30;
-constexpr std::size_t most_records = 200'000;
+constexpr std::size_t max_record_bytes = 1 << 20;
+constexpr std::size_t max_log_bytes = std::size_t{1} << 30;
+constexpr std::size_t max_searched_bytes = 16 << 20;
 
 /// A report shows no more of one GPU's mismatches. The others stay in the record.
-constexpr std::size_t most_kept_discrepancies = 2;
-
-std::string extension_of(const Path& path) { return lowercase(path.extension().native()); }
+constexpr std::size_t max_kept_discrepancies = 2;
 
 void require_few_enough(std::size_t records) {
-  if (records > most_records)
-    throw BadInput("too many records: the limit is {}", grouped(most_records));
+  if (records > max_records)
+    throw BadInput("too many records: the limit is {}", grouped(max_records));
 }
 
-std::vector<Path> files_under(const Path& folder) {
-  constexpr std::array extensions{".json", ".jsonl", ".ndjson", ".log"};
-  std::vector<Path> files;
-  for (auto entry = fs::recursive_directory_iterator(folder); entry != end(entry); ++entry) {
-    const Path& path = entry->path();
-    std::error_code unknown;
-    if (path.filename().native().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (std::ranges::count(extensions, extension_of(path)) > 0 &&
-               // A pipe would block. A broken link is kept, to be named.
-               (entry->is_regular_file(unknown) || !entry->exists(unknown)) &&
-               // `fleet DIR --json >DIR/fleet.json` finds its own output, still empty.
-               !fs::equivalent(path, "/dev/stdout", unknown)) {
-      files.push_back(path);
-      require_few_enough(files.size());
-    }
+/// What a file, or a piece of one, holds.
+struct Contents {
+  std::vector<Collected> records;
+  std::vector<Collected> copies;  ///< records in a summary, or in a file of another kind
+  std::string why_unused;         ///< why there are no records, if that is known
+
+  [[nodiscard]] bool is_damaged() const {
+    return !records.empty() &&
+           std::ranges::none_of(records, &std::string::empty, &Collected::damage);
   }
-  std::ranges::sort(files);
-  return files;
+};
+
+AuditRecord abridged_record(const JsonNode& node) {
+  AuditRecord record = read_record(node);
+  std::vector<Discrepancy>& found = record.discrepancies;
+  std::ranges::stable_partition(found,
+                                [](const Discrepancy& one) { return one.wrong_runs == one.runs; });
+  found.resize(std::min(found.size(), max_kept_discrepancies));
+  found.shrink_to_fit();
+  return record;
 }
 
-/// Nothing for another of samebits' documents, such as an earlier report.
-std::optional<Collected> parse_record(std::string_view text, const std::string& source) {
-  Collected collected{.source = source};
+Contents parse_document(std::string_view text, const std::string& source) {
   try {
     if (trimmed(text).empty()) throw BadInput("{}: it is empty", source);
     if (text.size() > JsonNode::most_bytes)
       throw BadInput("{}: it is too large for a record", source);
     const JsonNode node = JsonNode::parse(text, source);
     const std::string format = node.text_or("format", "");
-    if (format == audit_summary_format || format == fleet_report_format) return std::nullopt;
-    if (text.size() > most_record_bytes)
-      node.fail(formatted("a record may have {} bytes", grouped(most_record_bytes)));
-    collected.record = read_record(node);
+    if (format == fleet_report_format) return {.why_unused = "it is a report of `fleet`"};
+    if (format == audit_summary_format) {
+      Contents summary{.why_unused = "it is the summary that `audit --json` prints"};
+      for (const JsonNode& device : node.at("devices").items())
+        summary.copies.push_back({abridged_record(device), source});
+      return summary;
+    }
+    if (text.size() > max_record_bytes)
+      node.fail(formatted("a record may have {} bytes", grouped(max_record_bytes)));
+    return {.records = {{abridged_record(node), source}}};
   } catch (const BadInput& error) {
-    collected.damage = error.what();
+    return {.records = {{.source = source,
+                         .damage = std::string("truncated or damaged: ") + error.what()}}};
   }
-  std::vector<Discrepancy>& found = collected.record.discrepancies;
-  std::ranges::stable_partition(found,
-                                [](const Discrepancy& one) { return one.wrong_runs == one.runs; });
-  found.resize(std::min(found.size(), most_kept_discrepancies));
-  found.shrink_to_fit();
-  return collected;
 }
 
 /// Whether a line of a log holds a record, or what is left of one that was cut at either end.
@@ -93,7 +90,7 @@ struct Piece {
 /// A record is one line, after any prefix, or is indented between braces that have their own lines.
 /// Only a log may have other lines.
 std::vector<Piece> pieces_of(std::string_view text, bool is_log) {
-  const std::vector<std::string_view> lines = split(text, '\n');
+  const std::vector<std::string_view> lines = split_lines(text);
   std::vector<Piece> pieces;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     const std::size_t first = i;
@@ -112,72 +109,122 @@ std::vector<Piece> pieces_of(std::string_view text, bool is_log) {
   return pieces;
 }
 
-std::vector<Collected> parse_file(const Path& path, const std::string& source) {
-  const std::string text = decode_text(read_file(path, most_log_bytes));
-  const std::optional<Collected> whole = parse_record(text, source);
-  if (!whole) return {};
-  if (whole->damage.empty()) return {*whole};
+Contents parse_file(const Path& path, const std::string& source, std::size_t max_bytes) {
+  const std::string text = decode_text(read_file(path, max_bytes));
+  Contents whole = parse_document(text, source);
+  if (!whole.is_damaged()) return whole;
 
-  const bool is_log = !extension_of(path).starts_with(".json") && extension_of(path) != ".ndjson";
+  const std::string extension = lowercase(path.extension().native());
+  const bool is_log = !extension.starts_with(".json") && extension != ".ndjson";
   const std::vector<Piece> pieces = pieces_of(text, is_log);
-  std::vector<Collected> records(pieces.size());
+  std::vector<Contents> by_piece(pieces.size());
   parallel_for(pieces.size(), [&](std::uint64_t index, unsigned) {
     throw_if_interrupted();
     const auto& [line, piece] = pieces[index];
-    records[index] = parse_record(piece, formatted("{}:{}", source, line)).value_or(Collected{});
+    by_piece[index] = parse_document(piece, formatted("{}:{}", source, line));
   });
-  std::erase_if(records, [](const Collected& record) { return record.source.empty(); });
-
-  const auto is_sound = [](const Collected& record) { return record.damage.empty(); };
-  if (is_log || std::ranges::any_of(records, is_sound)) return records;
-  return {*whole};
+  Contents all;
+  for (Contents& piece : by_piece) {
+    std::ranges::move(piece.records, std::back_inserter(all.records));
+    std::ranges::move(piece.copies, std::back_inserter(all.copies));
+    if (!piece.why_unused.empty()) all.why_unused = piece.why_unused;
+  }
+  if (!is_log && all.copies.empty() && (all.records.empty() || all.is_damaged())) return whole;
+  return all;
 }
 
-std::vector<Collected> collect_file(const Path& path) {
-  const std::string source = path == "-" ? "standard input" : printable(path.native());
-  std::vector<Collected> records;
+std::string source_name(const Path& path) {
+  return path == "-" ? "standard input" : printable(path.native());
+}
+
+Contents search_other_file(const RecordSource& file) {
+  Contents contents{.why_unused = file.reason};
   try {
-    records = parse_file(path == "-" ? "/dev/stdin" : path, source);
+    if (std::error_code unknown; file_size(file.path, unknown) > max_searched_bytes)
+      return contents;
+    Contents found = parse_file(file.path, source_name(file.path), max_searched_bytes);
+    contents.copies = std::move(found.copies);
+    std::ranges::move(found.records, std::back_inserter(contents.copies));
+    // A file without records is no input. It may be an earlier report, which is about to be
+    // replaced.
+    if (std::ranges::none_of(contents.copies, &std::string::empty, &Collected::damage))
+      FileLedger::forget_input(file.path);
   } catch (const BadInput& error) {
-    records.push_back({.source = source, .damage = error.what()});
+    contents.why_unused = error.what();
   }
-  if (records.size() == 1 && !records[0].damage.empty()) {
-    records[0].record = record_named_by(path.filename().native());
+  return contents;
+}
+
+Contents read_source(const RecordSource& file) {
+  using enum RecordSource::Kind;
+  if (file.kind == skipped) return {.why_unused = file.reason};
+  if (file.kind == other_file) return search_other_file(file);
+
+  const std::string source = source_name(file.path);
+  Contents contents;
+  try {
+    if (file.kind == unreadable) throw BadInput("{}: {}", source, file.reason);
+    contents = parse_file(file.path == "-" ? "/dev/stdin" : file.path, source, max_log_bytes);
+    if (contents.records.empty() && contents.why_unused.empty()) {
+      // The log of an audit that could not even start looks like this.
+      if (file.kind == named) throw BadInput("{}: it holds no audit record", source);
+      contents.why_unused = "it holds no audit record";
+    }
+  } catch (const BadInput& error) {
+    contents.records.push_back({.source = source, .damage = error.what()});
   }
-  return records;
+  if (contents.records.size() == 1 && contents.is_damaged())
+    contents.records[0].record = record_named_by(file.path.filename().native());
+  return contents;
+}
+
+/// Adds each copy that shows wrong bits, unless `records` has the same audit or a later one.
+void add_wrong_copies(std::vector<Collected>& records, std::vector<Collected> copies) {
+  // Of two audits that started in the same second, the one that is not ok counts as the later.
+  using Recency = std::pair<std::time_t, bool>;
+  const auto recency = [](const Collected& found) {
+    return Recency(found.record.started, found.record.health() != Health::ok);
+  };
+  std::erase_if(copies,
+                [](const Collected& copy) { return copy.record.health() >= Health::error; });
+  if (copies.empty()) return;
+  std::map<std::string, Recency> latest;
+  for (const Collected& found : records) {
+    Recency& known = latest[lowercase(found.record.device.uuid)];
+    known = std::max(known, recency(found));
+  }
+  std::ranges::stable_sort(copies, std::greater(), recency);
+  for (Collected& copy : copies) {
+    Recency& known = latest[lowercase(copy.record.device.uuid)];
+    if (recency(copy) <= known) continue;
+    known = recency(copy);
+    records.push_back(std::move(copy));
+  }
 }
 
 }  // namespace
 
-std::vector<Collected> collect_records(std::span<const Path> paths) {
-  std::vector<Path> files;
-  for (const Path& path : paths) {
-    if (path != "-" && !exists(path))
-      throw BadInput("cannot read {}: there is no such file or folder", quote_path(path));
-    if (path != "-" && is_directory(path)) {
-      std::ranges::move(files_under(path), std::back_inserter(files));
-    } else {
-      files.push_back(path);
-    }
-  }
-  // A file that is named twice is no duplicate.
-  std::set<Path> seen;
-  std::erase_if(files, [&](const Path& file) {
-    return !seen.insert(absolute(file).lexically_normal()).second;
-  });
-
-  std::vector<std::vector<Collected>> by_file(files.size());
-  parallel_for(files.size(), [&](std::uint64_t index, unsigned) {
+Collection collect_records(std::span<const Path> paths) {
+  const std::vector<RecordSource> sources = find_sources(paths);
+  std::vector<Contents> by_source(sources.size());
+  parallel_for(sources.size(), [&](std::uint64_t index, unsigned) {
     throw_if_interrupted();
-    by_file[index] = collect_file(files[index]);
+    by_source[index] = read_source(sources[index]);
   });
 
-  std::vector<Collected> records;
-  for (std::vector<Collected>& found : by_file) {
-    std::ranges::move(found, std::back_inserter(records));
-    require_few_enough(records.size());
+  Collection collection;
+  std::vector<Collected> copies;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    Contents& contents = by_source[i];
+    if (contents.records.empty())
+      collection.unused.push_back({source_name(sources[i].path), contents.why_unused});
+    std::ranges::move(contents.records, std::back_inserter(collection.records));
+    std::ranges::move(contents.copies, std::back_inserter(copies));
+    require_few_enough(collection.records.size());
+    contents = {};
   }
-  return records;
+  add_wrong_copies(collection.records, std::move(copies));
+  return collection;
 }
 
 }  // namespace samebits

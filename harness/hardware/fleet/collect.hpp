@@ -13,13 +13,27 @@ namespace samebits {
 
 struct Collected {
   AuditRecord record;  ///< if it is damaged, only the host and UUID in its file's name
-  std::string source;  ///< the file, and the line if it has many
-  std::string damage;  ///< why it cannot be read, with its source, or empty
+  std::string source;  ///< the file, and the line if the file has many records
+  std::string damage;  ///< why the source cannot be read, or empty
 };
 
-/// "-" is standard input. Of a folder, it takes the .json, .jsonl, .ndjson and .log files at any
-/// depth. A file holds one record, or lines of which some are records. Throws BadInput only if one
-/// of `paths` itself cannot be opened.
-std::vector<Collected> collect_records(std::span<const Path> paths);
+/// A file or a folder that gave no record.
+struct UnusedSource {
+  std::string source;
+  std::string reason;
+};
+
+struct Collection {
+  std::vector<Collected> records;
+  std::vector<UnusedSource> unused;
+};
+
+/// Reads the files that find_sources() gives. A file holds one record, or lines of which some are
+/// records. Whatever should hold records and cannot be read becomes a damaged record.
+///
+/// Saved summaries and files with other extensions are listed as unused, because they mostly repeat
+/// the records. They are still searched for wrong GPUs, and such a record is used unless there is a
+/// later one of the same GPU.
+Collection collect_records(std::span<const Path> paths);
 
 }  // namespace samebits

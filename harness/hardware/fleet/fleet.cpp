@@ -16,16 +16,40 @@ namespace {
 /// How far a node's clock may run ahead. Beyond that, the age of its records means nothing.
 constexpr double most_clock_skew = 15 * 60;
 
+/// What shows that an `ok` record is not of a whole audit, or the empty text.
+std::string shortfall_of(const AuditRecord& record, const FleetPolicy& policy) {
+  if (record.rounds == 0 || record.streams == 0) return "it has no finished round";
+  for (const Tally& tally : record.results) {
+    const std::uint64_t cases = tally.pinned + tally.native;
+    if (tally.runs / record.rounds / record.streams >= cases) continue;
+    return formatted("{} has {}, too few for {} in {} on {}", tally.op, counted(tally.runs, "run"),
+                     counted(cases, "case"), counted(record.rounds, "round"),
+                     counted(record.streams, "stream"));
+  }
+  for (const auto& [op, wanted] : policy.min_cases) {
+    const auto tally = std::ranges::find(record.results, op, &Tally::op);
+    const std::uint64_t cases = tally == record.results.end() ? 0 : tally->pinned + tally->native;
+    if (cases < wanted)
+      return formatted("it has {} of {}, and the suite has at least {}", counted(cases, "case"), op,
+                       wanted);
+  }
+  return "";
+}
+
 std::vector<std::string> doubts_about(const AuditRecord& record, const FleetPolicy& policy) {
   constexpr std::size_t shown_digits = 12;
   std::vector<std::string> doubts;
   if (record.is_emulated() && !policy.allow_emulated) {
     doubts.emplace_back("emulated: no GPU ran, so it counts only with --allow-emulated");
   }
-  if (!record.suite.starts_with(policy.suite)) {
+  const bool is_start_marker = record.suite.empty() && record.results.empty();
+  if (!record.suite.starts_with(policy.suite) && !is_start_marker) {
     doubts.push_back(formatted("other suite: its digest is {}, not {}",
                                record.suite.substr(0, shown_digits),
                                policy.suite.substr(0, shown_digits)));
+  } else if (record.health() == Health::ok) {
+    if (const std::string shortfall = shortfall_of(record, policy); !shortfall.empty())
+      doubts.push_back("incomplete: " + shortfall);
   }
   const double age = std::difftime(policy.now, record.started) - record.seconds;
   if (policy.max_age && age > *policy.max_age) {
@@ -46,7 +70,7 @@ FleetDevice judge_record(Collected collected, const FleetPolicy& policy) {
   if (collected.damage.empty()) {
     device.doubts = doubts_about(device.record, policy);
   } else {
-    device.doubts.push_back("truncated or damaged: " + collected.damage);
+    device.doubts.push_back(std::move(collected.damage));
   }
   device.health = device.counts() ? device.record.health() : Health::error;
   return device;
@@ -105,7 +129,7 @@ void add_missing(Fleet& fleet, const FleetPolicy& policy) {
   for (const std::string& host : policy.expected_hosts) names.add(host);
   struct Heard {
     std::size_t records = 0;
-    std::size_t gpus = 0;  ///< an audit that could not start names none
+    std::size_t gpus = 0;  ///< the records that have a UUID
   };
   std::map<std::string, Heard> reported;
   for (const FleetDevice& device : fleet.devices) {
@@ -115,18 +139,19 @@ void add_missing(Fleet& fleet, const FleetPolicy& policy) {
   }
   reported.erase("");
 
-  const auto add = [&](const std::string& host, std::string doubt) {
-    fleet.devices.push_back({.record = {.host = host}, .doubts = {std::move(doubt)}});
+  const auto add = [&](const std::string& host, std::size_t gpus, std::string doubt) {
+    fleet.devices.push_back({.record = {.host = host}, .doubts = {std::move(doubt)}, .gpus = gpus});
   };
   for (const auto& [host, heard] : reported) {
     if (heard.records >= policy.gpus_per_host) continue;
-    add(host, formatted("only {} of its {} GPUs reported", heard.gpus, policy.gpus_per_host));
+    add(host, policy.gpus_per_host - heard.records,
+        formatted("only {} of its {} GPUs reported", heard.gpus, policy.gpus_per_host));
   }
   std::set<std::string> expected;
   for (const std::string& host : policy.expected_hosts) {
     const std::string key = names.key_of(host);
     if (expected.insert(key).second && !reported.contains(key))
-      add(host, "the host never reported");
+      add(host, policy.gpus_per_host, "the host never reported");
   }
   fleet.expected_hosts = expected.size();
   for (const auto& [host, heard] : reported) {
@@ -164,7 +189,15 @@ void sort_worst_first(std::vector<FleetDevice>& devices) {
 }  // namespace
 
 std::size_t Fleet::count(Health health) const {
-  return std::ranges::count(devices, health, &FleetDevice::health);
+  std::size_t gpus = 0;
+  for (const FleetDevice& device : devices) gpus += device.health == health ? device.gpus : 0;
+  return gpus;
+}
+
+std::size_t Fleet::total() const {
+  std::size_t gpus = 0;
+  for (const FleetDevice& device : devices) gpus += device.gpus;
+  return gpus;
 }
 
 bool Fleet::checked_something() const {
@@ -173,12 +206,15 @@ bool Fleet::checked_something() const {
   });
 }
 
-Fleet merge_fleet(std::vector<Collected> records, const FleetPolicy& policy) {
-  Fleet fleet{.suite = policy.suite, .merged = policy.now};
-  fleet.devices.reserve(records.size());
-  for (Collected& collected : records)
+Fleet merge_fleet(Collection collection, const FleetPolicy& policy) {
+  Fleet fleet{.suite = policy.suite,
+              .merged = policy.now,
+              .unused = std::move(collection.unused),
+              .knows_cases = !policy.min_cases.empty()};
+  fleet.devices.reserve(collection.records.size());
+  for (Collected& collected : collection.records)
     fleet.devices.push_back(judge_record(std::move(collected), policy));
-  records = {};
+  collection = {};
   fleet.devices = fold_duplicates(std::move(fleet.devices));
   add_missing(fleet, policy);
   sort_worst_first(fleet.devices);

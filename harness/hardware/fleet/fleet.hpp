@@ -13,9 +13,10 @@
 
 namespace samebits {
 
-/// What makes a record count, and who should have sent one.
+/// The conditions under which a record counts, and the hosts that should have sent one.
 struct FleetPolicy {
-  std::string suite;  ///< a digest, or the beginning of one
+  std::string suite;                               ///< a digest, or the beginning of one
+  std::map<std::string, std::uint64_t> min_cases;  ///< by op; empty if only the digest is known
   std::time_t now = 0;
   std::optional<double> max_age;  ///< seconds since the audit ended
   bool allow_emulated = false;
@@ -23,12 +24,13 @@ struct FleetPolicy {
   std::size_t gpus_per_host = 1;
 };
 
-/// A GPU, a record that names none, or the place of a GPU that did not report.
+/// One entry of a fleet: a GPU, a record without a UUID, or a host's GPUs that did not report.
 struct FleetDevice {
   AuditRecord record;
   std::string source;  ///< empty if it is missing
   Health health = Health::missing;
-  std::vector<std::string> doubts;  ///< why the record does not count, or why one is missed
+  std::vector<std::string> doubts;  ///< why the record does not count, or what is missing
+  std::size_t gpus = 1;             ///< more only if several of the host's GPUs are missing
 
   [[nodiscard]] bool counts() const { return doubts.empty(); }
 };
@@ -47,16 +49,20 @@ struct Fleet {
   std::time_t merged = 0;
   std::size_t expected_hosts = 0;
   std::vector<std::string> unexpected_hosts;  ///< none unless some are expected
+  std::vector<UnusedSource> unused;
+  bool knows_cases = false;  ///< whether the records were checked against the suite's cases
 
+  /// These count GPUs, so a silent host counts as many as it should have.
   [[nodiscard]] std::size_t count(Health health) const;
+  [[nodiscard]] std::size_t total() const;
 
   /// Whether some record that counts has results.
   [[nodiscard]] bool checked_something() const;
   [[nodiscard]] bool is_healthy() const {
-    return checked_something() && count(Health::ok) == devices.size();
+    return checked_something() && count(Health::ok) == total();
   }
 };
 
-Fleet merge_fleet(std::vector<Collected> records, const FleetPolicy& policy);
+Fleet merge_fleet(Collection collection, const FleetPolicy& policy);
 
 }  // namespace samebits

@@ -1,7 +1,8 @@
+// The fleet's page.
+//
 // A browser lays out only what is open, so long lists are folded into parts. That keeps the page
 // quick at any size without a script, and searching the page still finds what is folded.
 #include <algorithm>
-#include <functional>
 
 #include "harness/core/format.hpp"
 #include "harness/core/gpus.hpp"
@@ -11,6 +12,7 @@
 #include "harness/hardware/audit/audit_report.hpp"
 #include "harness/hardware/fleet/fleet_report.hpp"
 #include "harness/hardware/fleet/fleet_wording.hpp"
+#include "harness/hardware/fleet/host_list.hpp"
 
 namespace samebits {
 namespace {
@@ -31,11 +33,11 @@ std::string verdict_html(Health health) {
 }
 
 std::string heading_html(const Fleet& fleet) {
-  std::string title = fleet.checked_something()
-                          ? formatted("{} of {} need attention",
-                                      grouped(fleet.devices.size() - fleet.count(Health::ok)),
-                                      counted(fleet.devices.size(), "device"))
-                          : "nothing was checked";
+  std::string title =
+      fleet.checked_something()
+          ? formatted("{} of {} need attention", grouped(fleet.total() - fleet.count(Health::ok)),
+                      counted(fleet.total(), "device"))
+          : "nothing was checked";
   if (fleet.is_healthy()) title = "every device is ok";
   const auto tile = [&](Health health) {
     const std::size_t count = fleet.count(health);
@@ -50,6 +52,14 @@ std::string heading_html(const Fleet& fleet) {
       join(all_healths, "", tile), join(caveats_of(fleet), "", [](const std::string& caveat) {
         return "<li>" + escaped(caveat);
       }));
+}
+
+std::string unused_html(const Fleet& fleet) {
+  constexpr std::size_t max_unfolded = 10;
+  if (fleet.unused.empty()) return "";
+  return folded("Not used: " + counted(fleet.unused.size(), "source"),
+                "<pre>" + join(unused_lines(fleet), "\n", escaped) + "</pre>",
+                fleet.unused.size() <= max_unfolded);
 }
 
 std::string groups_html(const Fleet& fleet) {
@@ -145,17 +155,20 @@ class Matrix {
     }
   }
 
-  /// `devices` share a verdict.
+  /// The tables of `devices`, which all have the same verdict.
   [[nodiscard]] std::string parts(Devices devices) const {
     std::string html;
     for (std::size_t first = 0; first < devices.size(); first += rows_per_part) {
       const Devices part = devices.subspan(first, std::min(rows_per_part, devices.size() - first));
       const Health health = part[0].health;
-      const std::string& from = part.front().record.host;
-      const std::string& to = part.back().record.host;
-      const std::string summary =
-          formatted("{} {} <span class=faint>{}</span>", grouped(part.size()), verdict_html(health),
-                    escaped(from == to || from.empty() ? to : formatted("{} to {}", from, to)));
+      std::size_t gpus = 0;
+      std::vector<std::string> hosts;
+      for (const FleetDevice& device : part) {
+        gpus += device.gpus;
+        if (!device.record.host.empty()) hosts.push_back(device.record.host);
+      }
+      const std::string summary = formatted("{} {} <span class=faint>{}</span>", grouped(gpus),
+                                            verdict_html(health), escaped(hosts_text(hosts)));
       html += folded(summary, table_of(part),
                      first == 0 && (health != Health::ok || part.size() == devices.size()));
     }
@@ -215,7 +228,7 @@ std::string matrix_html(const Fleet& fleet) {
 std::string fleet_html(const FleetFindings& findings) {
   const Fleet& fleet = findings.fleet;
   return self_contained_page("samebits audit",
-                             heading_html(fleet) + groups_html(fleet) +
+                             heading_html(fleet) + unused_html(fleet) + groups_html(fleet) +
                                  (findings.changes ? changes_html(*findings.changes) : "") +
                                  matrix_html(fleet) + maps_html(fleet));
 }

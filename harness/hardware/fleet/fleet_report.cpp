@@ -12,7 +12,8 @@
 namespace samebits {
 namespace {
 
-/// Of each verdict, and of each kind of change. The other formats have them all.
+/// The text shows this many devices of each verdict and of each kind of change. The other formats
+/// have them all.
 constexpr std::size_t most_devices_shown = 10;
 
 std::vector<std::string> explanation_of(const FleetDevice& device) {
@@ -38,8 +39,10 @@ std::string unhealthy_text(const Fleet& fleet, Palette palette) {
           formatted("{} {}{}{}\n{}\n", label, printable(title_of(device)),
                     model.empty() ? "" : ", ", printable(model), indented(explanation_of(device)));
     } else if (number == most_devices_shown + 1) {
-      text += formatted("{} and {} more; --json, --junit and --html list them all\n\n", label,
-                        grouped(fleet.count(device.health) - most_devices_shown));
+      text +=
+          formatted("{} and {} more; --json, --junit and --html list them all\n\n", label,
+                    grouped(std::ranges::count(fleet.devices, device.health, &FleetDevice::health) -
+                            most_devices_shown));
     }
   }
   return text;
@@ -76,6 +79,18 @@ std::string changes_text(std::span<const DeviceChange> changes) {
   return text + '\n';
 }
 
+std::string unused_text(const Fleet& fleet) {
+  constexpr std::size_t max_shown = 50;
+  std::vector<std::string> lines = unused_lines(fleet);
+  if (lines.empty()) return "";
+  if (const std::size_t count = lines.size(); count > max_shown) {
+    lines.resize(max_shown);
+    lines.push_back(formatted("and {} more; --json, --junit and --html list them all",
+                              grouped(count - max_shown)));
+  }
+  return formatted("Not used\n{}\n", indented(lines));
+}
+
 std::string fleet_text(const FleetFindings& findings, Palette palette) {
   const Fleet& fleet = findings.fleet;
   std::string verdict =
@@ -84,8 +99,8 @@ std::string fleet_text(const FleetFindings& findings, Palette palette) {
   const auto count = [&](Health health) {
     return formatted("{} {}", grouped(fleet.count(health)), name_of(health));
   };
-  return formatted("{}{}{}{}\n{}: {}\n", unhealthy_text(fleet, palette), groups_text(fleet),
-                   findings.changes ? changes_text(*findings.changes) : "",
+  return formatted("{}{}{}{}{}\n{}: {}\n", unhealthy_text(fleet, palette), unused_text(fleet),
+                   groups_text(fleet), findings.changes ? changes_text(*findings.changes) : "",
                    join(caveats_of(fleet), "\n"), verdict, join(all_healths, ", ", count));
 }
 
@@ -99,6 +114,7 @@ Json fleet_device_json(const FleetDevice& device) {
   json.set("build", Json::unless_empty(record.build));
   json.set("record", Json::unless_empty(device.source));
   json.set("problems", Json::list(problems_of(device)));
+  if (device.health == Health::missing) json.set("missing_gpus", device.gpus);
   if (!record.discrepancies.empty()) json.set("replay", record.discrepancies[0].replay);
   return json;
 }
@@ -129,6 +145,10 @@ Json device_change_json(const DeviceChange& change) {
   return json;
 }
 
+Json unused_source_json(const UnusedSource& unused) {
+  return Json::object({{"source", unused.source}, {"reason", unused.reason}});
+}
+
 Json fleet_json(const FleetFindings& findings) {
   const Fleet& fleet = findings.fleet;
   Json counts = Json::object();
@@ -140,6 +160,7 @@ Json fleet_json(const FleetFindings& findings) {
        {"merged", utc_text(fleet.merged)},
        {"suite_digest", fleet.suite},
        {"caveats", Json::list(caveats_of(fleet))},
+       {"unused", Json::list(fleet.unused, unused_source_json)},
        {"groups", Json::list(fleet.groups, group_json)},
        {"largest_common_tensor", largest_common_tensor(caps_of(fleet))},
        {"changes", findings.changes ? Json::list(*findings.changes, device_change_json) : Json()},
@@ -156,6 +177,7 @@ JunitSuite fleet_junit(const Fleet& fleet) {
   using enum JunitCase::Result;
   JunitSuite suite{.properties = {{"suite_digest", fleet.suite}},
                    .remarks = join(caveats_of(fleet), "\n")};
+  for (const std::string& line : unused_lines(fleet)) suite.remarks += "\nNot used: " + line;
   for (const FleetDevice& device : fleet.devices) {
     JunitCase& entry = suite.cases.emplace_back(
         JunitCase{.group = "fleet", .name = title_of(device), .seconds = device.record.seconds});

@@ -1,3 +1,4 @@
+// The reports of `fleet`: text, JSON, JUnit and HTML.
 #pragma once
 
 #include <optional>

@@ -74,6 +74,10 @@ std::vector<std::string> caveats_of(const Fleet& fleet) {
       [](const AuditRecord& record) { return record.injected.has_value(); });
   if (fleet.expected_hosts == 0)
     caveats.emplace_back("Without --expect, a host that never reported goes unnoticed.");
+  if (!fleet.knows_cases) {
+    caveats.emplace_back(
+        "With only --suite-digest, a record that lacks some of the suite's cases goes unnoticed.");
+  }
   if (const std::span hosts(fleet.unexpected_hosts); !hosts.empty()) {
     constexpr std::size_t most_named = 5;
     caveats.push_back(
@@ -83,6 +87,14 @@ std::vector<std::string> caveats_of(const Fleet& fleet) {
   }
   caveats.emplace_back(not_exercised);
   return caveats;
+}
+
+std::vector<std::string> unused_lines(const Fleet& fleet) {
+  std::vector<std::string> lines;
+  lines.reserve(fleet.unused.size());
+  for (const auto& [source, reason] : fleet.unused)
+    lines.push_back(formatted("{}: {}", source, reason));
+  return lines;
 }
 
 std::vector<ChangeGroup> group_changes(std::span<const DeviceChange> changes) {

@@ -16,17 +16,20 @@ namespace samebits {
 /// The host and the UUID, or the file if it has neither.
 std::string title_of(const FleetDevice& device);
 
-/// Empty only for a healthy device.
+/// The reasons why a device is not ok.
 std::vector<std::string> problems_of(const FleetDevice& device);
 
 std::string models_of(const StreamGroup& group);
 std::set<std::int64_t> caps_of(const Fleet& fleet);
 
-/// On which tensors GPUs with these caps agree.
+/// A sentence that says on which tensors the GPUs with these caps agree.
 std::string agreement_text(const std::set<std::int64_t>& caps);
 
 /// What a reader must know before trusting the report.
 std::vector<std::string> caveats_of(const Fleet& fleet);
+
+/// A line for each source that gave no record, with the reason.
+std::vector<std::string> unused_lines(const Fleet& fleet);
 
 /// GPUs that changed in the same way, under a description such as "ok -> wrong; driver A -> B".
 using ChangeGroup = std::pair<std::string, std::vector<const DeviceChange*>>;

@@ -18,7 +18,8 @@ void require_room(std::uint64_t hosts) {
   if (hosts > most_hosts) throw BadInput("too many hosts: the limit is {}", grouped(most_hosts));
 }
 
-/// What is between brackets: "01-04,07". Numbers are as wide as the first of their range.
+/// Expands the text between brackets, such as "01-04,07". Numbers are as wide as the first of their
+/// range.
 std::vector<std::string> expand_ranges(std::string_view ranges) {
   std::vector<std::string> numbers;
   for (const std::string_view range : split(ranges, ',')) {
@@ -69,7 +70,8 @@ std::vector<std::string> expand_pattern(std::string_view pattern) {
   return names;
 }
 
-/// Without what Slurm, MPI, Kubernetes and DNS put around a name. Empty if the word is a setting.
+/// The host's name without what Slurm, MPI, Kubernetes and DNS put around it. A setting such as
+/// "slots=8" gives the empty text.
 std::string_view host_in(std::string_view word) {
   if (lowercase(word) == "nodename=default") return {};
   for (const std::string_view prefix : {"node/", "nodename="}) {
@@ -88,7 +90,7 @@ std::vector<std::string> hosts_in_file(const Path& path) {
   const std::string text = decode_text(read_file(path, most_host_file_bytes));
   std::vector<std::string> hosts;
   std::size_t number = 0;
-  for (const std::string_view line : split(text, '\n')) {
+  for (const std::string_view line : split_lines(text)) {
     ++number;
     try {
       std::string list(line.substr(0, line.find('#')));
@@ -110,6 +112,18 @@ bool names_a_file(const std::string& source) {
          std::filesystem::is_regular_file(source, unknown);
 }
 
+/// The name with its last number raised by one: "gpu09.lab" gives "gpu10.lab".
+std::string next_host(std::string name) {
+  std::size_t at = name.find_last_of("0123456789");
+  if (at == std::string::npos) return "";
+  for (; name[at] == '9'; --at) {
+    name[at] = '0';
+    if (at == 0 || name[at - 1] < '0' || name[at - 1] > '9') return name.insert(at, "1");
+  }
+  ++name[at];
+  return name;
+}
+
 }  // namespace
 
 std::vector<std::string> expand_hosts(std::string_view list) {
@@ -118,7 +132,7 @@ std::vector<std::string> expand_hosts(std::string_view list) {
   bool in_brackets = false;
   for (const char letter : std::string(list) + ',') {
     if (letter == '[' || letter == ']') in_brackets = letter == '[';
-    if (in_brackets || std::string_view(", \t\r\n").find(letter) == std::string_view::npos) {
+    if (in_brackets || std::string_view(",; \t\r\n").find(letter) == std::string_view::npos) {
       pattern += letter;
     } else if (!pattern.empty()) {
       std::ranges::move(expand_pattern(pattern), std::back_inserter(hosts));
@@ -140,6 +154,18 @@ std::vector<std::string> read_hosts(std::span<const std::string> sources) {
     require_room(hosts.size());
   }
   return hosts;
+}
+
+std::string hosts_text(std::vector<std::string> hosts) {
+  hosts.erase(std::ranges::unique(hosts).begin(), hosts.end());
+  std::vector<std::string> runs;
+  for (std::size_t first = 0, end = 1; first < hosts.size(); first = end++) {
+    while (end < hosts.size() && hosts[end] == next_host(hosts[end - 1])) ++end;
+    runs.push_back(end - first == 1 ? hosts[first]
+                                    : formatted("{}{}{}", hosts[first],
+                                                end - first == 2 ? ", " : " to ", hosts[end - 1]));
+  }
+  return join(runs, ", ");
 }
 
 }  // namespace samebits
