@@ -1,12 +1,23 @@
 #!/usr/bin/env python3
-"""Prints the support table of docs/reference/ops.md: ci/support_table.py build/samebits"""
+"""Prints the support table of docs/reference/ops.md: ci/support_table.py build/samebits
+
+With --update after the executable, it rewrites that table and the schema's list of ops instead.
+"""
 
 import itertools
 import json
+import re
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 from typing import Any
+
+DOCS = Path(__file__).resolve().parents[1] / "docs"
+
+
+def listed_ops(samebits: Path) -> list[dict[str, Any]]:
+    return list(json.loads(subprocess.check_output([samebits, "list", "ops", "--json"]))["ops"])
 
 
 def releases_text(support: list[dict[str, Any]]) -> str:
@@ -25,7 +36,7 @@ def releases_text(support: list[dict[str, Any]]) -> str:
 
 def table(samebits: Path) -> str:
     lines = ["| Op | PyTorch | `paddle` | `paddle-deterministic` |", "|---|---|---|---|"]
-    for op in json.loads(subprocess.check_output([samebits, "list", "ops", "--json"]))["ops"]:
+    for op in listed_ops(samebits):
         *torch, paddle, deterministic = op["support"]
         cells = [
             f"`{op['name']}`",
@@ -37,5 +48,22 @@ def table(samebits: Path) -> str:
     return "\n".join(lines) + "\n"
 
 
+def rewrite(file: Path, pattern: str, replacement: str) -> None:
+    text, count = re.subn(pattern, replacement, file.read_text())
+    if count != 1:
+        sys.exit(f"{file} has {count} matches of {pattern}")
+    file.write_text(text)
+
+
+def update(samebits: Path) -> None:
+    rewrite(DOCS / "reference/ops.md", r"\| Op \| PyTorch (.+\n)+", table(samebits))
+    names = ", ".join(json.dumps(op["name"]) for op in listed_ops(samebits))
+    lines = textwrap.indent(textwrap.fill(names, 92), " " * 8)
+    rewrite(DOCS / "suite.schema.json", r'("op": \{\s*"enum": \[)[^]]*', f"\\1\n{lines}\n      ")
+
+
 if __name__ == "__main__":
-    print(table(Path(sys.argv[1])), end="")
+    if sys.argv[2:] == ["--update"]:
+        update(Path(sys.argv[1]).resolve())
+    else:
+        print(table(Path(sys.argv[1])), end="")

@@ -25,5 +25,7 @@ function(samebits_embed source)
   return files;
 }
 ]])
-  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${paths}")
+  # A unity build would drop these dependencies, and leave old suites and goldens in the executable.
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${paths}"
+                                                   SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

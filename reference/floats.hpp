@@ -71,6 +71,15 @@ inline std::uint32_t half_magnitude(float magnitude) {
   return round_off_low_bits(std::bit_cast<std::uint32_t>(magnitude) - ((127U - 15) << 23), 13);
 }
 
+/// Truncates, and sets the last bit if anything was lost. A second rounding, to a type with at
+/// least two bits fewer, then gives what one rounding of `value` would have given.
+inline float round_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  if (nearest == value || std::isnan(value)) return nearest;
+  const std::uint32_t overshoot = std::fabs(nearest) > std::fabs(value) ? 1 : 0;
+  return f32_from_bits((std::bit_cast<std::uint32_t>(nearest) - overshoot) | 1U);
+}
+
 }  // namespace detail
 
 /// A NaN becomes 0x7FFF in the 16-bit types, as it does on NVIDIA GPUs.
@@ -90,10 +99,15 @@ T narrow(Working<T> value) {
   }
 }
 
-/// Rounds twice for the 16-bit types, since both frameworks reach them by way of f32.
+/// Rounds twice for the 16-bit types, by way of f32, as Paddle does and PyTorch did up to 2.15.
 template <Floating T, class Number>
 T convert(Number value) {
   return narrow<T>(static_cast<Working<T>>(value));
+}
+
+template <Floating T>
+T convert_with_one_rounding(double value) {
+  return sizeof(T) == 2 ? convert<T>(detail::round_to_odd(value)) : convert<T>(value);
 }
 
 /// Makes an element of any dtype. An integer dtype drops the fraction, and saturates.

@@ -52,6 +52,7 @@ void check(const RangeArguments& arguments, const Rules& rules) {
   const auto end = as<double>(arguments.end);
   const auto step = as<double>(arguments.step);
   require(!std::isnan(step), "step must not be NaN");
+  require(std::isfinite(step) || !rules.ranges_need_finite_step, "step must be finite");
   require(step != 0, "step must not be zero");
   require(std::isfinite(start), "start must be finite");
   require(std::isfinite(end), "end must be finite");

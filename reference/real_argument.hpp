@@ -1,3 +1,4 @@
+// How a sampler's real parameters, such as `mean`, reach its kernel.
 #pragma once
 
 #include <cmath>

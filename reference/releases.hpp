@@ -11,10 +11,10 @@ namespace samebits::reference {
 
 inline constexpr auto torch_releases = [] {
   constexpr auto names = std::to_array<std::string_view>(
-      {"torch-1.9",  "torch-1.10", "torch-1.11", "torch-1.12", "torch-1.13",
-       "torch-2.0",  "torch-2.1",  "torch-2.2",  "torch-2.3",  "torch-2.4",
-       "torch-2.5",  "torch-2.6",  "torch-2.7",  "torch-2.8",  "torch-2.9",
-       "torch-2.10", "torch-2.11", "torch-2.12", "torch-2.13", "torch-2.14"});
+      {"torch-1.9",  "torch-1.10", "torch-1.11", "torch-1.12", "torch-1.13", "torch-2.0",
+       "torch-2.1",  "torch-2.2",  "torch-2.3",  "torch-2.4",  "torch-2.5",  "torch-2.6",
+       "torch-2.7",  "torch-2.8",  "torch-2.9",  "torch-2.10", "torch-2.11", "torch-2.12",
+       "torch-2.13", "torch-2.14", "torch-2.15", "torch-2.16"});
   Rules rules{
       .framework = Framework::torch,
       .increment = Increment::as_if_four_lanes,
@@ -45,12 +45,22 @@ inline constexpr auto torch_releases = [] {
     if (rules.name == "torch-2.7") rules.dropout_loads_16_bytes = true;
     if (rules.name == "torch-2.8") rules.ranges_check_in_working_type = false;
     if (rules.name == "torch-2.14") rules.i64_arange_truncates_arguments = false;
+    if (rules.name == "torch-2.15") rules.ranges_need_finite_step = true;
+    if (rules.name == "torch-2.15") rules.linspace_is_fused_in_16_bits = true;
+    if (rules.name == "torch-2.16") rules.exponential_mirrors_draw = true;
+    if (rules.name == "torch-2.16") rules.f64_rounds_once_to_16_bits = true;
     releases[i] = rules;
   }
   return releases;
 }();
 
-inline constexpr const Rules& newest_torch = torch_releases.back();
+/// What `torch` means, and what applies when no rules are named. It never moves, so that stored
+/// goldens and scripts keep their bits.
+inline constexpr const Rules& default_torch = torch_releases[19];
+static_assert(default_torch.name == "torch-2.14");
+
+/// What `torch-latest` means.
+inline constexpr const Rules& latest_torch = torch_releases.back();
 
 inline constexpr Rules paddle{
     .name = "paddle",

@@ -43,6 +43,8 @@ struct Rules {
   bool random_is_wide_from_2_to_32 = false;  ///< and only in some dtypes; otherwise from 2^28
 
   bool f64_exponential_takes_log_in_f32 = false;
+  /// Below f64, `exponential` is -log(1 - u) in place of -log(u), so small results stay precise.
+  bool exponential_mirrors_draw = false;
   bool f64_geometric_uses_log1p = false;
   bool cauchy_clamps_unit_draw = false;
   bool bernoulli_thresholds_uniform = false;  ///< for one p, not a tensor of them
@@ -56,11 +58,15 @@ struct Rules {
   bool one_sample_ignores_replacement = false;       ///< otherwise it is not modelled
 
   bool ranges_check_direction = false;
-  bool ranges_check_in_working_type = false;    ///< otherwise in f64
-  bool integer_arange_size_needs_i64 = false;   ///< other dtypes are sized in f64
+  bool ranges_check_in_working_type = false;   ///< otherwise in f64
+  bool ranges_need_finite_step = false;        ///< otherwise an infinite step gives an empty arange
+  bool integer_arange_size_needs_i64 = false;  ///< other dtypes are sized in f64
   bool i64_arange_truncates_arguments = false;  ///< before it is sized, if some are reals
   bool integer_arange_size_passes_through_f64 = false;
   bool i32_ranges_take_i32_arguments = false;
+
+  bool linspace_is_fused_in_16_bits = false;  ///< otherwise each operation rounds to the dtype
+  bool f64_rounds_once_to_16_bits = false;    ///< otherwise it is rounded to f32 first
 };
 
 }  // namespace samebits::reference

@@ -17,11 +17,15 @@ namespace samebits::reference {
 template <std::floating_point Real>
 inline constexpr unsigned lanes_of = sizeof(Words) / sizeof(Real);
 
+inline float unit_of_word(std::uint32_t word) {
+  return std::fma(static_cast<float>(word), 0x1p-32F, 0x1p-33F);
+}
+
 /// A number in (0, 1]. It does reach 1: in f32, once in 2^25 draws.
 template <std::floating_point Real>
 Real unit_variate(const Words& words, std::size_t lane) {
   if constexpr (std::same_as<Real, float>) {
-    return std::fma(static_cast<float>(words[lane]), 0x1p-32F, 0x1p-33F);
+    return unit_of_word(words[lane]);
   } else {
     const std::uint64_t bits = words[2 * lane] ^ (std::uint64_t{words[(2 * lane) + 1]} << 21);
     return std::fma(static_cast<double>(bits), 0x1p-53, 0x1p-54);

@@ -12,91 +12,80 @@
 namespace samebits {
 namespace {
 
-constexpr auto gpus = std::to_array<Gpu>({
-    {"v100", "7.0", 80, 2048},
-    {"t4", "7.5", 40, 1024},
-    {"rtx-2080-ti", "7.5", 68, 1024},
-    {"a100", "8.0", 108, 2048},
-    {"a100-mig-1g", "8.0", 14, 2048},
-    {"a100-mig-2g", "8.0", 28, 2048},
-    {"a100-mig-3g", "8.0", 42, 2048},
-    {"a100-mig-4g", "8.0", 56, 2048},
-    {"a100-mig-7g", "8.0", 98, 2048},
-    {"a30", "8.0", 56, 2048},
-    {"a10", "8.6", 72, 1536},
-    {"a10g", "8.6", 80, 1536},
-    {"a40", "8.6", 84, 1536},
-    {"rtx-3060", "8.6", 28, 1536},
-    {"rtx-3090", "8.6", 82, 1536},
-    {"rtx-a4000", "8.6", 48, 1536},
-    {"rtx-a6000", "8.6", 84, 1536},
-    {"l4", "8.9", 58, 1536},
-    {"l40", "8.9", 142, 1536},
-    {"l40s", "8.9", 142, 1536},
-    {"rtx-4080-super", "8.9", 80, 1536},
-    {"rtx-4090", "8.9", 128, 1536},
-    {"rtx-4090-d", "8.9", 114, 1536},
-    {"rtx-6000-ada", "8.9", 142, 1536},
-    {"h100-sxm", "9.0", 132, 2048},
-    {"h100-pcie", "9.0", 114, 2048},
-    {"h100-nvl", "9.0", 132, 2048},
-    {"h100-mig-1g.10gb", "9.0", 16, 2048},
-    {"h100-mig-1g.20gb", "9.0", 26, 2048},
-    {"h100-mig-2g.20gb", "9.0", 32, 2048},
-    {"h100-mig-3g.40gb", "9.0", 60, 2048},
-    {"h100-mig-4g.40gb", "9.0", 64, 2048},
-    {"h100-mig-7g.80gb", "9.0", 132, 2048},
-    {"h20", "9.0", 78, 2048},
-    {"h200", "9.0", 132, 2048},
-    {"h800", "9.0", 132, 2048},
-    {"gh200", "9.0", 132, 2048},
-    {"b200", "10.0", 148, 2048},
-    {"rtx-5090", "12.0", 170, 1536},
-    {"mi250x", "gfx90a", 110, 2048, Vendor::amd},
-    {"mi300x", "gfx942", 304, 2048, Vendor::amd},
-    {"mi308x", "", 80, 2048, Vendor::amd},
-    {"k100-ai", "", 120, 2560, Vendor::hygon},
-});
+/// A GPU's name, reduced to what can bear on the number of SMs.
+struct ModelName {
+  std::vector<std::string> words;  ///< in lower case
+  std::string memory;              ///< such as "12gb", if the name gives it
 
-using NameWords = std::vector<std::string>;
+  [[nodiscard]] bool has(std::string_view word) const {
+    return std::ranges::count(words, word) > 0;
+  }
+  [[nodiscard]] std::string joined() const { return join(words, ""); }
+};
 
-bool has_word(const NameWords& words, std::string_view word) {
-  return std::ranges::count(words, word) > 0;
-}
-
-/// Brands, and the size and kind of the memory, say nothing about the number of SMs.
+/// Brands and the kind of memory say nothing about the number of SMs.
 bool is_decoration(std::string_view word) {
-  constexpr std::array brands{"",    "nvidia",   "tesla",      "geforce", "rtx",
-                              "amd", "instinct", "generation", "hygon",   "gpu"};
-  const bool is_size =
-      word.ends_with("gb") && word.find_first_not_of("0123456789") + 2 == word.size();
-  return std::ranges::count(brands, word) > 0 || is_size || word.starts_with("hbm");
+  constexpr std::array brands{"",         "nvidia",     "tesla", "geforce", "blackwell", "amd",
+                              "instinct", "generation", "hygon", "gpu",     "edition",   "sff"};
+  return std::ranges::count(brands, word) > 0 || word.starts_with("hbm");
 }
 
-/// The words of a name that bear on the cap, in lower case.
-NameWords words_of(std::string_view name) {
-  std::string text = lowercase(trimmed(name));
+bool is_memory_size(std::string_view word) {
+  return word.ends_with("gb") && word.find_first_not_of("0123456789") + 2 == word.size();
+}
+
+/// Drops the words that tell apart boards with the same SMs.
+void drop_board_words(ModelName& name) {
+  std::vector<std::string>& words = name.words;
+  const std::string chip = words[0];
+  if (chip == "a100" || chip == "a800" || chip == "v100" || chip == "v100s" || chip == "p100") {
+    std::erase(words, "pcie");
+    // An instance's memory follows from the board's.
+    if (name.has("mig")) words.back() = std::string(split(words.back(), '.')[0]);
+  }
+  if (chip != "h100" || name.has("mig")) std::erase(words, "sxm");
+  if (chip == "pro" && name.has("6000")) {
+    for (const char* board : {"server", "workstation", "max", "q"}) std::erase(words, board);
+  }
+}
+
+ModelName model_name(std::string_view typed) {
+  std::string text = lowercase(trimmed(typed));
   std::ranges::replace_if(text, [](char c) { return c == '-' || c == '_'; }, ' ');
-  NameWords words;
+  if (const std::size_t at = text.rfind(" gb");
+      at != std::string::npos &&
+      is_memory_size(split(std::string_view(text).substr(at + 1), ' ')[0])) {
+    text.erase(at, 1);  // "12 GB"
+  }
+  ModelName name;
   for (std::string_view word : split(text, ' ')) {
-    if (word.starts_with("rtx")) word.remove_prefix(3);
+    if (word.starts_with("rtx") && !name.has("titan")) word.remove_prefix(3);
+    if (word.starts_with("gtx")) word.remove_prefix(3);
     if (const std::size_t at = word.find("sxm"); at != std::string_view::npos) {
       word = word.substr(0, at + 3);  // without the socket's generation
     }
-    if (!is_decoration(word)) words.emplace_back(word);
+    if (is_memory_size(word)) {
+      name.memory = word;
+    } else if (!is_decoration(word)) {
+      name.words.emplace_back(word == "mobile" ? "laptop" : word);
+    }
   }
-  if (words.empty()) return words;
+  if (name.words.empty()) return name;
+  drop_board_words(name);
+  // nvidia-smi calls the H100's SXM board "NVIDIA H100 80GB HBM3".
+  if (name.joined() == "h100" && text.ends_with("hbm3")) name.words.emplace_back("sxm");
+  return name;
+}
 
-  const std::string chip = words[0];
-  if (chip == "a100" || chip == "v100") {
-    // Every board has the same SMs, and an instance's memory follows from the board's.
-    std::erase(words, "pcie");
-    if (has_word(words, "mig")) words.back() = std::string(split(words.back(), '.')[0]);
-  }
-  if (chip != "h100" || has_word(words, "mig")) std::erase(words, "sxm");
-  // This is all that nvidia-smi says of the SXM board.
-  if (words == NameWords{"h100"} && text.ends_with("hbm3")) words.emplace_back("sxm");
-  return words;
+/// Whether `known` has every word of `typed`. MIG instances fit only a name that asks for one.
+bool completes(const ModelName& known, const ModelName& typed) {
+  const auto is_in_known = [&](const std::string& word) {
+    return std::ranges::any_of(known.words, [&](const std::string& own) {
+      return own == word || own.starts_with(word + '.');
+    });
+  };
+  return !typed.words.empty() && known.has("mig") == typed.has("mig") &&
+         std::ranges::all_of(typed.words, is_in_known);
 }
 
 }  // namespace
@@ -106,34 +95,35 @@ std::string_view name_of(Vendor vendor) {
   return names.at(static_cast<std::size_t>(vendor));
 }
 
-std::span<const Gpu> known_gpus() { return gpus; }
-
 const Gpu& parse_gpu(std::string_view name) {
-  const NameWords typed = words_of(name);
-  std::vector<std::string_view> names;
-  std::vector<std::string> completions;
-  for (const Gpu& gpu : gpus) {
-    const NameWords words = words_of(gpu.name);
-    if (join(words, "") == join(typed, "")) return gpu;
-    names.push_back(gpu.name);
-    // MIG instances are offered only to someone who asks for one.
-    if (!typed.empty() && join(words, " ").starts_with(join(typed, " ")) && words[0] == typed[0] &&
-        has_word(words, "mig") == has_word(typed, "mig")) {
-      completions.push_back(formatted("{} (cap {})", gpu.name, gpu.cap()));
+  const ModelName typed = model_name(name);
+  std::vector<const Gpu*> sizes;
+  std::vector<const Gpu*> completions;
+  for (const Gpu& gpu : known_gpus()) {
+    if (gpu.name == name) return gpu;
+    const ModelName known = model_name(gpu.name);
+    if (known.joined() == typed.joined()) {
+      if (known.memory.empty() || known.memory == typed.memory) return gpu;
+      sizes.push_back(&gpu);
     }
+    if (completes(known, typed)) completions.push_back(&gpu);
   }
-  if (completions.size() > 1) {
-    throw BadInput("{} is ambiguous. Choose from: {}", quote(name), join(completions, ", "));
+  if (const auto& choices = sizes.empty() ? completions : sizes; choices.size() > 1) {
+    throw BadInput("{} is ambiguous. Choose from: {}", quote(name),
+                   join(choices, ", ", [](const Gpu* gpu) {
+                     return formatted("{} (cap {})", gpu->name, gpu->cap());
+                   }));
   }
-  try {
-    unknown_word("GPU", name, names);
-  } catch (const BadInput& error) {
-    throw BadInput("{} (another GPU's cap is its SMs x threads per SM / 256, and --cap takes that)",
-                   error.what());
-  }
+  // No similar name is offered: a GPU whose name is one letter away has another cap.
+  throw BadInput(
+      "unknown GPU {}; `samebits list gpus` shows the known ones. For any other, give --cap, which "
+      "is its SMs x (threads per SM / 256). In PyTorch, with p = "
+      "torch.cuda.get_device_properties(0), "
+      "that is p.multi_processor_count * (p.max_threads_per_multi_processor // 256)",
+      quote(name));
 }
 
-std::int64_t smallest_known_cap() { return std::ranges::min(gpus, {}, &Gpu::cap).cap(); }
+std::int64_t smallest_known_cap() { return std::ranges::min(known_gpus(), {}, &Gpu::cap).cap(); }
 
 std::uint64_t wave_of(std::int64_t cap) {
   return reference::block_threads * static_cast<std::uint64_t>(cap);

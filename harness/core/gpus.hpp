@@ -39,6 +39,11 @@ const Gpu& parse_gpu(std::string_view name);
 
 std::int64_t smallest_known_cap();
 
+/// When no GPU is named, a call is answered if every cap from this one up gives the same bits. It
+/// is that of the smallest A100 instance, and stays put when smaller GPUs become known, so that no
+/// script starts to need a GPU's name.
+inline constexpr std::int64_t assumed_cap = 112;
+
 /// One element for each thread of a full grid.
 std::uint64_t wave_of(std::int64_t cap);
 

@@ -16,6 +16,16 @@ InputPointer function_input(std::string name, DType dtype, Shape shape,
       Input{std::move(name), dtype, std::move(shape), std::move(read)});
 }
 
+template <class To, class From>
+To converted(From value, bool rounds_once) {
+  if constexpr (reference::Floating<From>) {
+    return rounds_once ? reference::convert_with_one_rounding<To>(reference::widen(value))
+                       : reference::convert<To>(reference::widen(value));
+  } else {
+    return reference::convert<To>(value);
+  }
+}
+
 Bytes read_view(const Input& storage, const Shape& shape, const Shape& strides, std::uint64_t start,
                 Window window) {
   if (window.count == 0) return {};
@@ -52,23 +62,18 @@ InputPointer ones_input(DType dtype, const Shape& shape) {
   });
 }
 
-InputPointer converted_input(const InputPointer& input, DType dtype) {
+InputPointer converted_input(const InputPointer& input, DType dtype, bool rounds_once) {
   if (input->dtype == dtype) return input;
   if (!is_floating(dtype))
     throw BadInput("cannot convert an input of {} to {}", name_of(input->dtype), name_of(dtype));
-  return function_input(input->name, dtype, input->shape, [input, dtype](Window window) {
+  return function_input(input->name, dtype, input->shape, [=](Window window) {
     const Bytes from = input->read(window);
     Bytes to(window.count * size_of(dtype));
     visit_floating(dtype, [&]<class To>() {
       visit_any(input->dtype, [&]<class From>() {
         std::ranges::transform(elements_as<From>(std::span(from)),
-                               elements_as<To>(std::span(to)).begin(), [](From value) {
-                                 if constexpr (reference::Floating<From>) {
-                                   return reference::convert<To>(reference::widen(value));
-                                 } else {
-                                   return reference::convert<To>(value);
-                                 }
-                               });
+                               elements_as<To>(std::span(to)).begin(),
+                               [&](From value) { return converted<To>(value, rounds_once); });
       });
     });
     return to;

@@ -27,7 +27,8 @@ InputPointer tensor_input(std::string name, Tensor tensor);
 InputPointer ones_input(DType dtype, const Shape& shape);
 
 /// As Tensor.to() would. Throws BadInput unless `dtype` is floating, or is the input's own.
-InputPointer converted_input(const InputPointer& input, DType dtype);
+/// An f64 reaches a 16-bit dtype through f32, unless `rounds_once`.
+InputPointer converted_input(const InputPointer& input, DType dtype, bool rounds_once = false);
 
 /// As Tensor.as_strided() would. Throws BadInput if the view reaches outside the storage.
 InputPointer view_input(const InputPointer& storage, const Shape& shape, const Shape& strides,

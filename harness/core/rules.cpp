@@ -28,7 +28,7 @@ std::optional<Release> release_in(std::string_view name) {
 }
 
 bool is_newer_than_known(std::string_view name) {
-  return release_in(name) > release_in(newest_torch.name);
+  return release_in(name) > release_in(latest_torch.name);
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ std::vector<std::string> warnings_about_rules(std::string_view name) {
   if (is_newer_than_known(name)) {
     warnings.push_back(
         formatted("{} is newer than any release that samebits knows, so it uses the rules of {}",
-                  quote(name), newest_torch.name));
+                  quote(name), latest_torch.name));
   }
   const std::string word = lowercase(name);
   for (const std::string_view build : {"+cpu", "+rocm", "+xpu"}) {
@@ -51,7 +51,9 @@ std::vector<std::string> warnings_about_rules(std::string_view name) {
 
 const Rules* find_rules(std::string_view name) {
   std::string word = lowercase(trimmed(name));
-  if (word == "torch" || word == "pytorch" || is_newer_than_known(word)) return &newest_torch;
+  if (word.starts_with("pytorch")) word.erase(0, 2);
+  if (word == "torch") return &default_torch;
+  if (word == "torch-latest" || is_newer_than_known(word)) return &latest_torch;
   if (const auto release = release_in(word))
     word = formatted("torch-{}.{}", release->first, release->second);
   for (const Rules* rules : all_rules) {
@@ -64,9 +66,9 @@ const Rules& parse_rules(std::string_view name) {
   if (const Rules* rules = find_rules(name)) return *rules;
   if (release_in(name)) {
     throw BadInput("unknown rules {}: the releases that are modelled are {} to {}", quote(name),
-                   all_rules[0]->name, newest_torch.name);
+                   all_rules[0]->name, latest_torch.name);
   }
-  std::vector<std::string_view> names{"torch"};
+  std::vector<std::string_view> names{"torch", "torch-latest"};
   for (const Rules* rules : all_rules) names.push_back(rules->name);
   unknown_word("rules", name, names);
 }

@@ -1,3 +1,4 @@
+// From the name of a framework or a release, as people type it, to its rules.
 #pragma once
 
 #include <string>
@@ -9,12 +10,13 @@
 namespace samebits {
 
 using reference::all_rules;
+using reference::default_torch;
 using reference::Framework;
-using reference::newest_torch;
+using reference::latest_torch;
 using reference::Rules;
 
-/// Takes PyTorch's own version strings too. `torch` resolves to the newest release that is
-/// modelled, and so does any later one. Returns null for an unknown name.
+/// Takes PyTorch's own version strings too. `torch` is `default_torch`. `torch-latest` is the
+/// latest release that is modelled, and so is any later one. Returns null for an unknown name.
 const Rules* find_rules(std::string_view name);
 const Rules& parse_rules(std::string_view name);
 

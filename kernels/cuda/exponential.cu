@@ -1,3 +1,4 @@
+// exponential: -log(u) / rate, or from PyTorch 2.16, -log(1 - u) / rate.
 #include "kernels/cuda/draw.cuh"
 
 namespace samebits::kernels {
@@ -17,8 +18,28 @@ __device__ void exponential(const ExponentialArguments& arguments) {
   });
 }
 
+/// -log(1 - u). For u below 2^-8 it is a series in u, and otherwise the inverted word gives 1 - u.
+template <class T>
+__device__ void mirrored(const ExponentialArguments& arguments) {
+  const auto mean = static_cast<float>(-arguments.scale);
+  const auto draw_words = [](Philox* state) { return curand4(state); };
+
+  fill<T>(arguments.draw, draw_words, [&](std::uint32_t word) {
+    const bool is_small = word < 0xFFFFFF;
+    const float unit = fmaf(static_cast<float>(is_small ? word : ~word), 0x1p-32F, 0x1p-33F);
+    float standard = is_small ? unit * fmaf(unit, fmaf(unit, 1.0F / 3, 0.5F), 1) : -fast_log(unit);
+    if constexpr (std::is_same_v<T, __half>) standard = fmaxf(standard, 0x1p-24F);
+    return static_cast<T>(mean * standard);
+  });
+}
+
 }  // namespace
 
 SAMEBITS_FLOATING_KERNELS(exponential, ExponentialArguments)
+SAMEBITS_KERNEL mirrored_f16(ExponentialArguments arguments) { mirrored<__half>(arguments); }
+SAMEBITS_KERNEL mirrored_bf16(ExponentialArguments arguments) {
+  mirrored<__nv_bfloat16>(arguments);
+}
+SAMEBITS_KERNEL mirrored_f32(ExponentialArguments arguments) { mirrored<float>(arguments); }
 
 }  // namespace samebits::kernels

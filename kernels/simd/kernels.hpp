@@ -48,6 +48,7 @@ struct Normal {
 struct Exponential {
   double scale;
   bool takes_log_in_f32;
+  bool mirrors_draw;  ///< takes the logarithm of 1 - u in place of u; never in f64
 };
 
 struct Random {

@@ -139,9 +139,34 @@ inline F64 framework_log(F64 x, bool in_f32) {
   return convert<double>(low_half(log(join(narrowed, narrowed))));
 }
 
+/// scale log(1 - u). For u below 2^-8 the logarithm is a series in u, and otherwise the inverted
+/// word gives 1 - u.
+template <class T>
+void sample_mirrored_exponential(F32 scale, const Tile& tile) {
+  const auto least = splat<F32>(std::is_same_v<T, Half> ? 0x1p-24 : 0);
+  for (unsigned value = 0; value < 4; ++value) {
+    const Row* const row = &tile.draw[value];
+    std::byte* const out = tile.out[value];
+    for (unsigned thread = 0; thread < row_length; thread += lanes<F32>) {
+      const auto words = load<U32>(row, thread);
+      const auto is_small = words < 0xFFFFFFU;
+      const F32 unit = unit_of_word(is_small ? words : ~words);
+      const F32 series = unit * horner(unit, 1.0F / 3, 0.5F, 1.0F);
+      const F32 logarithm = is_small ? -(series < least ? least : series) : fast_log(unit);
+      store(out, thread, narrow<T>(scale * logarithm));
+    }
+  }
+}
+
 template <class T>
 void sample(const Exponential exponential, const Tile& tile) {
   using Real = Working<T>;
+  if constexpr (std::is_same_v<Real, F32>) {
+    if (exponential.mirrors_draw) {
+      sample_mirrored_exponential<T>(splat<F32>(exponential.scale), tile);
+      return;
+    }
+  }
   // Keeps the result above zero.
   const auto half_epsilon = splat<Real>(std::is_same_v<T, double> ? 0x1p-53 : 0x1p-24);
   const auto scale = splat<Real>(exponential.scale);

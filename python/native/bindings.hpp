@@ -38,6 +38,9 @@ using ReportTexts = std::pair<std::string, std::string>;
 
 ReportTexts texts_of(const Report& report);
 
+/// The library's advice names the command's flags. This turns them into keyword arguments.
+std::string with_keywords(std::string text);
+
 /// Lets Ctrl-C through. It is called without the GIL.
 void throw_if_signalled();
 

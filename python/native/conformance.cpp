@@ -52,11 +52,10 @@ Reply reply_with(const StoredTensor& output, std::optional<std::uint64_t> offset
           .offset_after = offset_after};
 }
 
-/// Whether a case under `asked` is fair to an implementation that follows `own`. A reduction has
-/// one answer under all rules.
-bool is_asked_of(const Rules& own, const Op& op, const Rules& asked) {
-  return op.kind == Op::Kind::reduction ||
-         (asked.framework == own.framework && behaves_alike(op, asked, own));
+/// Whether a request is fair to an implementation that follows `own`.
+bool is_asked_of(const Rules& own, const Request& request) {
+  return answers_alike(request.call, *request.setting.rules, own) &&
+         accepts(request.call, {&own, request.setting.cap});
 }
 
 /// `answer` takes the fields of a call, and returns what the package's `_Answer` describes.
@@ -68,7 +67,7 @@ class CallablePort final : public Port {
   [[nodiscard]] const PortInfo& info() const override { return info_; }
 
   Reply compute(const Request& request) override {
-    if (rules_ != nullptr && !is_asked_of(*rules_, *request.call.op, *request.setting.rules))
+    if (rules_ != nullptr && !is_asked_of(*rules_, request))
       return Reply::decline(formatted("their rules differ from {}", rules_->name));
     const nb::gil_scoped_acquire gil;
     const auto [declined, fault, output, offset_after] =

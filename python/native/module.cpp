@@ -1,3 +1,4 @@
+// The module's entry point, and how the library's errors and reports reach Python.
 #include <array>
 #include <exception>
 #include <filesystem>
@@ -12,7 +13,23 @@ namespace {
 
 bool is_in_flag(char letter) { return letter == '-' || (letter >= 'a' && letter <= 'z'); }
 
-/// The library's advice names the command's flags. Here they are keyword arguments.
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  const auto raise = [](PyObject* type, const std::exception& error) {
+    PyErr_SetString(type, with_keywords(printable(error.what())).c_str());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const BadInput& error) {
+    raise(PyExc_ValueError, error);
+  } catch (const Error& error) {
+    raise(PyExc_RuntimeError, error);
+  } catch (const std::filesystem::filesystem_error& error) {
+    raise(PyExc_OSError, error);
+  }
+}
+
+}  // namespace
+
 std::string with_keywords(std::string text) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 12> keywords{{
       {" --all", " all_values=True"},
@@ -36,23 +53,6 @@ std::string with_keywords(std::string text) {
   }
   return text;
 }
-
-void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
-  const auto raise = [](PyObject* type, const std::exception& error) {
-    PyErr_SetString(type, with_keywords(printable(error.what())).c_str());
-  };
-  try {
-    std::rethrow_exception(thrown);
-  } catch (const BadInput& error) {
-    raise(PyExc_ValueError, error);
-  } catch (const Error& error) {
-    raise(PyExc_RuntimeError, error);
-  } catch (const std::filesystem::filesystem_error& error) {
-    raise(PyExc_OSError, error);
-  }
-}
-
-}  // namespace
 
 ReportTexts texts_of(const Report& report) {
   return {with_keywords(report.text), report.json.one_line()};

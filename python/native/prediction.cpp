@@ -1,7 +1,9 @@
+// What `Generator` calls: predicts one call, and fills an array with all or part of it.
 #include "harness/compute/predict/prediction.hpp"
 
 #include <algorithm>
 
+#include "harness/compute/predict/newer_releases.hpp"
 #include "harness/core/error.hpp"
 #include "python/native/bindings.hpp"
 
@@ -67,6 +69,12 @@ Prediction predict(const Call& call, std::string_view rules, const std::optional
   return {call, parse_rules(rules), target, {seed, offset}, "0:0", simd_backend()};
 }
 
+std::optional<std::string> warning_about_default_rules(const Prediction& prediction) {
+  const auto warning =
+      newer_release_warning(prediction.call(), prediction.setting().cap, prediction.before());
+  return warning ? std::optional(with_keywords(*warning)) : std::nullopt;
+}
+
 }  // namespace
 
 void bind_prediction(nb::module_& module) {
@@ -74,6 +82,7 @@ void bind_prediction(nb::module_& module) {
       .def_prop_ro("dtype", [](const Prediction& self) { return name_of(self.plan().dtype()); })
       .def_prop_ro("shape", [](const Prediction& self) { return self.plan().shape(); })
       .def_prop_ro("offset_after", [](const Prediction& self) { return self.after().offset; })
+      .def("warning_about_default_rules", warning_about_default_rules, WithoutGil())
       .def("fill", fill, WithoutGil());
   module.def("predict", predict, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
              nb::arg(), nb::arg(), WithoutGil());

@@ -1,5 +1,6 @@
 """Turns Python's arguments into the library's, and refuses those that C++ could not hold."""
 
+import inspect
 import operator
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -32,11 +33,21 @@ def sizes_of(what: str, sizes: ShapeLike) -> list[int]:
     return [unsigned(what, size) for size in listed]
 
 
+def warn(message: str | None) -> None:
+    """Blames the first line outside this package. None is no warning."""
+    if message is None:
+        return
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
 def rules_of(name: str) -> str:
     """The rule set that a name or a version string stands for."""
     rules = _native.rules_name(name)
     for message in _native.warnings_about_rules(name):
-        warnings.warn(message, stacklevel=3)
+        warn(message)
     return rules
 
 

@@ -17,20 +17,23 @@ from samebits._arrays import (
     is_tensor,
     to_numpy,
 )
-from samebits._calls import ShapeLike, Value, native_call, rules_of, seed_of, unsigned
+from samebits._calls import ShapeLike, Value, native_call, rules_of, seed_of, unsigned, warn
 from samebits._parts import Part, runs_of
 
 
 class Generator:
     """Gives what a framework draws on a GPU, call after call. No GPU runs.
 
-    Name the GPU, or give its cap. With neither, a call is answered only if all known GPUs agree.
-    `rules` is "paddle", "paddle-deterministic", or a release of PyTorch such as "torch-2.11" or
-    `torch.__version__`.
+    Name the GPU, or give its cap. With neither, a call is answered only if all GPUs with a cap of
+    112 or more agree. `rules` is "paddle", "paddle-deterministic", "torch-latest", or a release of
+    PyTorch such as "torch-2.11" or `torch.__version__`. Without it the rules are those of PyTorch
+    2.14, and a call warns if a newer release gives other bits.
 
     Every op takes `part`: a slice of flat indices, or a Shard. Only that part is computed, and the
     offset moves as for the whole. Threads may share a generator. A call that raises moves nothing.
     """
+
+    _names_rules = True  # for a generator that was pickled without the attribute
 
     def __init__(
         self,
@@ -38,7 +41,7 @@ class Generator:
         *,
         gpu: str | None = None,
         cap: int | None = None,
-        rules: str = "torch",
+        rules: str | None = None,
         offset: int = 0,
     ) -> None:
         if gpu is not None and cap is not None:
@@ -47,7 +50,8 @@ class Generator:
             _native.check_cap(unsigned("the cap", cap, 31))
         self._gpu = None if gpu is None else _native.gpu_name(gpu)
         self._cap = cap
-        self._rules = rules_of(rules)
+        self._rules = rules_of("torch" if rules is None else rules)
+        self._names_rules = rules is not None
         self._lock = threading.RLock()
         self._seed = seed_of(seed)
         self.offset = offset
@@ -113,6 +117,8 @@ class Generator:
             prediction = _native.predict(
                 call, self._rules, self._gpu, self._cap, self._seed, self._offset
             )
+            if not self._names_rules:
+                warn(prediction.warning_about_default_rules())
             runs = runs_of(part, prediction.shape)
             dtype = NUMPY_DTYPES[prediction.dtype]
             _native.require_memory(math.prod(runs.shape) * dtype.itemsize, "the result")

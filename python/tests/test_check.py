@@ -171,3 +171,27 @@ def test_what_pytorch_gave_becomes_recordings(command, capsys, fault, status, wr
 
     checked = command("check", "recording", "--golden=golden", "--backend=reference")
     assert (checked["selected"], checked["failed"]) == (found["recorded"], wrong)
+
+
+def test_a_later_release_is_asked_every_case_that_it_answers_alike():
+    seen = set()
+
+    class Latest(samebits.Adapter):
+        rules = "torch-2.16"
+
+        def compute(self, call):
+            seen.add((call.op, call.rules, call.dtype, call.params.get("step")))
+            raise NotImplementedError
+
+    samebits.check(Latest(), "exponential", "arange", "max/paddle")
+    assert ("exponential", "torch-2.14", "f64", None) in seen
+    assert ("exponential", "torch-2.14", "f32", None) not in seen
+    assert ("exponential", "torch-2.16", "f32", None) in seen
+    assert ("arange", "torch-2.14", "f32", 1) in seen
+    assert ("max", "paddle", "f32", None) in seen
+
+    seen.clear()
+    sweep = {"ops": ["arange"], "params": [{"end": 5, "step": s} for s in (2, "inf")], "caps": [1]}
+    Path("mine.json").write_text(json.dumps({"sweeps": [sweep]}))
+    samebits.check(Latest(), suites=["mine.json"])
+    assert seen == {("arange", "torch-2.14", "f32", 2)}

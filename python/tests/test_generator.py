@@ -5,6 +5,7 @@ import signal
 import struct
 import sys
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
@@ -295,3 +296,18 @@ def test_a_signal_ends_a_long_call():
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
     assert not out[-64:].any()
+
+
+def test_without_rules_a_call_that_a_newer_release_changes_warns():
+    with pytest.warns(UserWarning, match="torch-2.16 gives other bits.*rules=") as caught:
+        unnamed = Generator(1).exponential(4)
+    assert caught[0].filename == __file__
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert_same_bits(Generator(1, rules="torch").exponential(4), unnamed)
+        assert (Generator(1, rules="torch-latest").exponential(4) != unnamed).all()
+        Generator(1).exponential(4, "f64")
+        generator = Generator(1)
+        with pytest.raises(UserWarning):
+            generator.exponential(4)
+    assert generator.offset == 0

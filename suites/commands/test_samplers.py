@@ -27,6 +27,7 @@ DISTRIBUTIONS = {
     "randint low=-3 high=40": ((-3, 40), lambda x: (x + 4) / 43),
     "exponential rate=2": ((0, np.inf), lambda x: 1 - np.exp(-2 * x)),
     "exponential rate=2 --as paddle": ((0, np.inf), lambda x: 1 - np.exp(-2 * x)),
+    "exponential rate=2 --as 2.16": ((0, np.inf), lambda x: 1 - np.exp(-2 * x)),
     "geometric p=0.1": ((1, np.inf), lambda x: 1 - 0.9**x),
     "cauchy median=1 sigma=2": ((-np.inf, np.inf), lambda x: 0.5 + np.arctan((x - 1) / 2) / np.pi),
     "log_normal mean=1 std=0.5": ((0, np.inf), lambda x: normal_cdf((np.log(x) - 1) / 0.5)),
@@ -162,8 +163,8 @@ def test_a_version_string_names_a_release(typed, rules):
 def test_releases_beyond_the_known_ones():
     done = run("gen", "rand", "--shape", 1, "--as", "torch-3.0")
     assert "warning" in done.stderr
-    assert "torch-2.14" in done.stdout
-    assert "torch-1.9 to torch-2.14" in refusal("gen", "rand", "--shape", 1, "--as", "1.8.1")
+    assert "torch-2.16" in done.stdout
+    assert "torch-1.9 to torch-2.16" in refusal("gen", "rand", "--shape", 1, "--as", "1.8.1")
 
 
 def test_the_state_has_the_size_of_its_release(tmp_path):

@@ -1,4 +1,4 @@
-"""The quick tier must kill every mutant, with the case that the manual names."""
+"""The quick tier must kill every mutant, with the case that README.md names."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ import pytest
 from suites.support.harness import BUILD, ROOT, run
 
 CONTROL, *MUTANTS = json.loads(Path(__file__).with_name("mutants.json").read_text())
-MANUAL = (ROOT / "docs/internals/mutants.md").read_text()
+TABLE = Path(__file__).with_name("README.md").read_text()
 
 
 def run_quick_tier(mutant):
@@ -35,9 +35,9 @@ def test_the_quick_tier_kills(mutant):
     failure = report["failures"][0]
     assert failure["odd_one_out"] == "kernel"
     row = f"| {mutant['fault']} | `{failure['case']}` |"
-    assert row in MANUAL.splitlines(), f"docs/internals/mutants.md should have the row\n{row}"
+    assert row in TABLE.splitlines(), f"suites/mutants/README.md should have the row\n{row}"
 
 
-def test_the_manual_lists_no_others():
+def test_the_table_lists_no_others():
     assert len(MUTANTS) >= 25
-    assert sum(line.endswith("` |") for line in MANUAL.splitlines()) == len(MUTANTS)
+    assert sum(line.endswith("` |") for line in TABLE.splitlines()) == len(MUTANTS)

@@ -115,17 +115,35 @@ TEST_CASE("GPUs are found by what nvidia-smi and people call them") {
       {"rtx4090", "rtx-4090"},
       {"4090D", "rtx-4090-d"},
       {"NVIDIA RTX 6000 Ada Generation", "rtx-6000-ada"},
+      {"NVIDIA H800 PCIe", "h800-pcie"},
+      {"NVIDIA H800", "h800"},
+      {"Tesla P100-PCIE-16GB", "p100"},
+      {"NVIDIA A800-SXM4-80GB", "a800"},
+      {"RTX 4080", "rtx-4080"},
+      {"RTX 3080 12 GB", "rtx-3080-12gb"},
+      {"RTX 3060 12GB", "rtx-3060"},
+      {"NVIDIA GeForce RTX 3060 Laptop GPU", "rtx-3060-laptop"},
+      {"GeForce GTX 1660 SUPER", "gtx-1660-super"},
+      {"NVIDIA TITAN RTX", "titan-rtx"},
+      {"Quadro RTX 6000", "quadro-rtx-6000"},
+      {"NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition", "rtx-pro-6000"},
+      {"NVIDIA GB10", "gb10"},
       {"AMD Instinct MI300X", "mi300x"}};
   for (const auto& [typed, name] : names) CHECK(parse_gpu(typed).name == name);
-  for (const char* name : {"H100", "h100 80GB", "A100 MIG", "H100 MIG 1g"}) {
+  for (const char* name :
+       {"H100", "h100 80GB", "A100 MIG", "H100 MIG 1g", "RTX 6000", "TITAN", "RTX 2060"}) {
     CHECK_FAILS(BadInput, parse_gpu(name), "ambiguous");
   }
-  // These have other numbers of SMs than their namesakes.
-  for (const char* name : {"NVIDIA H800 PCIe", "RTX 4080", "NVIDIA GeForce RTX 3060 Laptop GPU",
+  CHECK_FAILS(BadInput, parse_gpu("NVIDIA GeForce RTX 3080"),
+              "rtx-3080-10gb (cap 408), rtx-3080-12gb (cap 420)");
+  // Each is close to the name of a known GPU with another number of SMs.
+  for (const char* name : {"NVIDIA RTX A5000 Laptop GPU", "NVIDIA A10M", "p1000",
                            "NVIDIA H100 PCIe MIG 1g.10gb", ""}) {
-    CHECK_FAILS(BadInput, parse_gpu(name), "unknown GPU");
+    CHECK_FAILS(BadInput, parse_gpu(name),
+                "`samebits list gpus` shows the known ones. For any other, give --cap");
   }
-  for (const Gpu& gpu : known_gpus()) CHECK(&parse_gpu(gpu.name) == &gpu);
+  // The space keeps a name from matching letter for letter, so no two may reduce to the same words.
+  for (const Gpu& gpu : known_gpus()) CHECK(&parse_gpu(std::string(gpu.name) + ' ') == &gpu);
 }
 
 TEST_CASE("Text from users stays text") {

@@ -128,7 +128,7 @@ TEST_CASE("A printed value matches to its last digit and no further") {
 
 TEST_CASE("Every recording can fail", "[slow]") {
   const std::vector<Case> recordings = built_in_recordings();
-  CHECK(recordings.size() >= 111);
+  CHECK(recordings.size() >= 117);
   for (Case test : recordings) {
     const Recording recording = std::get<Recording>(test.expected);
     const std::optional<double> p = test.call.arguments.find<double>("p");
@@ -175,7 +175,8 @@ TEST_CASE("The built-in suites cover every op and dtype and the caps that they p
 
   std::vector<std::string> wanted;
   for (const Op& op : all_ops()) {
-    for (const Rules* rules : std::span(all_rules).last(3)) {
+    for (const Rules* rules :
+         {&default_torch, &reference::paddle, &reference::paddle_deterministic}) {
       for (const DType dtype : op.dtypes(*rules)) {
         wanted.push_back(formatted("{}/{}/{}", op.name, rules->name, name_of(dtype)));
       }

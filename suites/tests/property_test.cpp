@@ -58,10 +58,14 @@ TEST_CASE("Releases that are said to behave alike give one answer") {
     for (int i = 0; i < calls_per_op; ++i) {
       const Case test = cases.next();
       const Outcome outcome = run_case(test, reference_backend());
-      for (const Rules* rules : {all_rules[0], &newest_torch, cases.one_of(all_rules)}) {
-        if (!behaves_alike(op, *test.setting.rules, *rules)) continue;
+      for (const Rules* rules :
+           {all_rules[0], &default_torch, &latest_torch, cases.one_of(all_rules)}) {
         Case other = test;
         other.setting.rules = rules;
+        if (!behaves_alike(op, *test.setting.rules, *rules) &&
+            !(answers_alike(test.call, *test.setting.rules, *rules) &&
+              accepts(test.call, other.setting)))
+          continue;
         CAPTURE(test.name, rules->name);
         REQUIRE(!compare(run_case(other, reference_backend()), outcome));
       }

@@ -92,7 +92,7 @@ class RandomCases {
 
   Case any_case() {
     Case test;
-    // Paddle has two rule sets to PyTorch's twenty.
+    // Half of the cases go to Paddle's two rule sets and the latest PyTorch.
     test.setting = {
         .rules = one_of(std::span(all_rules).last(below(2) == 0 ? 3 : all_rules.size())),
         .cap = static_cast<std::int64_t>(1 + below(5))};

@@ -92,7 +92,7 @@ TEST_CASE("Each rule set has its own increment for two values per draw") {
   const auto increment = [](std::uint64_t elements, unsigned lanes, const Rules& rules) {
     return Layout(elements, 8, lanes, 1, rules).increment();
   };
-  CHECK(increment(513, 2, newest_torch) == 8);
+  CHECK(increment(513, 2, default_torch) == 8);
   CHECK(increment(513, 2, paddle) == 4);
   CHECK(increment(1025, 2, paddle_deterministic) == 6);
   for (const Rules* rules : all_rules) {
@@ -104,10 +104,10 @@ TEST_CASE("Each rule set has its own increment for two values per draw") {
 
 TEST_CASE("PyTorch splits a tensor past 2 GiB and skips the words reserved for the whole") {
   constexpr std::uint64_t two_gib = 1 << 29;
-  CHECK(Layout(two_gib, 4, 4, 1056, newest_torch).increment() == 1988);
+  CHECK(Layout(two_gib, 4, 4, 1056, default_torch).increment() == 1988);
   CHECK(Layout(two_gib + 1, 4, 4, 1056, paddle).increment() == 1988);
 
-  const Layout split(two_gib + 1, 4, 4, 1056, newest_torch);
+  const Layout split(two_gib + 1, 4, 4, 1056, default_torch);
   CHECK(split.increment() == 1988 + 996 + 996);
   CHECK(split.source(0, 0).position.block == 1988 / 4);
   CHECK(split.source(two_gib / 2, 0).position.block == (1988 + 996) / 4);
@@ -117,30 +117,30 @@ TEST_CASE("PyTorch splits a tensor past 2 GiB and skips the words reserved for t
 TEST_CASE("uniform wraps a result of high under PyTorch and a draw of 1 under Paddle") {
   const Words one{0xFFFFFF80};
   const Words nearly_one{0xFFFF0000};
-  CHECK(uniform<float>(0, 1, newest_torch)(one, 0) == 0);
+  CHECK(uniform<float>(0, 1, default_torch)(one, 0) == 0);
   CHECK(uniform<float>(0, 1, paddle)(one, 0) == 0);
-  CHECK(widen(uniform<BFloat16>(0, 1, newest_torch)(nearly_one, 0)) == 0);
+  CHECK(widen(uniform<BFloat16>(0, 1, default_torch)(nearly_one, 0)) == 0);
   CHECK(widen(uniform<BFloat16>(0, 1, paddle)(nearly_one, 0)) == 1);
   CHECK(uniform<double>(0.1, 1, paddle).low == double{0.1F});
 }
 
 TEST_CASE("random pulls its bounds in to what a floating dtype can hold") {
-  CHECK(random<Half>(0, 65504, newest_torch).span == 65472);
+  CHECK(random<Half>(0, 65504, default_torch).span == 65472);
   CHECK(random<Half>(0, 4096, paddle).span == 4094);
   CHECK(random<BFloat16>(0, 1000, paddle).span == 996);
   CHECK(random<float>(0, std::int64_t{1} << 31, paddle).span == 2147483520);
-  CHECK(random<float>(33554433, 67108864, newest_torch).low == 33554436);
+  CHECK(random<float>(33554433, 67108864, default_torch).low == 33554436);
   CHECK_FAILS(Refusal, random<float>(33554433, 33554440, paddle), "collapse");
 }
 
 TEST_CASE("Ranges are sized in the type that each framework uses") {
   constexpr std::int64_t one = 1;
-  CHECK(arange<float>({1.0, 1.3, 0.1}, newest_torch).size == 4);
+  CHECK(arange<float>({1.0, 1.3, 0.1}, default_torch).size == 4);
   CHECK(closed_range<float>({0.0, 0.3, 0.1}, paddle).size == 4);
   CHECK(closed_range<double>({0.0, 0.3, 0.1}, paddle).size == 3);
   CHECK(closed_range<float>({0.0, 0x1p24, 1.0}, paddle).size == one << 24);
   CHECK(arange<std::int64_t>({one - 1, (one << 53) + 1, one}, paddle).size == one << 53);
-  CHECK(arange<std::int64_t>({one - 1, (one << 53) + 1, one}, newest_torch).size ==
+  CHECK(arange<std::int64_t>({one - 1, (one << 53) + 1, one}, default_torch).size ==
         (one << 53) + 1);
   CHECK(arange<std::int64_t>({-3 * (one << 61), 3 * (one << 61), one << 61}, paddle).size == 6);
   CHECK(bits(arange<float>({1.0, 2.0, 0.1}, paddle)[9]) == 0x3FF33333);

@@ -1,3 +1,5 @@
+// The ways to compute a planned call: the scalar reference, the vector kernels, and the CUDA
+// kernels on the emulator or on a GPU.
 #pragma once
 
 #include <array>

@@ -1,3 +1,4 @@
+// An op's parameters, such as `low` and `high`, and the values that one call gives them.
 #pragma once
 
 #include <cstdint>

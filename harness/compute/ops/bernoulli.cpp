@@ -1,5 +1,6 @@
 #include "reference/bernoulli.hpp"
 
+#include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/draw_launches.hpp"
 #include "harness/compute/ops/elementwise.hpp"
 #include "harness/compute/ops/registry.hpp"
@@ -169,6 +170,7 @@ Op bernoulli_op() {
                      {"p_strides", Parameter::Kind::axes, Parameter::optional, {}}},
       .torch_dtypes = dtypes,
       .paddle_dtypes = floating_dtypes(),
+      .behaviours = {&behaviour::increment, &behaviour::past_2_gib},
       .plan = plan_bernoulli};
 }
 

@@ -1,5 +1,6 @@
 #include "reference/cauchy.hpp"
 
+#include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/elementwise.hpp"
 #include "harness/compute/ops/registry.hpp"
 #include "harness/compute/ops/sampler_plan.hpp"
@@ -30,6 +31,7 @@ Op cauchy_op() {
           .parameters = {{"median", Parameter::Kind::real, "0", {}},
                          {"sigma", Parameter::Kind::real, "1", {}}},
           .torch_dtypes = floating_dtypes(),
+          .behaviours = {&behaviour::increment, &behaviour::past_2_gib, &behaviour::cauchy_draw},
           .plan = plan_cauchy};
 }
 

@@ -1,5 +1,6 @@
 #include "reference/dropout.hpp"
 
+#include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/draw_launches.hpp"
 #include "harness/compute/ops/drawing_plan.hpp"
 #include "harness/compute/ops/elementwise.hpp"
@@ -159,6 +160,8 @@ Op dropout_op() {
                      {"storage_offset", Parameter::Kind::integer, "0", {}}},
       .torch_dtypes = floating_dtypes(),
       .paddle_dtypes = floating_dtypes(),
+      .behaviours = {&behaviour::real_parameters, &behaviour::dropout_width,
+                     &behaviour::dropped_value},
       .plan = plan_dropout};
 }
 

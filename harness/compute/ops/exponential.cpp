@@ -1,5 +1,6 @@
 #include "reference/exponential.hpp"
 
+#include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/elementwise.hpp"
 #include "harness/compute/ops/registry.hpp"
 #include "harness/compute/ops/sampler_plan.hpp"
@@ -10,10 +11,12 @@ namespace {
 std::unique_ptr<Plan> plan_exponential(const Call& call, const Setting& setting) {
   return visit_floating(call.dtype, [&]<class T>() {
     const auto sampler = reference::exponential<T>(call.arguments.real("rate"), *setting.rules);
-    return sampler_plan(call, setting, sampler, kernel_for("exponential", call.dtype),
-                        kernels::ExponentialArguments{.scale = sampler.scale,
-                                                      .log_in_f32 = sampler.takes_log_in_f32},
-                        simd::Exponential{sampler.scale, sampler.takes_log_in_f32});
+    return sampler_plan(
+        call, setting, sampler,
+        kernel_for("exponential", call.dtype, sampler.mirrors_draw ? "mirrored" : ""),
+        kernels::ExponentialArguments{.scale = sampler.scale,
+                                      .log_in_f32 = sampler.takes_log_in_f32},
+        simd::Exponential{sampler.scale, sampler.takes_log_in_f32, sampler.mirrors_draw});
   });
 }
 
@@ -30,6 +33,8 @@ Op exponential_op() {
           .parameters = {{"rate", Parameter::Kind::real, "1", {"lambd", "lambda", "lam"}}},
           .torch_dtypes = floating_dtypes(),
           .paddle_dtypes = floating_dtypes(),
+          .behaviours = {&behaviour::increment, &behaviour::past_2_gib, &behaviour::real_parameters,
+                         &behaviour::exponential_draw, &behaviour::f64_exponential},
           .plan = plan_exponential};
 }
 

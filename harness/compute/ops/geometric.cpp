@@ -1,5 +1,6 @@
 #include "reference/geometric.hpp"
 
+#include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/elementwise.hpp"
 #include "harness/compute/ops/registry.hpp"
 #include "harness/compute/ops/sampler_plan.hpp"
@@ -30,6 +31,7 @@ Op geometric_op() {
           .uses_special_functions = true,
           .parameters = {{"p", Parameter::Kind::real, Parameter::required, {}}},
           .torch_dtypes = arithmetic_dtypes(),
+          .behaviours = {&behaviour::increment, &behaviour::past_2_gib, &behaviour::f64_geometric},
           .plan = plan_geometric};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/elementwise.hpp"
 #include "harness/compute/ops/registry.hpp"
 
@@ -23,7 +24,9 @@ class LinspacePlan final : public Plan {
       device.upload(out, std::as_bytes(std::span(&line_.start, 1)));
       return;
     }
-    device.launch(kernel_for("linspace", dtype()), grid_for(window.count, cap_),
+    const bool is_fused = reference::Floating<T> && sizeof(T) == 2 && !line_.rounds_each_operation;
+    device.launch(kernel_for("linspace", dtype(), is_fused ? "fused" : ""),
+                  grid_for(window.count, cap_),
                   kernels::LinspaceArguments{out, window.first, window.count, line_.size,
                                              line_.real(line_.start), line_.real(line_.end)});
   }
@@ -37,7 +40,7 @@ std::unique_ptr<Plan> plan_linspace(const Call& call, const Setting& setting) {
   const auto plan = [&]<class T>() -> std::unique_ptr<Plan> {
     const auto line =
         reference::linspace<T>(call.arguments.number("start"), call.arguments.number("end"),
-                               call.arguments.integer("steps"));
+                               call.arguments.integer("steps"), *setting.rules);
     return std::make_unique<LinspacePlan<T>>(call.dtype, setting.cap, line);
   };
   return visit_arithmetic(call.dtype, plan);
@@ -54,6 +57,7 @@ Op linspace_op() {
                          {"end", Parameter::Kind::number, Parameter::required, {"stop"}},
                          {"steps", Parameter::Kind::integer, Parameter::required, {"num"}}},
           .torch_dtypes = arithmetic_dtypes(),
+          .behaviours = {&behaviour::linspace_in_16_bits, &behaviour::f64_to_16_bits},
           .plan = plan_linspace};
 }
 

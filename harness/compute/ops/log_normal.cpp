@@ -1,5 +1,6 @@
 #include "reference/log_normal.hpp"
 
+#include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/elementwise.hpp"
 #include "harness/compute/ops/registry.hpp"
 #include "harness/compute/ops/sampler_plan.hpp"
@@ -29,6 +30,7 @@ Op log_normal_op() {
           .parameters = {{"mean", Parameter::Kind::real, "1", {}},
                          {"std", Parameter::Kind::real, "2", {}}},
           .torch_dtypes = floating_dtypes(),
+          .behaviours = {&behaviour::increment, &behaviour::past_2_gib},
           .plan = plan_log_normal};
 }
 

@@ -156,6 +156,7 @@ Op max_op() {
           .input = Op::InputUse::required,
           .holds_whole_tensor = true,
           .has_simd_kernel = true,
+          .same_under_all_rules = true,
           .parameters = {{"axes", Parameter::Kind::axes, Parameter::optional, {"axis", "dim"}},
                          {"keepdim", Parameter::Kind::flag, "false", {"keepdims", "keep_dim"}}},
           .torch_dtypes = common_dtypes(),

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/device_sort.hpp"
 #include "harness/compute/ops/elementwise.hpp"
 #include "harness/compute/ops/planning.hpp"
@@ -175,6 +176,8 @@ Op multinomial_op() {
                      {"replacement", Parameter::Kind::flag, "false", {}}},
       .torch_dtypes = floating_dtypes(),
       .paddle_dtypes = {DType::f32, DType::f64},
+      .behaviours = {&behaviour::increment, &behaviour::past_2_gib, &behaviour::exponential_draw,
+                     &behaviour::f64_exponential, &behaviour::replacement},
       .plan = plan_multinomial};
 }
 

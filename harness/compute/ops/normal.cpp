@@ -1,5 +1,6 @@
 #include "reference/normal.hpp"
 
+#include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/elementwise.hpp"
 #include "harness/compute/ops/registry.hpp"
 #include "harness/compute/ops/sampler_plan.hpp"
@@ -21,18 +22,20 @@ std::unique_ptr<Plan> plan_normal(const Call& call, const Setting& setting) {
 }  // namespace
 
 Op normal_op() {
-  return {.name = "normal",
-          .aliases = {"randn", "normal_", "gaussian"},
-          .summary = "normally distributed reals",
-          .revision = 1,
-          .kind = Op::Kind::sampler,
-          .uses_special_functions = true,
-          .has_simd_kernel = true,
-          .parameters = {{"mean", Parameter::Kind::real, "0", {}},
-                         {"std", Parameter::Kind::real, "1", {}}},
-          .torch_dtypes = floating_dtypes(),
-          .paddle_dtypes = floating_dtypes(),
-          .plan = plan_normal};
+  return {
+      .name = "normal",
+      .aliases = {"randn", "normal_", "gaussian"},
+      .summary = "normally distributed reals",
+      .revision = 1,
+      .kind = Op::Kind::sampler,
+      .uses_special_functions = true,
+      .has_simd_kernel = true,
+      .parameters = {{"mean", Parameter::Kind::real, "0", {}},
+                     {"std", Parameter::Kind::real, "1", {}}},
+      .torch_dtypes = floating_dtypes(),
+      .paddle_dtypes = floating_dtypes(),
+      .behaviours = {&behaviour::increment, &behaviour::past_2_gib, &behaviour::real_parameters},
+      .plan = plan_normal};
 }
 
 }  // namespace samebits

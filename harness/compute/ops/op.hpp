@@ -28,6 +28,7 @@ namespace simd {
 class Kernels;
 }  // namespace simd
 
+struct Behaviour;
 struct Op;
 
 struct Call {
@@ -147,10 +148,14 @@ struct Op {
   InputUse input = InputUse::none;
   bool holds_whole_tensor = false;  ///< then a slice is no cheaper than the whole, or than its rows
   bool has_simd_kernel = false;     ///< at least for row-major tensors
-  DType usual_dtype = DType::f32;   ///< what the framework gives if none is named
+  bool same_under_all_rules = false;  ///< even those of another framework
+  DType usual_dtype = DType::f32;     ///< what the framework gives if none is named
   std::vector<Parameter> parameters;
   std::vector<DType> torch_dtypes;  ///< none if that framework's op is not modelled
   std::vector<DType> paddle_dtypes;
+
+  /// The differences between rule sets that can change the op's answers or its refusals.
+  std::vector<const Behaviour*> behaviours;
 
   /// May throw reference::Refusal.
   std::unique_ptr<Plan> (*plan)(const Call& call, const Setting& setting);

@@ -70,6 +70,14 @@ std::unique_ptr<Plan> plan_call(const Call& call, const Setting& setting) {
   }
 }
 
+bool accepts(const Call& call, const Setting& setting) {
+  try {
+    return plan_call(call, setting) != nullptr;
+  } catch (const BadInput&) {
+    return false;
+  }
+}
+
 InputPointer output_as_input(std::string name, std::shared_ptr<const Plan> plan, State start) {
   Input input{.name = std::move(name), .dtype = plan->dtype(), .shape = plan->shape()};
   input.read = [plan = std::move(plan), start](Window window) {

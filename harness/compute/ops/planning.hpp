@@ -17,6 +17,9 @@ void check_state(State state, const Rules& rules);
 /// Throws BadInput, naming the cause, if the call has no right answer.
 std::unique_ptr<Plan> plan_call(const Call& call, const Setting& setting);
 
+/// Whether plan_call() would succeed.
+bool accepts(const Call& call, const Setting& setting);
+
 /// A call's output, as the reference computes it, for another call to read.
 InputPointer output_as_input(std::string name, std::shared_ptr<const Plan> plan, State start);
 

@@ -1,5 +1,6 @@
 #include "reference/random.hpp"
 
+#include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/elementwise.hpp"
 #include "harness/compute/ops/registry.hpp"
 #include "harness/compute/ops/sampler_plan.hpp"
@@ -80,6 +81,8 @@ Op random_op() {
                          {"high", Parameter::Kind::integer, Parameter::optional, {"to"}}},
           .torch_dtypes = {all_dtypes.begin(), all_dtypes.end()},
           .paddle_dtypes = common_dtypes(),
+          .behaviours = {&behaviour::increment, &behaviour::past_2_gib, &behaviour::random_draws,
+                         &behaviour::two_word_span},
           .plan = plan_random};
 }
 
@@ -94,6 +97,8 @@ Op randint_op() {
                          {"high", Parameter::Kind::integer, Parameter::required, {"to"}}},
           .torch_dtypes = {all_dtypes.begin(), all_dtypes.end()},
           .paddle_dtypes = {DType::i32, DType::i64},
+          .behaviours = {&behaviour::increment, &behaviour::past_2_gib, &behaviour::randint_bounds,
+                         &behaviour::two_word_span},
           .plan = plan_randint};
 }
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <limits>
 
+#include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/device_sort.hpp"
 #include "harness/compute/ops/drawing_plan.hpp"
 #include "harness/compute/ops/elementwise.hpp"
@@ -162,6 +163,8 @@ Op randperm_op() {
           .usual_dtype = DType::i64,
           .torch_dtypes = arithmetic_dtypes(),
           .paddle_dtypes = {DType::f32, DType::f64, DType::i32, DType::i64},
+          .behaviours = {&behaviour::increment, &behaviour::offsets, &behaviour::past_2_gib,
+                         &behaviour::two_word_span, &behaviour::randperm_ties},
           .plan = plan_randperm};
 }
 

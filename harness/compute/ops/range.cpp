@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/elementwise.hpp"
 #include "harness/compute/ops/registry.hpp"
 #include "harness/compute/ops/simd_draws.hpp"
@@ -77,6 +78,8 @@ Op arange_op() {
           .parameters = range_parameters(),
           .torch_dtypes = common_dtypes(),
           .paddle_dtypes = common_dtypes(),
+          .behaviours = {&behaviour::reversed_arange, &behaviour::range_checks,
+                         &behaviour::infinite_step, &behaviour::i64_arange_of_reals},
           .plan = plan_range<false>};
 }
 
@@ -89,6 +92,7 @@ Op range_op() {
           .parameters = range_parameters(),
           .torch_dtypes = {DType::f16, DType::f32, DType::f64, DType::i32, DType::i64},
           .paddle_dtypes = common_dtypes(),
+          .behaviours = {&behaviour::range_checks},
           .plan = plan_range<true>};
 }
 

@@ -8,11 +8,12 @@
 namespace samebits {
 
 std::span<const Op> all_ops() {
-  static const std::vector<Op> ops{uniform_op(),     normal_op(),    random_op(),    randint_op(),
-                                   exponential_op(), bernoulli_op(), geometric_op(), cauchy_op(),
-                                   log_normal_op(),  poisson_op(),   dropout_op(),   randperm_op(),
-                                   multinomial_op(), arange_op(),    range_op(),     linspace_op(),
-                                   max_op()};
+  static const auto ops = [] {
+    std::array<Op, op_declarations.size()> declared{};
+    std::ranges::transform(op_declarations, declared.begin(),
+                           [](auto declare) { return declare(); });
+    return declared;
+  }();
   return ops;
 }
 

@@ -1,5 +1,6 @@
 #include "reference/uniform.hpp"
 
+#include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/elementwise.hpp"
 #include "harness/compute/ops/registry.hpp"
 #include "harness/compute/ops/sampler_plan.hpp"
@@ -58,6 +59,8 @@ Op uniform_op() {
                          {"high", Parameter::Kind::real, "1", {"to", "max"}}},
           .torch_dtypes = floating_dtypes(),
           .paddle_dtypes = floating_dtypes(),
+          .behaviours = {&behaviour::increment, &behaviour::past_2_gib, &behaviour::uniform_wraps,
+                         &behaviour::real_parameters},
           .plan = plan_uniform};
 }
 

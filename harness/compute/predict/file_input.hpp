@@ -1,3 +1,4 @@
+// Opens a tensor in a file as the input of a call.
 #pragma once
 
 #include <optional>

@@ -37,16 +37,15 @@ Prediction::Prediction(Call call, const Rules& rules, const Target& target, Stat
                        const std::optional<std::string>& slice, const Backend& backend)
     : call_(std::move(call)), rules_(rules), backend_(&backend), is_slice_(slice) {
   // A call that no GPU could answer is refused before the user is asked to name one.
-  plan_call(call_, {.rules = &rules, .cap = smallest_known_cap()});
+  plan_call(call_, {.rules = &rules, .cap = assumed_cap});
   check_state(state, rules);
   cap_ = resolve_cap(target, call_, rules, backend);
-  const Setting setting{.rules = &rules, .cap = cap_.value_or(smallest_known_cap())};
-  plan_ = plan_call(call_, setting);
+  plan_ = plan_call(call_, setting());
   if (call_.op->kind == Op::Kind::range && !call_.shape.empty() && call_.shape != plan_->shape()) {
     throw BadInput("the shape is {}, but its parameters give {}", to_text(call_.shape),
                    counted(plan_->whole().count, "element"));
   }
-  if (!backend.covers(call_, setting)) backend_ = &reference_backend();
+  if (!backend.covers(call_, setting())) backend_ = &reference_backend();
 
   Generator generator(state);
   before_ = generator.reserve(backend_->increment(*plan_));

@@ -36,8 +36,9 @@ class Prediction {
   [[nodiscard]] const Plan& plan() const { return *plan_; }
   [[nodiscard]] const std::shared_ptr<const Plan>& shared_plan() const { return plan_; }
 
-  /// Nothing if no GPU was named, and all agree.
+  /// Nothing if no GPU was named, and none is needed.
   [[nodiscard]] std::optional<std::int64_t> cap() const { return cap_; }
+  [[nodiscard]] Setting setting() const { return {&rules_, cap_.value_or(assumed_cap)}; }
   [[nodiscard]] State before() const { return before_; }
   [[nodiscard]] State after() const { return after_; }
   [[nodiscard]] Window window() const { return window_; }

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "harness/compute/ops/planning.hpp"
 #include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
 
@@ -28,8 +29,10 @@ std::string call_text(const Prediction& prediction) {
   if (!call.input && call.op->input == Op::InputUse::optional) text += " of ones";
   text += formatted(" as {}", prediction.rules().name);
   if (call.op->kind != Op::Kind::sampler) return text;
-  const std::optional<std::int64_t> cap = prediction.cap();
-  return text + (cap ? formatted(", cap {}", *cap) : ", the same on every known GPU");
+  if (const auto cap = prediction.cap()) return text + formatted(", cap {}", *cap);
+  if (plan_call(call, {&prediction.rules(), smallest_known_cap()})->depends_on_cap())
+    return text + formatted(", the same on every GPU with a cap of {} or more", assumed_cap);
+  return text + ", the same on every known GPU";
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+// What `gen` prints about a prediction.
 #pragma once
 
 #include <optional>

@@ -20,11 +20,11 @@ std::optional<std::int64_t> resolve_cap(const Target& target, const Call& call, 
   if (target.gpu != nullptr) return target.gpu->cap();
   if (backend.device() != nullptr && backend.device()->info().cap)
     return backend.device()->info().cap;
-  if (!plan_call(call, {&rules, smallest_known_cap()})->depends_on_cap()) return std::nullopt;
+  if (!plan_call(call, {&rules, assumed_cap})->depends_on_cap()) return std::nullopt;
   throw BadInput(
       "GPUs can draw different tensors of {} elements, since some run only {} threads. Name one "
       "with --gpu (`samebits list gpus` shows them), or give --cap",
-      grouped(element_count(call.shape, call.dtype)), grouped(wave_of(smallest_known_cap())));
+      grouped(element_count(call.shape, call.dtype)), grouped(wave_of(assumed_cap)));
 }
 
 }  // namespace samebits

@@ -9,14 +9,15 @@
 
 namespace samebits {
 
-/// What a user said about it. At most one of the two is set.
+/// The GPU or the cap that a user named. At most one of the two is set.
 struct Target {
   const Gpu* gpu = nullptr;
   std::optional<std::int64_t> cap;
 };
 
 /// In order: the cap that was given, the rules' own, the named GPU's, the backend's device's.
-/// With none of these, it is nothing if every known GPU agrees, and BadInput otherwise.
+/// With none of these, it is nothing if all caps from `assumed_cap` up agree, and BadInput
+/// otherwise.
 std::optional<std::int64_t> resolve_cap(const Target& target, const Call& call, const Rules& rules,
                                         const Backend& backend);
 

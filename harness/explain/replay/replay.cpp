@@ -4,6 +4,7 @@
 #include <map>
 
 #include "harness/compute/ops/planning.hpp"
+#include "harness/compute/predict/newer_releases.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "reference/refusal.hpp"
@@ -45,14 +46,14 @@ InputPointer read_back(std::string name, const Prediction& earlier) {
             [earlier](Window window) { return earlier.compute(window); }});
 }
 
-Call resolved_call(const ProgramCall& source, const std::vector<Step>& steps) {
+Call resolved_call(const ProgramCall& source, const std::vector<Step>& steps, const Rules& rules) {
   Call call = source.call;
   if (!source.reads) return call;
   call.input = read_back(formatted("call {}", *source.reads), steps[*source.reads].prediction);
   if (!source.has_shape) call.shape = call.input->shape;
   if (!source.has_dtype) call.dtype = call.input->dtype;
   if (call.op->input != Op::InputUse::probabilities)
-    call.input = converted_input(call.input, call.dtype);
+    call.input = converted_input(call.input, call.dtype, rules.f64_rounds_once_to_16_bits);
   return call;
 }
 
@@ -127,9 +128,10 @@ Replay plan_replay(const SeededProgram& program, const Rules& rules, const Targe
     if (source.seed || source.offset)
       rank = {{source.seed.value_or(rank.state.seed), source.offset.value_or(0)}};
     blaming(index, source, [&] {
-      Step& step = replay.steps.emplace_back(Step{
-          source,
-          {resolved_call(source, replay.steps), rules, target, rank.state, std::nullopt, backend}});
+      Step& step =
+          replay.steps.emplace_back(Step{source,
+                                         {resolved_call(source, replay.steps, rules), rules, target,
+                                          rank.state, std::nullopt, backend}});
       const Plan& plan = step.prediction.plan();
       step.hazards = plan.hazards();
       add_gpu_dependence(step, index, rank);
@@ -160,6 +162,16 @@ void compute_replay(Replay& replay, const std::optional<Path>& folder,
     step.sha256 = hash.finish();
     if (on_progress) on_progress(index + 1, replay.steps.size());
   }
+}
+
+std::optional<std::string> newer_release_warning(const Replay& replay) {
+  for (std::size_t index = 0; index < replay.steps.size(); ++index) {
+    const Prediction& prediction = replay.steps[index].prediction;
+    if (const auto warning =
+            newer_release_warning(prediction.call(), prediction.setting().cap, prediction.before()))
+      return formatted("call {}: {}", index, *warning);
+  }
+  return std::nullopt;
 }
 
 Parting find_parting(const Replay& left, const Replay& right) {

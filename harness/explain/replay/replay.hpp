@@ -22,7 +22,7 @@ struct Step {
 
   [[nodiscard]] bool has(std::string_view hazard) const;
 
-  /// Of an earlier call, or its own.
+  /// Whether the call reads Philox words that it, or an earlier call, has read before.
   [[nodiscard]] bool reuses_words() const {
     return !overlaps.empty() || has(Hazard::repeats_itself);
   }
@@ -50,6 +50,10 @@ Replay plan_replay(const SeededProgram& program, const Rules& rules, const Targe
 void compute_replay(Replay& replay, const std::optional<Path>& folder,
                     const OnProgress& on_progress = {});
 
+/// For a replay under the default rules: a warning about the first call that a newer release
+/// changes.
+std::optional<std::string> newer_release_warning(const Replay& replay);
+
 /// Where two runs of one program part.
 struct Parting {
   struct Element {
@@ -63,7 +67,7 @@ struct Parting {
   std::optional<Element> element;            ///< nothing if it is their shapes that differ
 };
 
-/// Both have been computed.
+/// Needs the digests of both runs, from compute_replay().
 Parting find_parting(const Replay& left, const Replay& right);
 
 }  // namespace samebits

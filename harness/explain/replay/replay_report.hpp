@@ -1,3 +1,4 @@
+// What `replay` prints about one run of a program, or about two.
 #pragma once
 
 #include "harness/core/output/report.hpp"

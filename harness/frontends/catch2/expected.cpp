@@ -70,7 +70,7 @@ Target requested_target(const Request& request) {
 }
 
 Case case_of(const Prediction& prediction) {
-  Case test{.setting = {&prediction.rules(), prediction.cap().value_or(smallest_known_cap())},
+  Case test{.setting = prediction.setting(),
             .state = prediction.before(),
             .call = prediction.call(),
             .slice = prediction.is_slice() ? std::optional(prediction.window()) : std::nullopt};

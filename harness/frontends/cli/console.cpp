@@ -26,6 +26,10 @@ void require_no_terminal() {
 
 void warn(std::string_view message) { complain(formatted("warning: {}", message)); }
 
+void warn_if_any(const std::optional<std::string>& message) {
+  if (message) warn(*message);
+}
+
 void complain(std::string_view message) {
   // Only an indented line, such as a compiler's, continues a message.
   std::string text = "samebits: ";

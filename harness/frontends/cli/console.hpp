@@ -1,7 +1,10 @@
+// How commands write to standard output and standard error.
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "harness/core/rules.hpp"
@@ -19,6 +22,7 @@ void require_no_terminal();
 
 /// To standard error.
 void warn(std::string_view message);
+void warn_if_any(const std::optional<std::string>& message);
 void complain(std::string_view message);
 
 /// parse_rules(), with a warning if the name is of a release or a build that is not modelled.

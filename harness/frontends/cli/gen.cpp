@@ -1,6 +1,7 @@
 // `samebits gen`: predicts one call.
 #include "harness/compute/ops/registry.hpp"
 #include "harness/compute/predict/file_input.hpp"
+#include "harness/compute/predict/newer_releases.hpp"
 #include "harness/compute/predict/prediction_report.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/file_ledger.hpp"
@@ -20,7 +21,7 @@ struct GenOptions {
   Word shape;
   Word strides;
   Word input;
-  std::string rules = "torch";
+  Word rules;
   Word gpu;
   Word cap;
   std::string seed = "0";
@@ -97,12 +98,16 @@ std::string encode_final_state(const GenOptions& options, SavedState saved,
 }
 
 Result gen(const GenOptions& options) {
-  const Rules& rules = rules_with_warning(options.rules);
+  const Rules& rules = rules_with_warning(options.rules.value_or("torch"));
   const SavedState initial = initial_state(options, rules);
   const Call call = parse_call(options);
   const Target target = parse_target(options, rules);
   const std::unique_ptr<Backend> backend = open_backend(options.backend);
   const Prediction prediction(call, rules, target, initial.state, options.slice, *backend);
+  if (!options.rules) {
+    warn_if_any(newer_release_warning(call, prediction.setting().cap, prediction.before(),
+                                      prediction.window()));
+  }
 
   if (options.output && options.output != standard_output) FileLedger::plan_output(*options.output);
   std::string final_state;
@@ -142,8 +147,9 @@ void declare_gen(Command& app) {
                  "In elements, such as 1,2 (default: row-major)");
   command.option("--input", "FILE", options.input,
                  "FILE or FILE:KEY, for max, dropout, bernoulli or multinomial");
-  command.option("--as", "RULES", options.rules,
-                 "torch (default), a release such as 2.6.0, paddle or paddle-deterministic");
+  command.option(
+      "--as", "RULES", options.rules,
+      "torch (2.14, the default), torch-latest, 2.6.0 and so on, or paddle[-deterministic]");
   command.option("--gpu", "NAME", options.gpu, "`samebits list gpus` shows them")
       .excludes(command.option("--cap", "N", options.cap, "The most blocks that a launch may use"));
   command.option("--state-in", "FILE", options.state_in, "Start from a saved generator state")

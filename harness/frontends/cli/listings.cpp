@@ -1,6 +1,7 @@
 #include "harness/frontends/cli/listings.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -62,18 +63,22 @@ std::vector<Row> support_rows(const Op& op, std::span<const Case> recordings) {
 std::string spaced(std::string_view name) { return join(split(name, '_'), " "); }
 
 std::string affected_ops(const Behaviour& behaviour) {
-  constexpr std::size_t most_named = 4;
-  return behaviour.ops.size() > most_named ? "most samplers" : join(behaviour.ops, ", ");
+  constexpr std::size_t max_named = 4;
+  std::vector<std::string_view> names;
+  for (const Op& op : all_ops()) {
+    if (std::ranges::count(op.behaviours, &behaviour) > 0) names.push_back(op.name);
+  }
+  return names.size() > max_named ? "most samplers" : join(names, ", ");
 }
 
 std::string release_changes() {
   std::vector<Row> rows;
   for (const Rules& release : std::span(reference::torch_releases).subspan(1)) {
-    for (const Behaviour& behaviour : all_behaviours()) {
-      const std::string_view before = behaviour.under(*(&release - 1));
-      if (before == behaviour.under(release)) continue;
-      rows.push_back({std::string(release.name), spaced(behaviour.name),
-                      formatted("{} -> {}", before, behaviour.under(release))});
+    for (const Behaviour* behaviour : all_behaviours()) {
+      const std::string_view before = behaviour->under(*(&release - 1));
+      if (before == behaviour->under(release)) continue;
+      rows.push_back({std::string(release.name), spaced(behaviour->name),
+                      formatted("{} -> {}", before, behaviour->under(release))});
     }
   }
   return formatted("\nWhat changed since {}:\n{}", all_rules[0]->name, table(rows));
@@ -82,8 +87,8 @@ std::string release_changes() {
 Json rules_json(const Rules* rules) {
   Json json = Json::object(
       {{"name", rules->name}, {"cap", rules->fixed_cap != 0 ? Json(rules->fixed_cap) : Json()}});
-  for (const Behaviour& behaviour : all_behaviours())
-    json.set(behaviour.name, behaviour.under(*rules));
+  for (const Behaviour* behaviour : all_behaviours())
+    json.set(behaviour->name, behaviour->under(*rules));
   return json;
 }
 
@@ -184,8 +189,8 @@ Report list_gpus(std::span<const std::string> names) {
 }
 
 Report list_rules(std::span<const Rules* const> chosen) {
-  const std::span<const Rules* const> newest = std::span(all_rules).last(3);
-  const std::span<const Rules* const> columns = chosen.empty() ? newest : chosen;
+  constexpr std::array usual{&default_torch, &reference::paddle, &reference::paddle_deterministic};
+  const std::span<const Rules* const> columns = chosen.empty() ? usual : chosen;
   std::vector<Row> rows;
   Json differences = Json::list();
   const auto add_row = [&](std::string_view name, const auto& describe, const std::string& ops) {
@@ -204,8 +209,8 @@ Report list_rules(std::span<const Rules* const> chosen) {
         return rules.fixed_cap != 0 ? std::to_string(rules.fixed_cap) : "the GPU's";
       },
       "most samplers");
-  for (const Behaviour& behaviour : all_behaviours())
-    add_row(behaviour.name, behaviour.under, affected_ops(behaviour));
+  for (const Behaviour* behaviour : all_behaviours())
+    add_row(behaviour->name, behaviour->under, affected_ops(*behaviour));
 
   Report report{.text = rows.size() > 1 ? table(rows)
                                         : "Nothing that samebits models differs between these.\n",
@@ -213,10 +218,12 @@ Report list_rules(std::span<const Rules* const> chosen) {
                     {{"rules", Json::list(chosen.empty() ? all_rules : chosen, rules_json)}})};
   if (chosen.size() > 1) report.json.set("differences", differences);
   if (chosen.empty()) {
-    report.text += release_changes() + formatted(
-                                           "\n`torch` means {}. n is the number of elements, T of "
-                                           "threads, and L of values per draw.\n",
-                                           newest_torch.name);
+    report.text += release_changes();
+    report.text += formatted("\n`torch` means {}, and `torch-latest` {}.\n", default_torch.name,
+                             latest_torch.name);
+    report.text +=
+        "n is the number of elements, T of threads, and L of values per draw. u is a draw in (0, "
+        "1].\n";
   }
   return report;
 }

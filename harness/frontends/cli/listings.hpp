@@ -1,3 +1,4 @@
+// The reports of `samebits list`.
 #pragma once
 
 #include <span>
@@ -16,7 +17,7 @@ Report list_ops(std::span<const std::string> names);
 /// All the known GPUs if there are no names. Otherwise it also says where the named ones agree.
 Report list_gpus(std::span<const std::string> names);
 
-/// With none, the newest of each framework and what each release changed. With several, only what
+/// With none, each framework's default rules and what each release changed. With several, only what
 /// differs between them.
 Report list_rules(std::span<const Rules* const> chosen);
 

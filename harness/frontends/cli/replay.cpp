@@ -71,6 +71,8 @@ Result replay(const ReplayOptions& options) {
     runs.push_back(plan_replay(program, *rules[i % rules.size()], targets[i % targets.size()],
                                start, *backend));
 
+  if (options.rules.empty() && !program.rules) warn_if_any(newer_release_warning(runs[0]));
+
   Result result;
   for (Replay& run : runs) {
     std::optional<Path> folder = options.output;
@@ -97,7 +99,8 @@ void declare_replay(Command& app) {
   Command command(app, "replay", "Predict a whole seeded program, and find its hazards",
                   "replay program.json --seed 42 --gpu a100,h100-sxm");
   command.option("FILE", "", options.file, "A JSON list of calls").required();
-  command.repeatable("--as", "RULES", options.rules, "Default: torch. Give two to compare them");
+  command.repeatable("--as", "RULES", options.rules,
+                     "Default: torch, which is 2.14. Give two to compare them");
   command.repeatable("--gpu", "NAME", options.gpus, "Give two to compare them");
   command.repeatable("--cap", "N", options.caps, "In place of a GPU");
   command.option("--state-in", "FILE", options.state_in, "Start from a saved generator state")

@@ -115,7 +115,7 @@ std::uint64_t read_unsigned(const JsonNode& node, std::string_view what) {
 }
 
 const Rules& read_rules(const std::optional<JsonNode>& node) {
-  if (!node) return newest_torch;
+  if (!node) return default_torch;
   return node->blamed([&]() -> const Rules& { return parse_rules(node->quoted_text()); });
 }
 

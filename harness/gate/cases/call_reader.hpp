@@ -32,7 +32,7 @@ std::vector<Call> read_earlier_calls(const JsonNode& list, const Setting& settin
 std::int64_t read_cap(const JsonNode& node);
 std::uint64_t read_unsigned(const JsonNode& node, std::string_view what);
 
-/// Without a node, the newest PyTorch's.
+/// Without a node, the default PyTorch's.
 const Rules& read_rules(const std::optional<JsonNode>& node);
 
 }  // namespace samebits

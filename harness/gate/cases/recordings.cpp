@@ -109,7 +109,7 @@ Case read_recording(const JsonNode& node, const JsonNode& file, std::string_view
 
   Case test;
   test.setting.rules = &read_rules(node.find("rules") ? node.find("rules") : file.find("rules"));
-  test.setting.cap = cap ? read_cap(*cap) : smallest_known_cap();
+  test.setting.cap = cap ? read_cap(*cap) : assumed_cap;
   if (const auto seed = inherited("seed")) test.state.seed = seed->parsed(parse_seed);
   if (const auto offset = node.find("offset")) test.state.offset = read_unsigned(*offset, "offset");
   if (const auto after = node.find("after")) {
