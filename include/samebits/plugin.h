@@ -12,8 +12,9 @@
 extern "C" {
 #endif
 
-/* Later releases of samebits load plug-ins of every earlier version. */
-#define SAMEBITS_PLUGIN_VERSION 1
+/* Later releases of samebits load plug-ins of every earlier version. Structs grow only at their
+ * ends. */
+#define SAMEBITS_PLUGIN_VERSION 2
 
 /* A number has both forms, and a flag is the integer 0 or 1. `axes` is a list. */
 typedef struct samebits_parameter {
@@ -24,6 +25,16 @@ typedef struct samebits_parameter {
   size_t list_size;
   const int64_t* list;
 } samebits_parameter;
+
+/* One input of a call. */
+typedef struct samebits_input {
+  const char* name; /* such as "weights" */
+  const void* data; /* row-major, whatever the strides */
+  const char* dtype;
+  size_t rank;
+  const uint64_t* shape;
+  const uint64_t* strides; /* of the tensor on the GPU, in elements, or NULL if row-major */
+} samebits_input;
 
 /* Names are those of `samebits list`, such as "uniform", "f32" and "torch-2.14". Elements are
  * row-major in host memory, whatever the strides. No pointer outlives the call. */
@@ -42,7 +53,7 @@ typedef struct samebits_call {
   size_t parameter_count;
   const samebits_parameter* parameters; /* defaults are filled in */
 
-  const void* input; /* or NULL */
+  const void* input; /* the first of `inputs`, or NULL */
   const char* input_dtype;
   size_t input_rank;
   const uint64_t* input_shape;
@@ -52,6 +63,12 @@ typedef struct samebits_call {
   uint64_t elements; /* of the whole output */
   uint64_t first;    /* 0, and `count` is `elements`, unless the plug-in takes slices */
   uint64_t count;
+
+  /* From version 2. */
+  size_t input_count;
+  const samebits_input* inputs;
+  const char*
+      architecture; /* the GPU's compute capability, such as "9.0", or NULL if none is named */
 } samebits_call;
 
 #define SAMEBITS_NO_OFFSET UINT64_MAX
@@ -71,7 +88,7 @@ enum { SAMEBITS_TAKES_STRIDES = 1, SAMEBITS_TAKES_SLICES = 2 };
 typedef struct samebits_support {
   const char* op;
   const char* dtypes; /* such as "f32,f64", or "*" */
-  const char* rules;  /* such as "torch,paddle" or "torch-2.*"; "torch" is the newest release */
+  const char* rules;  /* such as "torch,paddle" or "torch-2.*"; "torch" is 2.14 */
   unsigned takes;     /* SAMEBITS_TAKES_... */
 } samebits_support;
 

@@ -1,6 +1,7 @@
 // What the other bindings take: tensors, calls, rules and generator states.
 #include <algorithm>
 
+#include "harness/compute/ops/make_call.hpp"
 #include "harness/compute/ops/planning.hpp"
 #include "harness/compute/ops/registry.hpp"
 #include "harness/core/error.hpp"
@@ -12,7 +13,7 @@
 namespace samebits::python {
 namespace {
 
-/// It keeps the array alive, and copies only what is read.
+/// The tensor keeps the array alive, and copies only what is read.
 StoredTensor borrowed_tensor(std::string key, const ByteArray<const std::uint8_t>& array,
                              const Shape& shape, std::string_view dtype, std::uint64_t parts,
                              std::string foreign_name) {
@@ -23,26 +24,19 @@ StoredTensor borrowed_tensor(std::string key, const ByteArray<const std::uint8_t
                        shape);
 }
 
-Call make_call(std::string_view name, const Assignments& params, std::string_view dtype,
-               const std::optional<Shape>& shape, const Shape& strides, const StoredTensor* input) {
-  const Op& op = parse_op(name);
-  Call call{.op = &op,
-            .dtype = parse_dtype(dtype),
-            .shape = shape.value_or(Shape{}),
-            .strides = strides,
-            .arguments = {op.parameters, params}};
-  if (input != nullptr) {
-    if (op.input == Op::InputUse::none) throw BadInput("{} takes no input", op.name);
-    if (!input->foreign_dtype.empty())
-      throw BadInput("an input of {} is not supported", input->foreign_dtype);
-    call.input = input->open();
-    if (!shape) call.shape = input->shape;
-  } else if (op.input == Op::InputUse::required) {
-    throw BadInput("{} needs an input", op.name);
-  } else if (op.kind == Op::Kind::sampler && !shape) {
-    throw BadInput("{} needs a shape", op.name);
+/// A tensor, its strides and its storage offset.
+using Operands = std::vector<std::tuple<StoredTensor, Shape, std::uint64_t>>;
+
+Call described_call(std::string_view op, const Assignments& params, std::string_view dtype,
+                    const std::optional<Shape>& shape, const Shape& strides,
+                    const Operands& inputs) {
+  CallDescription description{&parse_op(op), params, parse_dtype(dtype), shape, strides};
+  for (const auto& [tensor, own_strides, storage_offset] : inputs) {
+    if (!tensor.foreign_dtype.empty())
+      throw BadInput("an input of {} is not supported", tensor.foreign_dtype);
+    description.inputs.push_back({tensor.open(), own_strides, storage_offset});
   }
-  return call;
+  return make_call(description);
 }
 
 nb::bytes state_bytes(std::string_view rules, std::uint64_t seed, std::uint64_t offset) {
@@ -63,8 +57,8 @@ void bind_calls(nb::module_& module) {
   module.def("borrowed_tensor", borrowed_tensor);
 
   const nb::class_<Call> call(module, "Call");
-  module.def("make_call", make_call, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
-             nb::arg().none());
+  module.def("make_call", described_call, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+             nb::arg(), nb::arg());
 
   module.def("op_name", [](std::string_view name) { return parse_op(name).name; });
   module.def("usual_dtype", [](std::string_view op) { return name_of(parse_op(op).usual_dtype); });

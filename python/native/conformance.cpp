@@ -2,12 +2,12 @@
 #include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/planning.hpp"
 #include "harness/core/error.hpp"
+#include "harness/core/file_ledger.hpp"
 #include "harness/files/tensors/stored_tensor.hpp"
 #include "harness/gate/check/gate.hpp"
 #include "harness/gate/check/gate_report.hpp"
 #include "harness/gate/ports/parameters.hpp"
 #include "python/native/bindings.hpp"
-#include "harness/core/file_ledger.hpp"
 
 namespace samebits::python {
 namespace {
@@ -31,7 +31,7 @@ nb::dict fields_of(const Request& request) {
   fields["name"] = request.name;
   fields["op"] = call.op->name;
   fields["dtype"] = name_of(call.dtype);
-  fields["shape"] = call.op->kind == Op::Kind::range ? request.shape : call.shape;
+  fields["shape"] = call.op->takes_shape ? call.shape : request.shape;
   fields["strides"] = call.strides;
   fields["params"] = params;
   fields["rules"] = request.setting.rules->name;
@@ -41,7 +41,7 @@ nb::dict fields_of(const Request& request) {
   fields["slice"] = request.is_slice()
                         ? nb::cast(std::pair(request.window.first, request.window.end()))
                         : nb::none();
-  fields["source"] = call.input ? nb::cast(Input(*call.input)) : nb::none();
+  fields["source"] = call.inputs.empty() ? nb::none() : nb::cast(Input(*call.only_input()));
   return fields;
 }
 
@@ -55,7 +55,7 @@ Reply reply_with(const StoredTensor& output, std::optional<std::uint64_t> offset
 /// Whether a request is fair to an implementation that follows `own`.
 bool is_asked_of(const Rules& own, const Request& request) {
   return answers_alike(request.call, *request.setting.rules, own) &&
-         accepts(request.call, {&own, request.setting.cap});
+         accepts(request.call, {&own, request.setting.cap, request.setting.architecture});
 }
 
 /// `answer` takes the fields of a call, and returns what the package's `_Answer` describes.

@@ -30,9 +30,8 @@ void fill_positions(const Prediction& prediction, Runs runs, Window positions,
   if (cover.end() > prediction.plan().whole().count)
     throw BadInput("the part reaches outside the tensor");
 
-  // Each run of these ops would read much of their input again.
-  const Op& op = *prediction.call().op;
-  const bool is_computed_at_once = op.holds_whole_tensor || op.kind == Op::Kind::reduction;
+  // If each run were computed alone, such an op would read much of its input again.
+  const bool is_computed_at_once = prediction.call().op->holds_whole_tensor;
   const Bytes covered = is_computed_at_once ? prediction.compute(cover) : Bytes();
 
   const std::uint64_t first_run = positions.first / runs.length;
@@ -71,7 +70,7 @@ Prediction predict(const Call& call, std::string_view rules, const std::optional
 
 std::optional<std::string> warning_about_default_rules(const Prediction& prediction) {
   const auto warning =
-      newer_release_warning(prediction.call(), prediction.setting().cap, prediction.before());
+      newer_release_warning(prediction.call(), prediction.setting(), prediction.before());
   return warning ? std::optional(with_keywords(*warning)) : std::nullopt;
 }
 

@@ -9,7 +9,14 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 
 from samebits import _native
-from samebits._arrays import DTypeLike, TensorLike, dtype_name, native_tensor, to_numpy
+from samebits._arrays import (
+    DTypeLike,
+    TensorLike,
+    dtype_name,
+    is_instance_of,
+    native_tensor,
+    to_numpy,
+)
 
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Value: TypeAlias = float | Sequence[int] | None
@@ -65,6 +72,26 @@ def value_text(value: Any) -> str:
         return repr(float(value))
 
 
+def _layout_of(tensor: TensorLike) -> tuple[list[int], int]:
+    """The strides, if it is not row-major, and the storage offset, both in elements.
+
+    A NumPy view counts as the same view of a PyTorch tensor. One that PyTorch cannot express, such
+    as a reversed array, counts as a row-major copy. So does a tensor of Paddle.
+    """
+    if isinstance(tensor, np.ndarray):
+        owner = tensor
+        while isinstance(owner.base, np.ndarray):
+            owner = owner.base
+        steps = [tensor.ctypes.data - owner.ctypes.data, *tensor.strides]
+        if any(step < 0 or step % tensor.itemsize for step in steps):
+            return [], 0
+        offset, *strides = (step // tensor.itemsize for step in steps)
+        return [] if tensor.flags.c_contiguous else strides, offset
+    if is_instance_of("torch", "Tensor", tensor):
+        return [] if tensor.is_contiguous() else list(tensor.stride()), tensor.storage_offset()
+    return [], 0
+
+
 def native_call(
     op: str,
     params: Mapping[str, Value],
@@ -73,14 +100,23 @@ def native_call(
     strides: ShapeLike = (),
     input: TensorLike = None,
 ) -> _native.Call:
-    """The dtype and the shape are the input's unless they are given. None is an absent value."""
+    """The dtype, the shape and the layout are the input's unless they are given.
+
+    None is an absent value.
+    """
     array = None if input is None else to_numpy(input)
     own_dtype = _native.usual_dtype(op) if array is None else dtype_name(array.dtype)
+    inputs = []
+    if array is not None:
+        own_strides, storage_offset = _layout_of(input)
+        if sizes_of("a stride", strides) or params.get("storage_offset") is not None:
+            storage_offset = 0
+        inputs.append((native_tensor(array), own_strides, storage_offset))
     return _native.make_call(
         op,
         [(key, value_text(value)) for key, value in params.items() if value is not None],
         own_dtype if dtype is None else dtype_name(dtype),
         None if shape is None else sizes_of("a size", shape),
         sizes_of("a stride", strides),
-        None if array is None else native_tensor(array),
+        inputs,
     )

@@ -29,6 +29,9 @@ class Generator:
     PyTorch such as "torch-2.11" or `torch.__version__`. Without it the rules are those of PyTorch
     2.14, and a call warns if a newer release gives other bits.
 
+    An input is taken to lie on the GPU as it lies here: its strides and its storage offset can
+    change the draws, so `dropout(x.T)` gives what PyTorch gives for `x.T`.
+
     Every op takes `part`: a slice of flat indices, or a Shard. Only that part is computed, and the
     offset moves as for the whole. Threads may share a generator. A call that raises moves nothing.
     """
@@ -233,7 +236,7 @@ class Generator:
     def dropout(
         self, input: TensorLike, p: float = 0.5, *, mask: bool = False, part: Part = None
     ) -> Array:
-        """`nn.functional.dropout` of a contiguous tensor, in training; or its mask."""
+        """`nn.functional.dropout` in training; or its mask."""
         return self.compute("dropout", input=input, part=part, p=p, mask=mask)
 
     def randperm(self, size: int, dtype: DTypeLike = "i64", *, part: Part = None) -> Array:

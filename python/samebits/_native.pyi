@@ -26,7 +26,7 @@ def make_call(
     dtype: str,
     shape: Sequence[int] | None,
     strides: Sequence[int],
-    input: Tensor | None,
+    inputs: Sequence[tuple[Tensor, Sequence[int], int]],  # with strides and storage offset
     /,
 ) -> Call: ...
 def op_name(name: str, /) -> str: ...

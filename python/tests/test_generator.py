@@ -311,3 +311,46 @@ def test_without_rules_a_call_that_a_newer_release_changes_warns():
         with pytest.raises(UserWarning):
             generator.exponential(4)
     assert generator.offset == 0
+
+
+BIG = np.linspace(0.1, 0.9, 2048, dtype=np.float32).reshape(32, 64)
+
+
+@pytest.mark.parametrize(
+    ("op", "view", "words"),
+    [
+        ("dropout", BIG.T, ["--strides=1,64"]),
+        ("dropout", BIG[:, ::2], ["--strides=64,2"]),
+        ("dropout", BIG.reshape(-1)[1:1025], ["storage_offset=1"]),
+        ("dropout", np.broadcast_to(BIG[0], (8, 64)), ["--strides=0,1"]),
+        ("multinomial", BIG.T, ["--strides=1,64"]),
+    ],
+)
+def test_an_input_is_drawn_for_as_it_lies_in_memory(op, view, words, command):
+    np.save("x.npy", np.ascontiguousarray(view))
+    command("gen", op, *INPUT, *words, "--as=torch", "-o", "wanted.npy")
+    drawn = getattr(Generator(rules="torch"), op)(view)
+    assert_same_bits(drawn, np.load("wanted.npy"))
+    assert (drawn != getattr(Generator(rules="torch"), op)(view.copy("C"))).any()
+
+
+def test_the_strides_of_probabilities_count_too():
+    def draw(p, **params):
+        return Generator().compute("bernoulli", (64, 32), input=p, strides=(1, 64), **params)
+
+    assert_same_bits(draw(BIG.T), draw(BIG.T.copy(), p_strides=(1, 64)))
+    assert (draw(BIG.T) != draw(BIG.T.copy())).any()
+
+
+@pytest.mark.parametrize(
+    ("rules", "op", "view"),
+    [
+        ("paddle", "dropout", BIG.T),
+        ("paddle", "multinomial", BIG.T),
+        ("torch", "dropout", BIG[::-1]),
+        ("torch", "multinomial", np.broadcast_to(BIG[0], (8, 64))),
+        ("torch", "max", BIG.T),
+    ],
+)
+def test_some_views_count_as_a_row_major_copy(rules, op, view):
+    assert_same_bits(*(getattr(Generator(rules=rules), op)(x) for x in (view, view.copy("C"))))

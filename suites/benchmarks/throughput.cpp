@@ -75,7 +75,7 @@ std::unique_ptr<Plan> plan_of(const Work& work, std::int64_t cap) {
   const Op& op = parse_op(work.op);
   Assignments assignments;
   if (op.name == "randint") assignments = {{"high", "200"}};
-  if (op.kind == Op::Kind::range) assignments = {{"end", std::to_string(work.elements)}};
+  if (!op.takes_shape) assignments = {{"end", std::to_string(work.elements)}};
   Call call{.op = &op,
             .dtype = work.dtype,
             .shape = {work.elements},
@@ -84,7 +84,7 @@ std::unique_ptr<Plan> plan_of(const Work& work, std::int64_t cap) {
     const std::unique_ptr<Plan> uniform = plan_of({"uniform", work.dtype, work.elements}, cap);
     Tensor input{work.dtype, call.shape, Bytes(work.elements * size_of(work.dtype))};
     simd_backend().compute(*uniform, {}, uniform->whole(), input.bytes);
-    call.input = tensor_input("uniform", std::move(input));
+    call.inputs = {{tensor_input("uniform", std::move(input))}};
   }
   return plan_call(call, {.rules = &parse_rules("torch"), .cap = cap});
 }

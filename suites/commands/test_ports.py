@@ -84,7 +84,7 @@ def test_a_waiver_can_name_a_plugin():
 @pytest.mark.parametrize(
     ("definition", "status", "message"),
     [
-        ("VERSION=2", 2, "it has interface version 2, and this samebits has version 1"),
+        ("VERSION=3", 2, "it has interface version 3, and this samebits loads versions 1 to 2"),
         ('OP="arrange"', 2, "did you mean 'arange'"),
         ("samebits_describe_plugin=other", 2, "does not export samebits_describe_plugin"),
         ("START=abort()", 3, "it crashed: Aborted"),

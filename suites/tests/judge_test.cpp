@@ -5,13 +5,13 @@
 
 #include "harness/compute/ops/registry.hpp"
 #include "harness/core/text.hpp"
+#include "harness/gate/cases/execution.hpp"
 #include "harness/gate/cases/filter.hpp"
+#include "harness/gate/cases/recorded.hpp"
 #include "harness/gate/cases/recordings.hpp"
 #include "harness/gate/cases/suite.hpp"
-#include "harness/gate/cases/recorded.hpp"
-#include "suites/tests/support.hpp"
-#include "harness/gate/cases/execution.hpp"
 #include "harness/gate/golden/comparison.hpp"
+#include "suites/tests/support.hpp"
 
 namespace samebits {
 namespace {
@@ -65,7 +65,8 @@ TEST_CASE("The verdict names the odd one out") {
 }
 
 TEST_CASE("A mismatch counts every wrong element and says where the first ones were drawn") {
-  const Case test = case_of(R"({"ops": ["uniform"], "shapes": [3000], "offsets": [8], "caps": [2]})");
+  const Case test =
+      case_of(R"({"ops": ["uniform"], "shapes": [3000], "offsets": [8], "caps": [2]})");
   const Outcome wanted = run_case(test, reference_backend());
   Outcome got = wanted;
   for (const std::size_t index : {2900, 2901, 2902, 2903, 2904, 2905, 2999})
@@ -132,11 +133,11 @@ TEST_CASE("Every recording can fail", "[slow]") {
   for (Case test : recordings) {
     const Recording recording = std::get<Recording>(test.expected);
     const std::optional<double> p = test.call.arguments.find<double>("p");
-    const bool is_random = test.call.op->kind == Op::Kind::sampler &&
+    const bool is_random = test.call.op->draws &&
                            element_count(test.call.shape, test.call.dtype) > 0 && p != 0 && p != 1;
     // Paddle's are large, and compare as the others do.
     const bool is_slow = test.setting.rules->framework == Framework::paddle &&
-                         (test.call.input || test.call.op->holds_whole_tensor);
+                         (!test.call.inputs.empty() || test.call.op->holds_whole_tensor);
     if (!is_random || is_slow) continue;
     CAPTURE(test.name);
     CHECK(!contradiction_by_reference(test, recording));

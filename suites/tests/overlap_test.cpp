@@ -18,7 +18,7 @@ using StreamWord = std::pair<std::uint64_t, std::uint64_t>;
 std::vector<StreamWord> words_of_element(const Case& test, const Plan& plan, std::uint64_t index) {
   const Origin origin = plan.origin(test.state, index).value_or(Origin{});
   const std::string_view op = test.call.op->name;
-  const bool takes_one_word = op == "dropout" || (op == "bernoulli" && test.call.input);
+  const bool takes_one_word = op == "dropout" || (op == "bernoulli" && !test.call.inputs.empty());
   const std::uint64_t lane_words = test.call.dtype == DType::f64 && !takes_one_word ? 2 : 1;
   const std::uint64_t count = op == "normal" ? 2 * lane_words : lane_words;
   const std::uint64_t first = (4 * std::uint64_t{origin.counter[0]}) + origin.first_word +

@@ -76,17 +76,17 @@ class RandomCases {
   void add_tensors(Call& call) {
     const std::uint64_t sort_cost = op_.holds_whole_tensor ? 4 : 1;
     call.shape = {below(most_elements_ / sort_cost)};
-    if (op_.kind == Op::Kind::reduction || below(2) == 0) {
+    if (!op_.draws || below(2) == 0) {
       call.shape = {1 + below(4), 1 + below(4), 1 + below(most_elements_ / 4)};
       std::swap(call.shape[below(3)], call.shape[2]);
-      if (op_.kind == Op::Kind::sampler && below(2) == 0) call.shape.pop_back();
-      if (op_.kind == Op::Kind::sampler) call.strides = any_strides(call.shape);
+      if (op_.draws && below(2) == 0) call.shape.pop_back();
+      if (op_.draws) call.strides = any_strides(call.shape);
     }
     std::string_view pattern = one_of(std::array{"random", "nans", "zeros", "negative", "peak"});
     if (op_.name == "multinomial") pattern = "ones";
-    if (op_.input == Op::InputUse::probabilities) pattern = "probabilities";
-    if (op_.input == Op::InputUse::required || (op_.input != Op::InputUse::none && below(3) != 0)) {
-      call.input = pattern_input(pattern, call.dtype, call.shape, random_());
+    if (op_.name == "bernoulli") pattern = "probabilities";
+    if (op_.required_inputs() > 0 || (!op_.inputs.empty() && below(3) != 0)) {
+      call.inputs = {{pattern_input(pattern, call.dtype, call.shape, random_())}};
     }
   }
 
@@ -104,8 +104,8 @@ class RandomCases {
     }
     test.call = {
         .op = &op_, .dtype = one_of(all_dtypes), .arguments = {op_.parameters, assignments}};
-    if (op_.kind != Op::Kind::range) add_tensors(test.call);
-    if (op_.kind == Op::Kind::sampler) {
+    if (op_.takes_shape) add_tensors(test.call);
+    if (op_.draws) {
       test.state.offset = random_() >> (1 + below(63));
       if (test.setting.rules->offsets_are_multiples_of_4) test.state.offset &= ~std::uint64_t{3};
     }

@@ -3,13 +3,13 @@
 #include "harness/compute/ops/planning.hpp"
 #include "harness/compute/ops/registry.hpp"
 #include "harness/compute/predict/prediction.hpp"
+#include "harness/gate/cases/execution.hpp"
 #include "harness/gate/cases/suite.hpp"
 #include "harness/gate/compare/mismatch.hpp"
 #include "harness/gate/golden/golden_set.hpp"
 #include "kernels/simd/kernels.hpp"
 #include "suites/tests/random_cases.hpp"
 #include "suites/tests/support.hpp"
-#include "harness/gate/cases/execution.hpp"
 
 namespace samebits {
 namespace {
@@ -76,7 +76,7 @@ TEST_CASE("Each instruction set reads, scales and rounds every 16-bit float", "[
                     .dtype = dtype,
                     .shape = {1 << 20},
                     .arguments = {dropout.parameters, {{"p", p}}},
-                    .input = tensor_input("patterns", {dtype, {1 << 20}, every_pattern})}});
+                    .inputs = {{tensor_input("patterns", {dtype, {1 << 20}, every_pattern})}}}});
     }
   }
 }
@@ -88,8 +88,8 @@ TEST_CASE("simd reproduces the goldens of the full tier", "[slow]") {
   const std::vector<Suite> suites = load_suites({});
   std::set<std::string> checked;
   for (const Case& test : expand_suites(suites, {})) {
-    if (test.tier != Tier::full || !test.expects<held_to::Golden>() || !covers(simd_backend(), test) ||
-        !checked.insert(test.golden_key()).second)
+    if (test.tier != Tier::full || !test.expects<held_to::Golden>() ||
+        !covers(simd_backend(), test) || !checked.insert(test.golden_key()).second)
       continue;
     CAPTURE(test.name);
     CHECK((answer_of(run_case(test, simd_backend())) == *goldens.find(test.golden_key()).answer));

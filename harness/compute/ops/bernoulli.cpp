@@ -26,15 +26,15 @@ Shape broadcast_strides(const Shape& from, const Shape& strides, const Shape& to
 }
 
 reference::Order order_with_probabilities(const Call& call, const Rules& rules) {
-  const Shape& shape = call.input->shape;
-  Shape strides = reference::row_major_strides(shape);
+  const Shape& shape = call.inputs[0].tensor->shape;
   if (const auto given = call.arguments.find<Axes>("p_strides")) {
     require(rules.fills_strided_tensors, "strides are not modelled under these rules");
     require(given->size() == shape.size() &&
                 std::ranges::all_of(*given, [](std::int64_t stride) { return stride >= 0; }),
             "p_strides needs a stride of 0 or more for each axis of the input");
-    strides.assign(given->begin(), given->end());
   }
+  Shape strides = call.input_strides(0, rules);
+  if (strides.empty()) strides = reference::row_major_strides(shape);
   require_no_overlap(call);
   return reference::Order::agreed(call.shape, strides_of(call),
                                   broadcast_strides(shape, strides, call.shape));
@@ -47,9 +47,9 @@ class TensorBernoulliPlan final : public DrawingPlan {
                     {reference::PackedLayout::uncapped(element_count(call.shape, call.dtype)),
                      order_with_probabilities(call, *setting.rules)}),
         cap_(setting.cap),
-        probabilities_(
-            converted_input(call.input, call.dtype == DType::f64 ? DType::f64 : DType::f32)) {
-    if (const Shape& shape = call.input->shape; shape != call.shape) {
+        probabilities_(converted_input(call.only_input(),
+                                       call.dtype == DType::f64 ? DType::f64 : DType::f32)) {
+    if (const Shape& shape = call.inputs[0].tensor->shape; shape != call.shape) {
       probabilities_ =
           view_input(probabilities_, call.shape,
                      broadcast_strides(shape, reference::row_major_strides(shape), call.shape));
@@ -131,10 +131,10 @@ std::unique_ptr<Plan> plan_thresholded_uniform(const Call& call, const Setting& 
 
 std::unique_ptr<Plan> plan_bernoulli(const Call& call, const Setting& setting) {
   const std::optional<double> given = call.arguments.find<double>("p");
-  if (call.input) {
+  if (const InputPointer input = call.only_input()) {
     require(!given, "give either p or an input of probabilities, not both");
-    require(is_floating(call.input->dtype), "the probabilities must have a floating dtype");
-    require(!setting.rules->bernoulli_thresholds_uniform || call.input->dtype == call.dtype,
+    require(is_floating(input->dtype), "the probabilities must have a floating dtype");
+    require(!setting.rules->bernoulli_thresholds_uniform || input->dtype == call.dtype,
             "the output must have the dtype of the probabilities");
     return std::make_unique<TensorBernoulliPlan>(call, setting);
   }
@@ -163,8 +163,11 @@ Op bernoulli_op() {
       .summary =
           "ones with probability p (default 0.5), or with those of the input, and otherwise zeros",
       .revision = 1,
-      .kind = Op::Kind::sampler,
-      .input = Op::InputUse::probabilities,
+      .draws = true,
+      .inputs = {{.name = "probabilities",
+                  .if_absent = InputDeclaration::IfAbsent::unused,
+                  .matches_call = false,
+                  .strides_parameter = "p_strides"}},
       .has_simd_kernel = true,
       .parameters = {{"p", Parameter::Kind::real, Parameter::optional, {}},
                      {"p_strides", Parameter::Kind::axes, Parameter::optional, {}}},

@@ -26,7 +26,7 @@ Op cauchy_op() {
           .aliases = {"cauchy_"},
           .summary = "reals from a Cauchy distribution",
           .revision = 1,
-          .kind = Op::Kind::sampler,
+          .draws = true,
           .uses_special_functions = true,
           .parameters = {{"median", Parameter::Kind::real, "0", {}},
                          {"sigma", Parameter::Kind::real, "1", {}}},

@@ -4,6 +4,7 @@
 #include "harness/compute/ops/draw_launches.hpp"
 #include "harness/compute/ops/drawing_plan.hpp"
 #include "harness/compute/ops/elementwise.hpp"
+#include "harness/compute/ops/planning.hpp"
 #include "harness/compute/ops/registry.hpp"
 #include "harness/core/gpus.hpp"
 
@@ -19,12 +20,20 @@ Rules dropout_launch_rules(Rules rules) {
   return rules;
 }
 
+Shape strides_of_x(const Call& call, const Rules& rules) {
+  const Shape strides = call.input_strides(0, rules);
+  return strides.empty() ? reference::row_major_strides(call.shape) : strides;
+}
+
 std::uint64_t width_of(const Call& call, const Rules& rules) {
-  const std::int64_t storage_offset = call.arguments.integer("storage_offset");
-  reference::require(storage_offset >= 0, "storage_offset must not be negative");
+  const std::int64_t given = call.arguments.integer("storage_offset");
+  reference::require(given >= 0, "storage_offset must not be negative");
+  const std::uint64_t storage_offset = given != 0 || call.inputs.empty()
+                                           ? static_cast<std::uint64_t>(given)
+                                           : call.inputs[0].storage_offset;
   return reference::dropout_width(element_count(call.shape, call.dtype), size_of(call.dtype),
-                                  reference::placement_of(call.shape, strides_of(call)),
-                                  static_cast<std::uint64_t>(storage_offset), rules);
+                                  reference::placement_of(call.shape, strides_of_x(call, rules)),
+                                  storage_offset, rules);
 }
 
 Draws dropout_draws(const Call& call, const Setting& setting, std::uint64_t width) {
@@ -32,7 +41,7 @@ Draws dropout_draws(const Call& call, const Setting& setting, std::uint64_t widt
   const auto cap = static_cast<std::uint64_t>(setting.cap);
   if (width == 1) return {reference::Layout(elements, size_of(call.dtype), 4, cap, *setting.rules)};
   return {reference::PackedLayout::capped(elements, width, cap),
-          reference::Order::in_memory(call.shape, strides_of(call))};
+          reference::Order::in_memory(call.shape, strides_of_x(call, *setting.rules))};
 }
 
 template <class T>
@@ -45,7 +54,7 @@ class DropoutPlan final : public DrawingPlan {
         dropout_(dropout),
         width_(width),
         wave_(wave_of(setting.cap)),
-        input_(call.input ? call.input : ones_input(call.dtype, call.shape)),
+        input_(input_or_ones(call)),
         launches_(whole().count, dtype(), 4, setting, width) {}
 
   [[nodiscard]] std::uint64_t reference_increment() const override {
@@ -136,9 +145,9 @@ std::unique_ptr<Plan> plan_dropout(const Call& call, const Setting& setting) {
                                               .native = call.arguments.flag("native"),
                                               .upscale = call.arguments.flag("upscale")};
   return visit_floating(call.dtype, [&]<class T>() -> std::unique_ptr<Plan> {
-    return std::make_unique<DropoutPlan<T>>(call, Setting{&rules, setting.cap},
-                                            width_of(call, rules),
-                                            reference::dropout<T>(arguments, rules));
+    return std::make_unique<DropoutPlan<T>>(
+        call, Setting{&rules, setting.cap, setting.architecture}, width_of(call, rules),
+        reference::dropout<T>(arguments, rules));
   });
 }
 
@@ -150,8 +159,8 @@ Op dropout_op() {
       .summary =
           "the input (default: ones), with each element dropped with probability p; or the mask",
       .revision = 1,
-      .kind = Op::Kind::sampler,
-      .input = Op::InputUse::optional,
+      .draws = true,
+      .inputs = {{"x", InputDeclaration::IfAbsent::ones}},
       .has_simd_kernel = true,
       .parameters = {{"p", Parameter::Kind::real, "0.5", {}},
                      {"mask", Parameter::Kind::flag, "false", {}},

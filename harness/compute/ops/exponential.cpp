@@ -1,5 +1,8 @@
 #include "reference/exponential.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/elementwise.hpp"
 #include "harness/compute/ops/registry.hpp"
@@ -20,6 +23,14 @@ std::unique_ptr<Plan> plan_exponential(const Call& call, const Setting& setting)
   });
 }
 
+/// A logarithm that is taken in f64 gets the limit in that precision.
+double exponential_sfu_bound(const Call& call, const Rules& rules, double wanted) {
+  const double limit =
+      3e-7 * std::max(std::fabs(1 / call.arguments.real("rate")), std::fabs(wanted));
+  return call.dtype == DType::f64 && !rules.f64_exponential_takes_log_in_f32 ? limit * 0x1p-29
+                                                                             : limit;
+}
+
 }  // namespace
 
 Op exponential_op() {
@@ -27,9 +38,10 @@ Op exponential_op() {
           .aliases = {"exponential_"},
           .summary = "exponentially distributed reals",
           .revision = 1,
-          .kind = Op::Kind::sampler,
+          .draws = true,
           .uses_special_functions = true,
           .has_simd_kernel = true,
+          .sfu_bound = exponential_sfu_bound,
           .parameters = {{"rate", Parameter::Kind::real, "1", {"lambd", "lambda", "lam"}}},
           .torch_dtypes = floating_dtypes(),
           .paddle_dtypes = floating_dtypes(),

@@ -27,7 +27,7 @@ Op geometric_op() {
           .aliases = {"geometric_"},
           .summary = "numbers of trials up to the first success",
           .revision = 1,
-          .kind = Op::Kind::sampler,
+          .draws = true,
           .uses_special_functions = true,
           .parameters = {{"p", Parameter::Kind::real, Parameter::required, {}}},
           .torch_dtypes = arithmetic_dtypes(),

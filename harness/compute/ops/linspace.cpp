@@ -52,7 +52,7 @@ Op linspace_op() {
   return {.name = "linspace",
           .summary = "evenly spaced numbers from start to end, both included",
           .revision = 1,
-          .kind = Op::Kind::range,
+          .takes_shape = false,
           .parameters = {{"start", Parameter::Kind::number, "0", {}},
                          {"end", Parameter::Kind::number, Parameter::required, {"stop"}},
                          {"steps", Parameter::Kind::integer, Parameter::required, {"num"}}},

@@ -25,7 +25,7 @@ Op log_normal_op() {
           .aliases = {"log_normal_", "lognormal", "log-normal"},
           .summary = "reals whose logarithm is normal, with this mean and std",
           .revision = 1,
-          .kind = Op::Kind::sampler,
+          .draws = true,
           .uses_special_functions = true,
           .parameters = {{"mean", Parameter::Kind::real, "1", {}},
                          {"std", Parameter::Kind::real, "2", {}}},

@@ -54,7 +54,7 @@ class MaxPlan final : public Plan {
       : Plan(call.dtype, reduction.output_shape(call.arguments.flag("keepdim"))),
         cap_(cap),
         reduction_(reduction),
-        input_(call.input) {}
+        input_(call.only_input()) {}
 
   void compute_reference(State /*start*/, Window window, std::span<std::byte> out) const override {
     const Bytes bytes = whole_input();
@@ -152,11 +152,11 @@ Op max_op() {
           .aliases = {"amax"},
           .summary = "the largest element over some axes, or over all",
           .revision = 1,
-          .kind = Op::Kind::reduction,
-          .input = Op::InputUse::required,
+          .inputs = {{"x", InputDeclaration::IfAbsent::refused}},
           .holds_whole_tensor = true,
           .has_simd_kernel = true,
           .same_under_all_rules = true,
+          .may_give_either_zero = true,
           .parameters = {{"axes", Parameter::Kind::axes, Parameter::optional, {"axis", "dim"}},
                          {"keepdim", Parameter::Kind::flag, "false", {"keepdims", "keep_dim"}}},
           .torch_dtypes = common_dtypes(),

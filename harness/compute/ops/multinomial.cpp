@@ -1,5 +1,6 @@
 #include "reference/multinomial.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "harness/compute/ops/behaviours.hpp"
@@ -18,12 +19,22 @@ using reference::require;
 /// A kernel takes whole rows, about this many weights at a time.
 constexpr std::uint64_t weights_per_batch = 1 << 22;
 
+/// PyTorch lays the draws out like the weights. Weights that are broadcast along an axis give
+/// row-major draws.
+Shape strides_of_draws(const Call& call, const Rules& rules) {
+  Shape strides = call.input_strides(0, rules);
+  if (std::ranges::count(strides, 0) > 0) return {};
+  require(strides.empty() || !reference::placement_of(call.shape, strides).may_overlap,
+          "weights whose strides may overlap are not modelled");
+  return strides;
+}
+
 std::unique_ptr<Plan> plan_exponentials(const Call& call, const Setting& setting) {
   const Op& op = parse_op("exponential");
   return plan_call({.op = &op,
                     .dtype = call.dtype,
                     .shape = call.shape,
-                    .strides = call.strides,
+                    .strides = strides_of_draws(call, *setting.rules),
                     .arguments = {op.parameters, {}}},
                    setting);
 }
@@ -35,7 +46,7 @@ class MultinomialPlan final : public Plan {
         setting_(setting),
         samples_(samples),
         categories_(call.shape.back()),
-        weights_(call.input ? call.input : ones_input(call.dtype, call.shape)),
+        weights_(input_or_ones(call)),
         exponentials_(plan_exponentials(call, setting)) {}
 
   [[nodiscard]] std::uint64_t reference_increment() const override {
@@ -156,8 +167,6 @@ std::unique_ptr<Plan> plan_multinomial(const Call& call, const Setting& setting)
           "without replacement, samples must not exceed the categories");
   require(!setting.rules->checks_arguments || call.shape.back() <= 1 << 24,
           "there may be at most 2^24 categories");
-  require(call.strides.empty() || !reference::placement_of(call.shape, call.strides).may_overlap,
-          "weights whose strides may overlap are not modelled");
   return std::make_unique<MultinomialPlan>(call, setting, static_cast<std::uint64_t>(samples));
 }
 
@@ -168,9 +177,9 @@ Op multinomial_op() {
       .name = "multinomial",
       .summary = "i64 categories drawn without replacement, by each row's weights (default: ones)",
       .revision = 1,
-      .kind = Op::Kind::sampler,
+      .draws = true,
       .uses_special_functions = true,
-      .input = Op::InputUse::optional,
+      .inputs = {{"weights", InputDeclaration::IfAbsent::ones}},
       .holds_whole_tensor = true,
       .parameters = {{"samples", Parameter::Kind::integer, "1", {"num_samples"}},
                      {"replacement", Parameter::Kind::flag, "false", {}}},

@@ -1,5 +1,7 @@
 #include "reference/normal.hpp"
 
+#include <cmath>
+
 #include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/elementwise.hpp"
 #include "harness/compute/ops/registry.hpp"
@@ -19,6 +21,11 @@ std::unique_ptr<Plan> plan_normal(const Call& call, const Setting& setting) {
   });
 }
 
+/// f64 gets the limit in its own precision.
+double normal_sfu_bound(const Call& call, const Rules& /*rules*/, double /*wanted*/) {
+  return 7e-6 * (call.dtype == DType::f64 ? 0x1p-29 : 1) * std::fabs(call.arguments.real("std"));
+}
+
 }  // namespace
 
 Op normal_op() {
@@ -27,9 +34,10 @@ Op normal_op() {
       .aliases = {"randn", "normal_", "gaussian"},
       .summary = "normally distributed reals",
       .revision = 1,
-      .kind = Op::Kind::sampler,
+      .draws = true,
       .uses_special_functions = true,
       .has_simd_kernel = true,
+      .sfu_bound = normal_sfu_bound,
       .parameters = {{"mean", Parameter::Kind::real, "0", {}},
                      {"std", Parameter::Kind::real, "1", {}}},
       .torch_dtypes = floating_dtypes(),

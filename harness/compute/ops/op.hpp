@@ -31,19 +31,38 @@ class Kernels;
 struct Behaviour;
 struct Op;
 
+/// A tensor that a call reads, and how it lies in the GPU's memory.
+struct Operand {
+  InputPointer tensor;
+  Shape strides;                     ///< in elements; none means row-major
+  std::uint64_t storage_offset = 0;  ///< in elements, from the start of its allocation
+};
+
 struct Call {
   const Op* op = nullptr;
   DType dtype = DType::f32;
   Shape shape;    ///< of the output; of the input for max and multinomial; unused by ranges
   Shape strides;  ///< of that tensor, in elements; none means row-major
   Arguments arguments;
-  InputPointer input;  ///< max can be planned without it, but not computed
+  std::vector<Operand> inputs;  ///< in the order of Op::inputs; absent ones are left off the end
+
+  /// For code that handles at most one input. Null if there is none, and BadInput if there are
+  /// more.
+  [[nodiscard]] InputPointer only_input() const;
+
+  /// The layout that decides an input's draws: what the call's `strides` or the op's parameter
+  /// says, and otherwise the operand's own. None means row-major. The input may be absent.
+  [[nodiscard]] Shape input_strides(std::size_t index, const Rules& rules) const;
+
+  /// Such as "a+b", for case names and reports.
+  [[nodiscard]] std::string input_names() const;
 };
 
-/// The rules and the cap that a call runs under.
+/// The framework and the GPU that a call runs on, as far as they can change its bits.
 struct Setting {
   const Rules* rules = nullptr;
   std::int64_t cap = 0;
+  std::string_view architecture;  ///< as in Gpu::capability, such as "9.0"; empty if none was named
 };
 
 /// The part of a launch that drew an element.
@@ -84,15 +103,16 @@ class Plan {
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] Window whole() const { return {.first = 0, .count = elements_}; }
 
+  /// How far the call moves the offset. The reference and the kernels each work that out.
   [[nodiscard]] virtual std::uint64_t reference_increment() const { return 0; }
   virtual void compute_reference(State start, Window window, std::span<std::byte> out) const = 0;
 
   [[nodiscard]] virtual std::uint64_t kernel_increment() const { return 0; }
-  /// The window is not empty.
+  /// Runs the CUDA kernels that write the window, which is not empty, to `out`.
   virtual void launch(Device& device, State start, Window window, Address out) const = 0;
 
   [[nodiscard]] virtual bool has_simd_kernel() const { return false; }
-  /// Only if there is such a kernel. The window is not empty, and the increment is the kernel's.
+  /// Needs has_simd_kernel(), and a window that is not empty. It moves the offset as launch() does.
   virtual void compute_simd(const simd::Kernels& /*kernels*/, State /*start*/, Window /*window*/,
                             std::span<std::byte> /*out*/) const {}
 
@@ -105,12 +125,13 @@ class Plan {
   /// Whether a larger cap could give other bits or another offset.
   [[nodiscard]] virtual bool depends_on_cap() const { return false; }
 
-  /// Those that follow from the call's own arguments.
+  /// The hazards that follow from the call's own arguments.
   [[nodiscard]] virtual std::vector<Hazard> hazards() const { return {}; }
 
+  /// The words of the stream that the call reads.
   [[nodiscard]] virtual Trace trace(State /*start*/) const { return {}; }
 
-  /// Only for ops in which an element comes from one draw.
+  /// The thread and the draw that made an element. Only for ops in which one draw makes it.
   [[nodiscard]] virtual std::optional<Origin> origin(State /*start*/,
                                                      std::uint64_t /*index*/) const {
     return std::nullopt;
@@ -122,34 +143,42 @@ class Plan {
   std::uint64_t elements_;
 };
 
+/// One input of an op.
+struct InputDeclaration {
+  enum class IfAbsent { refused, ones, unused };
+
+  std::string_view name;
+  IfAbsent if_absent;
+  bool matches_call = true;  ///< it has the call's dtype, shape and strides; otherwise its own
+  std::string_view
+      strides_parameter;  ///< the parameter that gives its own strides, if there is one
+};
+
 struct Op {
-  enum class Kind {
-    sampler,    ///< takes a shape and draws; the cap can change its bits
-    range,      ///< sized by its parameters
-    reduction,  ///< takes an input tensor
-  };
-
-  enum class InputUse {
-    none,
-    required,
-    optional,       ///< ones stand in for it
-    probabilities,  ///< optional; it may have another floating dtype, and is broadcast
-  };
-
   std::string_view name;
   std::vector<std::string_view> aliases;
   std::string_view summary;
 
-  /// Raise it when an answer changes on purpose: `golden update` insists.
+  /// Raise it when an answer changes on purpose. `golden update` refuses to rewrite one otherwise.
   int revision;
 
-  Kind kind;
+  /// It reads the generator, so its calls have an offset, and strides and the cap can change its
+  /// bits.
+  bool draws = false;
+  bool takes_shape = true;              ///< otherwise its parameters give its size
   bool uses_special_functions = false;  ///< then only NVIDIA GPUs can be predicted
-  InputUse input = InputUse::none;
-  bool holds_whole_tensor = false;  ///< then a slice is no cheaper than the whole, or than its rows
+  std::vector<InputDeclaration> inputs;
+  bool holds_whole_tensor = false;  ///< a slice costs as much as the whole tensor, or as whole rows
   bool has_simd_kernel = false;     ///< at least for row-major tensors
   bool same_under_all_rules = false;  ///< even those of another framework
-  DType usual_dtype = DType::f32;     ///< what the framework gives if none is named
+  bool may_give_either_zero = false;  ///< the frameworks leave the sign of a zero result open
+
+  /// How far an element whose right value is `wanted` can be from it, before the last rounding, on
+  /// hardware without NVIDIA's special functions. Null if no limit is known.
+  /// docs/internals/special-functions.md derives the limits.
+  double (*sfu_bound)(const Call& call, const Rules& rules, double wanted) = nullptr;
+
+  DType usual_dtype = DType::f32;  ///< what the framework gives if none is named
   std::vector<Parameter> parameters;
   std::vector<DType> torch_dtypes;  ///< none if that framework's op is not modelled
   std::vector<DType> paddle_dtypes;
@@ -163,6 +192,12 @@ struct Op {
   [[nodiscard]] const std::vector<DType>& dtypes(const Rules& rules) const {
     return rules.framework == Framework::torch ? torch_dtypes : paddle_dtypes;
   }
+
+  /// Whether a case's seed matters, for the op's own draws or for making its input.
+  [[nodiscard]] bool takes_seed() const { return draws || !inputs.empty(); }
+
+  /// How many inputs a call must have. They come first in `inputs`.
+  [[nodiscard]] std::size_t required_inputs() const;
 };
 
 inline std::vector<DType> floating_dtypes() {

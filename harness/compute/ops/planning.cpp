@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "harness/compute/ops/make_call.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "reference/refusal.hpp"
@@ -10,25 +11,32 @@
 namespace samebits {
 namespace {
 
+void check_stride_count(const Shape& shape, const Shape& strides) {
+  if (strides.size() == shape.size()) return;
+  throw BadInput("the shape {} needs {}, not {}", to_text(shape), counted(shape.size(), "stride"),
+                 strides.size());
+}
+
 void check_strides(const Call& call, const Rules& rules) {
   if (call.strides.empty()) return;
-  if (call.op->kind != Op::Kind::sampler) throw BadInput("{} takes no strides", call.op->name);
-  if (call.strides.size() != call.shape.size()) {
-    throw BadInput("the shape {} needs {}, not {}", to_text(call.shape),
-                   counted(call.shape.size(), "stride"), call.strides.size());
-  }
+  if (!call.op->draws) throw BadInput("{} takes no strides", call.op->name);
+  check_stride_count(call.shape, call.strides);
   if (!rules.fills_strided_tensors && call.strides != reference::row_major_strides(call.shape)) {
     throw BadInput("strided tensors are not modelled under {}", rules.name);
   }
 }
 
-void check_input(const Call& call) {
-  const Op& op = *call.op;
-  if (!call.input || op.input == Op::InputUse::probabilities) return;
-  if (op.input == Op::InputUse::none) throw BadInput("{} takes no input", op.name);
-  if (call.input->dtype != call.dtype || call.input->shape != call.shape) {
-    throw BadInput("the call is of {} {}, but the input is {} {}", name_of(call.dtype),
-                   to_text(call.shape), name_of(call.input->dtype), to_text(call.input->shape));
+void check_inputs(const Call& call) {
+  check_input_count(*call.op, call.inputs.size());
+  for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+    const Input& input = *call.inputs[i].tensor;
+    if (const Shape& strides = call.inputs[i].strides; !strides.empty())
+      check_stride_count(input.shape, strides);
+    if (call.op->inputs[i].matches_call &&
+        (input.dtype != call.dtype || input.shape != call.shape)) {
+      throw BadInput("the call is of {} {}, but the input is {} {}", name_of(call.dtype),
+                     to_text(call.shape), name_of(input.dtype), to_text(input.shape));
+    }
   }
 }
 
@@ -60,7 +68,7 @@ std::unique_ptr<Plan> plan_call(const Call& call, const Setting& setting) {
   }
   element_count(call.shape, call.dtype);
   check_strides(call, *setting.rules);
-  check_input(call);
+  check_inputs(call);
   try {
     return op.plan(call, setting);
   } catch (const reference::Refusal& refusal) {
@@ -76,6 +84,10 @@ bool accepts(const Call& call, const Setting& setting) {
   } catch (const BadInput&) {
     return false;
   }
+}
+
+InputPointer input_or_ones(const Call& call) {
+  return call.inputs.empty() ? ones_input(call.dtype, call.shape) : call.only_input();
 }
 
 InputPointer output_as_input(std::string name, std::shared_ptr<const Plan> plan, State start) {

@@ -20,6 +20,9 @@ std::unique_ptr<Plan> plan_call(const Call& call, const Setting& setting);
 /// Whether plan_call() would succeed.
 bool accepts(const Call& call, const Setting& setting);
 
+/// The call's input, or ones of the call's dtype and shape if it has none.
+InputPointer input_or_ones(const Call& call);
+
 /// A call's output, as the reference computes it, for another call to read.
 InputPointer output_as_input(std::string name, std::shared_ptr<const Plan> plan, State start);
 

@@ -62,7 +62,7 @@ Op poisson_op() {
   return {.name = "poisson",
           .summary = "counts from a Poisson distribution, with a rate below 64",
           .revision = 1,
-          .kind = Op::Kind::sampler,
+          .draws = true,
           .uses_special_functions = true,
           .parameters = {{"rate", Parameter::Kind::real, Parameter::required, {"lambda", "lam"}}},
           .paddle_dtypes = floating_dtypes(),

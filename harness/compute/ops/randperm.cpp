@@ -158,7 +158,7 @@ Op randperm_op() {
   return {.name = "randperm",
           .summary = "the numbers from 0 up to the size, shuffled",
           .revision = 1,
-          .kind = Op::Kind::sampler,
+          .draws = true,
           .holds_whole_tensor = true,
           .usual_dtype = DType::i64,
           .torch_dtypes = arithmetic_dtypes(),

@@ -53,7 +53,7 @@ Op uniform_op() {
           .aliases = {"rand", "uniform_"},
           .summary = "reals from low up to high",
           .revision = 1,
-          .kind = Op::Kind::sampler,
+          .draws = true,
           .has_simd_kernel = true,
           .parameters = {{"low", Parameter::Kind::real, "0", {"from", "min"}},
                          {"high", Parameter::Kind::real, "1", {"to", "max"}}},

@@ -42,30 +42,34 @@ std::optional<std::string_view> departure(const Plan& plan, const Plan& newer, S
 
 }  // namespace
 
-std::optional<std::string> newer_release_warning(const Call& call, std::int64_t cap, State start,
-                                                 std::optional<Window> window) {
-  const Setting setting{&default_torch, cap};
+std::optional<std::string> newer_release_change(const Call& call, const Setting& setting,
+                                                State start, std::optional<Window> window) {
   if (behaves_alike(*call.op, default_torch, latest_torch) || !accepts(call, setting))
     return std::nullopt;
   const std::unique_ptr<Plan> plan = plan_call(call, setting);
-  const auto warning = [&](const Rules& release, std::string_view change) {
-    return formatted("no rules were named, so {} follows {}, but {} {}; --as chooses the release",
-                     call.op->name, default_torch.name, release.name, change);
-  };
 
   const Rules* previous = &default_torch;
   for (const Rules& release : std::span(&default_torch + 1, &latest_torch + 1)) {
-    if (!accepts(call, {&release, cap})) return warning(release, "refuses this call");
+    const Setting later{&release, setting.cap, setting.architecture};
+    if (!accepts(call, later)) return formatted("{} refuses this call", release.name);
     if (answers_alike(call, *std::exchange(previous, &release), release)) continue;
     try {
-      const std::unique_ptr<Plan> newer = plan_call(call, {&release, cap});
+      const std::unique_ptr<Plan> newer = plan_call(call, later);
       if (const auto change = departure(*plan, *newer, start, window.value_or(plan->whole())))
-        return warning(release, *change);
+        return formatted("{} {}", release.name, *change);
     } catch (const BadInput&) {
       break;  // the input is invalid, which computing the call itself reports
     }
   }
   return std::nullopt;
+}
+
+std::optional<std::string> newer_release_warning(const Call& call, const Setting& setting,
+                                                 State start, std::optional<Window> window) {
+  const auto change = newer_release_change(call, setting, start, window);
+  if (!change) return std::nullopt;
+  return formatted("no rules were named, so {} follows {}, but {}; --as chooses the release",
+                   call.op->name, default_torch.name, *change);
 }
 
 }  // namespace samebits

@@ -35,13 +35,17 @@ void extend(Ends& ends, std::span<const std::byte> chunk, std::size_t most_bytes
 
 Prediction::Prediction(Call call, const Rules& rules, const Target& target, State state,
                        const std::optional<std::string>& slice, const Backend& backend)
-    : call_(std::move(call)), rules_(rules), backend_(&backend), is_slice_(slice) {
+    : call_(std::move(call)),
+      rules_(rules),
+      architecture_(resolve_architecture(target, backend)),
+      backend_(&backend),
+      is_slice_(slice) {
   // A call that no GPU could answer is refused before the user is asked to name one.
-  plan_call(call_, {.rules = &rules, .cap = assumed_cap});
+  plan_call(call_, setting());
   check_state(state, rules);
   cap_ = resolve_cap(target, call_, rules, backend);
   plan_ = plan_call(call_, setting());
-  if (call_.op->kind == Op::Kind::range && !call_.shape.empty() && call_.shape != plan_->shape()) {
+  if (!call_.op->takes_shape && !call_.shape.empty() && call_.shape != plan_->shape()) {
     throw BadInput("the shape is {}, but its parameters give {}", to_text(call_.shape),
                    counted(plan_->whole().count, "element"));
   }

@@ -38,7 +38,9 @@ class Prediction {
 
   /// Nothing if no GPU was named, and none is needed.
   [[nodiscard]] std::optional<std::int64_t> cap() const { return cap_; }
-  [[nodiscard]] Setting setting() const { return {&rules_, cap_.value_or(assumed_cap)}; }
+  [[nodiscard]] Setting setting() const {
+    return {&rules_, cap_.value_or(assumed_cap), architecture_};
+  }
   [[nodiscard]] State before() const { return before_; }
   [[nodiscard]] State after() const { return after_; }
   [[nodiscard]] Window window() const { return window_; }
@@ -53,6 +55,7 @@ class Prediction {
  private:
   Call call_;
   const Rules& rules_;
+  std::string_view architecture_;
   const Backend* backend_;
   std::optional<std::int64_t> cap_;
   std::shared_ptr<const Plan> plan_;

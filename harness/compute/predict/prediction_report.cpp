@@ -1,5 +1,6 @@
 #include "harness/compute/predict/prediction_report.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "harness/compute/ops/planning.hpp"
@@ -25,10 +26,14 @@ std::string call_text(const Prediction& prediction) {
   std::string text(call.op->name);
   for (const std::string& word : call.arguments.words()) text += " " + word;
   if (!call.strides.empty()) text += " with strides " + to_text(call.strides);
-  if (call.input) text += " of " + printable(call.input->name);
-  if (!call.input && call.op->input == Op::InputUse::optional) text += " of ones";
+  if (!call.inputs.empty()) {
+    text += " of " + printable(call.input_names());
+  } else if (std::ranges::count(call.op->inputs, InputDeclaration::IfAbsent::ones,
+                                &InputDeclaration::if_absent) > 0) {
+    text += " of ones";
+  }
   text += formatted(" as {}", prediction.rules().name);
-  if (call.op->kind != Op::Kind::sampler) return text;
+  if (!call.op->draws) return text;
   if (const auto cap = prediction.cap()) return text + formatted(", cap {}", *cap);
   if (plan_call(call, {&prediction.rules(), smallest_known_cap()})->depends_on_cap())
     return text + formatted(", the same on every GPU with a cap of {} or more", assumed_cap);
@@ -63,7 +68,7 @@ Report prediction_report(const Prediction& prediction, const Ends& ends,
       {"values",
        formatted("[{}{}{}]", join(head, ", "), whole ? "" : ", ..., ", join(tail, ", "))}};
   if (sha256) rows.push_back({"sha256", *sha256});
-  if (prediction.call().op->kind == Op::Kind::sampler) {
+  if (prediction.call().op->draws) {
     rows.push_back({"state", formatted("seed {}, offset {} before and {} after", before.seed,
                                        before.offset, prediction.after().offset)});
   }

@@ -21,4 +21,7 @@ struct Target {
 std::optional<std::int64_t> resolve_cap(const Target& target, const Call& call, const Rules& rules,
                                         const Backend& backend);
 
+/// That of the named GPU, or else that of the backend's device. Empty if there is neither.
+std::string_view resolve_architecture(const Target& target, const Backend& backend);
+
 }  // namespace samebits

@@ -76,7 +76,7 @@ bool caps_moved_offsets(const Provenance& a, const Provenance& b) {
 }  // namespace
 
 void check_belief(const Belief& belief) {
-  if (belief.call.op->kind != Op::Kind::sampler)
+  if (!belief.call.op->draws)
     throw BadInput("{} draws nothing, so it is the same on every GPU", belief.call.op->name);
   if (belief.last_offset > furthest_searched_offset)
     throw BadInput("the value of --max-offset may be at most 2^36");
@@ -87,7 +87,7 @@ Belief fitted_to(Belief belief, const Input& tensor) {
   const bool has_that_dtype = std::ranges::count(call.op->dtypes(*belief.rules), tensor.dtype) > 0;
   if (!belief.names_dtype && has_that_dtype) call.dtype = tensor.dtype;
   if (!belief.names_shape) {
-    if (call.op->holds_whole_tensor && call.op->input != Op::InputUse::none)
+    if (call.op->holds_whole_tensor && !call.op->inputs.empty())
       throw BadInput("{} needs --shape, which is that of its input", call.op->name);
     call.shape = tensor.shape;
   }

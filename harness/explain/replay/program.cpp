@@ -65,30 +65,27 @@ class ProgramReader {
   }
 
   void read_call_into(ProgramCall& entry, const JsonNode& node) {
-    Call& call = entry.call;
+    CallDescription& call = entry.call;
     call.op = &node.at("op").parsed(parse_op);
     entry.name = node.text_or("name", "");
-    call.arguments = read_parameters(*call.op, node);
+    call.parameters = read_parameters(*call.op, node);
     if (const auto dtype = node.find("dtype")) call.dtype = dtype->parsed(parse_dtype);
     if (const auto shape = node.find("shape"))
       call.shape = shape->blamed([&] { return parse_shape(shape->joined_text()); });
     if (const auto strides = node.find("strides"))
       call.strides =
           strides->blamed([&] { return parse_shape(strides->joined_text(), "a stride"); });
-    entry.has_dtype = node.find("dtype").has_value();
-    entry.has_shape = node.find("shape").has_value();
-
-    if (const auto input = node.find("input")) {
+    if (const auto input = node.find("input"))
       input->blamed([&] { read_input_into(entry, input->text()); });
-    } else if (call.op->input == Op::InputUse::required) {
-      node.fail("the key 'input' is missing");
-    } else if (call.op->kind == Op::Kind::sampler && !entry.has_shape) {
-      node.fail("the key 'shape' is missing");
-    }
+    // A call that reads an earlier one is made when the program is planned. Any other is tried now,
+    // so that a mistake is reported with its place in the file.
+    if (!entry.reads)
+      make_call(call,
+                {.input = ": the key 'input' is missing", .shape = ": the key 'shape' is missing"});
   }
 
-  /// From "params", and from the call's own keys.
-  static Arguments read_parameters(const Op& op, const JsonNode& node) {
+  /// A call's parameters, from "params" and from the call's own keys.
+  static Assignments read_parameters(const Op& op, const JsonNode& node) {
     std::vector<std::string_view> keys{"op",    "name",  "rank",    "seed",  "offset", "repeat",
                                        "dtype", "shape", "strides", "input", "params"};
     Assignments assignments;
@@ -105,10 +102,11 @@ class ProgramReader {
       for (const auto& [key, value] : params->members())
         assignments.emplace_back(key, value.joined_text());
     }
-    return {op.parameters, assignments};
+    return assignments;
   }
 
-  /// The latest one that is spelled so, or else the latest in any case.
+  /// The latest call with exactly that name, or else the latest whose name differs only in letter
+  /// case.
   [[nodiscard]] std::optional<std::size_t> call_named(const std::string& name) const {
     if (name.empty()) return std::nullopt;
     if (by_name_.contains(name)) return by_name_.at(name);
@@ -116,33 +114,31 @@ class ProgramReader {
     return found == by_lowercase_name_.end() ? std::nullopt : std::optional(found->second);
   }
 
-  /// A sampler draws in the order of its input's memory, which a copy on the way may have changed.
-  static void require_layout(const Call& reader, const Call& source) {
-    if (source.strides.empty() || reader.op->kind != Op::Kind::sampler) return;
-    const bool are_probabilities = reader.op->input == Op::InputUse::probabilities;
-    if (are_probabilities ? reader.arguments.find<Axes>("p_strides").has_value()
-                          : !reader.strides.empty())
+  /// A sampler draws in the order of its input's memory. A copy between the two calls may have
+  /// changed that order, so the program must state it.
+  static void require_layout(const CallDescription& reader, const CallDescription& source) {
+    const Op& op = *reader.op;
+    const Arguments arguments(op.parameters, reader.parameters);
+    if (source.strides.empty() || !op.draws) return;
+    const std::string_view parameter = op.inputs[0].strides_parameter;
+    if (parameter.empty() ? !reader.strides.empty() : arguments.find<Axes>(parameter).has_value())
       return;
     throw BadInput("that call has strides, so give '{}' here too: they change what {} draws",
-                   are_probabilities ? "p_strides" : "strides", reader.op->name);
+                   parameter.empty() ? "strides" : parameter, op.name);
   }
 
   void read_input_into(ProgramCall& entry, const std::string& source) {
-    Call& call = entry.call;
-    if (call.op->input == Op::InputUse::none) throw BadInput("{} takes no input", call.op->name);
+    CallDescription& call = entry.call;
+    check_input_count(*call.op, 1);
     entry.reads = call_named(source);
     if (entry.reads) return require_layout(call, calls_[*entry.reads].call);
     if (!exists(split_key(folder_ / source).first))
       throw BadInput("{} is neither an earlier call's name nor a file", quote(source));
-    InputPointer& file = files_[formatted("{} {} {} {}", call.op->name, to_text(call.shape),
-                                          entry.has_dtype ? name_of(call.dtype) : "", source)];
-    if (!file)
-      file = file_input(folder_ / source, *call.op,
-                        entry.has_dtype ? std::optional(call.dtype) : std::nullopt,
-                        entry.has_shape ? std::optional(call.shape) : std::nullopt);
-    call.input = file;
-    if (!entry.has_dtype) call.dtype = file->dtype;
-    if (!entry.has_shape) call.shape = file->shape;
+    InputPointer& file =
+        files_[formatted("{} {} {} {}", call.op->name, to_text(call.shape.value_or(Shape{})),
+                         call.dtype ? name_of(*call.dtype) : "", source)];
+    if (!file) file = file_input(folder_ / source, *call.op, call.dtype, call.shape);
+    call.inputs = {{file}};
   }
 
   Path folder_;

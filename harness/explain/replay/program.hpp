@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/compute/ops/op.hpp"
+#include "harness/compute/ops/make_call.hpp"
 #include "harness/core/files.hpp"
 
 namespace samebits {
@@ -22,12 +22,10 @@ struct ProgramCall {
   std::optional<std::uint64_t> seed;
   std::optional<std::uint64_t> offset;
 
-  Call call;
+  CallDescription call;
 
-  /// The earlier call whose output is the input. It also gives what the program leaves out.
+  /// The earlier call whose output is the input. That also gives the default dtype and shape.
   std::optional<std::size_t> reads;
-  bool has_dtype = false;
-  bool has_shape = false;
 };
 
 struct SeededProgram {

@@ -47,14 +47,15 @@ InputPointer read_back(std::string name, const Prediction& earlier) {
 }
 
 Call resolved_call(const ProgramCall& source, const std::vector<Step>& steps, const Rules& rules) {
-  Call call = source.call;
-  if (!source.reads) return call;
-  call.input = read_back(formatted("call {}", *source.reads), steps[*source.reads].prediction);
-  if (!source.has_shape) call.shape = call.input->shape;
-  if (!source.has_dtype) call.dtype = call.input->dtype;
-  if (call.op->input != Op::InputUse::probabilities)
-    call.input = converted_input(call.input, call.dtype, rules.f64_rounds_once_to_16_bits);
-  return call;
+  CallDescription call = source.call;
+  if (source.reads) {
+    InputPointer input =
+        read_back(formatted("call {}", *source.reads), steps[*source.reads].prediction);
+    if (call.dtype && call.op->inputs[0].matches_call)
+      input = converted_input(input, *call.dtype, rules.f64_rounds_once_to_16_bits);
+    call.inputs = {{input}};
+  }
+  return make_call(call);
 }
 
 /// A larger cap never gives a larger increment, so the two extremes decide for all GPUs.
@@ -62,7 +63,8 @@ void add_gpu_dependence(Step& step, std::size_t index, Rank& rank) {
   const Prediction& prediction = step.prediction;
   if (prediction.rules().fixed_cap != 0 || prediction.after() == prediction.before()) return;
   const auto plan_at = [&](std::int64_t cap) {
-    return plan_call(prediction.call(), {&prediction.rules(), cap});
+    return plan_call(prediction.call(),
+                     {&prediction.rules(), cap, prediction.setting().architecture});
   };
   const std::unique_ptr<Plan> smallest = plan_at(smallest_known_cap());
   if (smallest->depends_on_cap()) {
@@ -168,7 +170,7 @@ std::optional<std::string> newer_release_warning(const Replay& replay) {
   for (std::size_t index = 0; index < replay.steps.size(); ++index) {
     const Prediction& prediction = replay.steps[index].prediction;
     if (const auto warning =
-            newer_release_warning(prediction.call(), prediction.setting().cap, prediction.before()))
+            newer_release_warning(prediction.call(), prediction.setting(), prediction.before()))
       return formatted("call {}: {}", index, *warning);
   }
   return std::nullopt;

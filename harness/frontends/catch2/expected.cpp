@@ -5,14 +5,16 @@
 #include <map>
 #include <utility>
 
+#include "harness/compute/ops/make_call.hpp"
 #include "harness/compute/ops/registry.hpp"
+#include "harness/compute/predict/newer_releases.hpp"
 #include "harness/compute/predict/prediction.hpp"
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "harness/explain/diagnose/causes.hpp"
+#include "harness/gate/cases/execution.hpp"
 #include "harness/gate/check/selection.hpp"
 #include "harness/gate/compare/mismatch_report.hpp"
-#include "harness/gate/cases/execution.hpp"
 #include "harness/gate/golden/comparison.hpp"
 
 namespace samebits::testing {
@@ -45,22 +47,19 @@ Bytes copy_of(const Bits& bits) {
 }
 
 Call requested_call(const Request& request) {
-  const Op& op = parse_op(request.op);
-  Assignments assignments;
-  for (const auto& [key, value] : request.params) assignments.emplace_back(key, value.text());
-  Call call{.op = &op,
-            .dtype = parse_dtype(request.dtype),
-            .shape = request.shape,
-            .strides = request.strides,
-            .arguments = {op.parameters, assignments}};
+  const DType dtype = parse_dtype(request.dtype);
+  CallDescription description{.op = &parse_op(request.op),
+                              .dtype = dtype,
+                              .shape = request.shape,
+                              .strides = request.strides};
+  for (const auto& [key, value] : request.params)
+    description.parameters.emplace_back(key, value.text());
   if (request.input) {
-    if (const auto why = misfit(*request.input, call.dtype, element_count(call.shape, call.dtype)))
+    if (const auto why = misfit(*request.input, dtype, element_count(request.shape, dtype)))
       throw BadInput("the input does not fit the call: {}", *why);
-    call.input = tensor_input("given", {call.dtype, call.shape, copy_of(*request.input)});
-  } else if (op.input == Op::InputUse::required) {
-    throw BadInput("{} needs an input", op.name);
+    description.inputs = {{tensor_input("given", {dtype, request.shape, copy_of(*request.input)})}};
   }
-  return call;
+  return make_call(description);
 }
 
 Target requested_target(const Request& request) {
@@ -120,6 +119,13 @@ std::string pattern_line(const Outcome& got, const Outcome& wanted) {
                    apparent_cause(found, dtype, wanted.window.count));
 }
 
+/// Under the default rules, the code under test may be following a newer PyTorch.
+std::string newer_release_line(const Case& test, const Outcome& wanted) {
+  if (test.setting.rules != &default_torch) return {};
+  const auto change = newer_release_change(test.call, test.setting, wanted.before, wanted.window);
+  return change ? formatted("\nthe rules are {}, and {}", default_torch.name, *change) : "";
+}
+
 }  // namespace
 
 std::ostream& operator<<(std::ostream& stream, const Bits& bits) {
@@ -152,11 +158,13 @@ Expected Expected::golden(const std::string& name, const std::optional<OwnGolden
   const Case test =
       own ? case_of_golden(name, all_cases(selection)) : case_of_golden(name, built_in_cases());
   if (!test.has_op())
-    throw BadInput("the golden {} is a kernel's, which only `samebits check` runs", test.golden_key());
+    throw BadInput("the golden {} is a kernel's, which only `samebits check` runs",
+                   test.golden_key());
   const auto goldens = std::make_shared<const GoldenSet>(goldens_for(selection, {&test, 1}));
   const StoredGolden stored = goldens->find(test.golden_key());
   if (stored.answer == nullptr)
-    throw BadInput("the golden {} is missing: `samebits golden update` writes it", test.golden_key());
+    throw BadInput("the golden {} is missing: `samebits golden update` writes it",
+                   test.golden_key());
   if (!stored.damage.empty())
     throw BadInput("the golden {} is damaged: {}", test.golden_key(), stored.damage);
 
@@ -177,7 +185,7 @@ std::size_t Expected::size() const { return truth_->reference.window.count; }
 std::uint64_t Expected::offset_after() const { return truth_->reference.after.offset; }
 
 std::vector<std::byte> Expected::input_bytes(std::size_t element_size) const {
-  const InputPointer& input = truth_->test.call.input;
+  const InputPointer input = truth_->test.call.only_input();
   if (!input) throw BadInput("{} has no input", name());
   if (element_size != size_of(input->dtype))
     throw BadInput("elements of {} cannot hold {}", counted(element_size, "byte"),
@@ -189,7 +197,8 @@ std::vector<std::byte> Expected::input_bytes(std::size_t element_size) const {
 std::optional<std::string> Expected::mismatch(const Bits& got) const {
   const Outcome& wanted = truth_->reference;
   if (auto why = misfit(got, wanted.dtype, wanted.window.count)) return why;
-  const Outcome outcome{wanted.dtype, wanted.shape, wanted.window, wanted.before, wanted.after, copy_of(got)};
+  const Outcome outcome{wanted.dtype,  wanted.shape, wanted.window,
+                        wanted.before, wanted.after, copy_of(got)};
   if (truth_->against_golden) {
     std::optional<Mismatch> found = truth_->against_golden(outcome);
     if (!found) return std::nullopt;
@@ -199,7 +208,8 @@ std::optional<std::string> Expected::mismatch(const Bits& got) const {
   std::optional<Mismatch> found = compare(outcome, wanted);
   if (!found) return std::nullopt;
   add_origins(*found, truth_->test, wanted.before);
-  return mismatch_lines(*found, "expected") + '\n' + pattern_line(outcome, wanted);
+  return mismatch_lines(*found, "expected") + '\n' + pattern_line(outcome, wanted) +
+         newer_release_line(truth_->test, wanted);
 }
 
 }  // namespace samebits::testing

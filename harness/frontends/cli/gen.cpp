@@ -1,4 +1,5 @@
 // `samebits gen`: predicts one call.
+#include "harness/compute/ops/make_call.hpp"
 #include "harness/compute/ops/registry.hpp"
 #include "harness/compute/predict/file_input.hpp"
 #include "harness/compute/predict/newer_releases.hpp"
@@ -37,23 +38,15 @@ struct GenOptions {
 
 Call parse_call(const GenOptions& options) {
   const Op& op = parse_op(options.op);
-  Call call{.op = &op,
-            .dtype = parse_dtype(options.dtype.value_or("f32")),
-            .shape = parse_shape(options.shape.value_or("")),
-            .strides = parse_shape(options.strides.value_or(""), "a stride"),
-            .arguments = {op.parameters, parse_assignments(options.assignments)}};
-  if (options.input) {
-    if (op.input == Op::InputUse::none) throw BadInput("{} takes no --input", op.name);
-    call.input =
-        file_input(*options.input, op, options.dtype ? std::optional(call.dtype) : std::nullopt,
-                   options.shape ? std::optional(call.shape) : std::nullopt);
-    if (!options.dtype) call.dtype = call.input->dtype;
-    if (!options.shape) call.shape = call.input->shape;
-  } else if (op.input == Op::InputUse::required) {
-    throw BadInput("{} needs --input FILE.npy", op.name);
-  } else if (op.kind == Op::Kind::sampler && !options.shape) {
-    throw BadInput("{} needs --shape, such as --shape 2,3", op.name);
-  }
+  CallDescription description{.op = &op,
+                              .parameters = parse_assignments(options.assignments),
+                              .strides = parse_shape(options.strides.value_or(""), "a stride")};
+  if (options.dtype) description.dtype = parse_dtype(*options.dtype);
+  if (options.shape) description.shape = parse_shape(*options.shape);
+  if (options.input)
+    description.inputs = {{file_input(*options.input, op, description.dtype, description.shape)}};
+  Call call = make_call(description, {.input = " needs --input FILE.npy",
+                                      .shape = " needs --shape, such as --shape 2,3"});
   if (!options.dtype && !options.input && op.usual_dtype != call.dtype) {
     warn(formatted("this is f32, but the frameworks' {} is {} by default; --dtype chooses", op.name,
                    name_of(op.usual_dtype)));
@@ -105,7 +98,7 @@ Result gen(const GenOptions& options) {
   const std::unique_ptr<Backend> backend = open_backend(options.backend);
   const Prediction prediction(call, rules, target, initial.state, options.slice, *backend);
   if (!options.rules) {
-    warn_if_any(newer_release_warning(call, prediction.setting().cap, prediction.before(),
+    warn_if_any(newer_release_warning(call, prediction.setting(), prediction.before(),
                                       prediction.window()));
   }
 

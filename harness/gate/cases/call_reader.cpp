@@ -14,8 +14,8 @@ namespace {
 constexpr std::size_t most_earlier_calls = 16;
 
 DType input_dtype(const Call& call) {
-  return call.op->input == Op::InputUse::probabilities && !is_floating(call.dtype) ? DType::f32
-                                                                                   : call.dtype;
+  const bool has_own_dtype = !call.op->inputs.empty() && !call.op->inputs[0].matches_call;
+  return has_own_dtype && !is_floating(call.dtype) ? DType::f32 : call.dtype;
 }
 
 InputPointer read_input(const JsonNode& owner, const JsonNode& node, Call call,
@@ -78,11 +78,11 @@ Call read_call(const JsonNode& node, const Setting& setting, std::uint64_t seed)
   Call call;
   call.op = &node.at("op").parsed(parse_op);
   call.dtype = node.blamed([&] { return parse_dtype(node.text_or("dtype", "f32")); });
-  if (call.op->kind != Op::Kind::range) call.shape = read_shape(node.at("shape"), setting.cap);
+  if (call.op->takes_shape) call.shape = read_shape(node.at("shape"), setting.cap);
   if (const auto strides = node.find("strides")) call.strides = read_shape(*strides, setting.cap);
   call.arguments = read_arguments(*call.op, node.find("params"), node);
   if (const auto input = node.find("input")) {
-    call.input = input->blamed([&] { return read_input(node, *input, call, setting, seed); });
+    call.inputs = {{input->blamed([&] { return read_input(node, *input, call, setting, seed); })}};
   }
   return call;
 }
@@ -96,7 +96,7 @@ std::vector<Call> read_earlier_calls(const JsonNode& list, const Setting& settin
     }
     node.allow_only({"op", "dtype", "shape", "strides", "params", "input"});
     calls.push_back(read_call(node, setting, seed));
-    if (calls.back().op->kind != Op::Kind::sampler) node.fail("an earlier call must be a sampler");
+    if (!calls.back().op->draws) node.fail("an earlier call must be a sampler");
   }
   return calls;
 }

@@ -13,20 +13,20 @@ std::string earlier_call_text(const Call& call) {
   std::string text = formatted("{}:{}:{}", call.op->name, name_of(call.dtype), to_text(call.shape));
   if (!call.strides.empty()) text += ":strides=" + to_text(call.strides);
   for (const std::string& word : call.arguments.words()) text += ":" + word;
-  if (call.input) text += ":input=" + call.input->name;
+  if (!call.inputs.empty()) text += ":input=" + call.input_names();
   return text;
 }
 
 /// Everything that decides the answer, apart from the cap.
 std::string question_text(const Case& test) {
-  const Op::Kind kind = test.call.op->kind;
+  const Op& op = *test.call.op;
   std::string text = name_prefix(test);
   for (const std::string& word : test.call.arguments.words()) text += "/" + word;
-  if (kind != Op::Kind::range) text += "/shape=" + to_text(test.call.shape);
+  if (op.takes_shape) text += "/shape=" + to_text(test.call.shape);
   if (!test.call.strides.empty()) text += "/strides=" + to_text(test.call.strides);
-  if (test.call.input) text += "/input=" + test.call.input->name;
+  if (!test.call.inputs.empty()) text += "/input=" + test.call.input_names();
   if (test.slice) text += formatted("/slice={}:{}", test.slice->first, test.slice->end());
-  if (kind != Op::Kind::range) text += formatted("/seed={}", test.state.seed);
+  if (op.takes_seed()) text += formatted("/seed={}", test.state.seed);
   if (test.state.offset != 0) text += formatted("/offset={}", test.state.offset);
   if (!test.earlier.empty()) text += "/after=" + join(test.earlier, "+", earlier_call_text);
   return text;

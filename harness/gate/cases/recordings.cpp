@@ -116,7 +116,7 @@ Case read_recording(const JsonNode& node, const JsonNode& file, std::string_view
     test.earlier = read_earlier_calls(*after, test.setting, test.state.seed);
   }
   test.call = read_call(node, test.setting, test.state.seed);
-  if (test.call.op->input == Op::InputUse::required && !test.call.input)
+  if (test.call.inputs.size() < test.call.op->required_inputs())
     node.fail("the key 'input' is missing");
 
   const Window tensor = plan_call(test.call, test.setting)->whole();

@@ -59,8 +59,7 @@ class Sweep {
       refusal_ = {refused->text()};
     }
     for (const JsonNode& cap : values_[caps]) caps_.push_back(read_cap(cap));
-    if (!chosen_caps.empty() && !refusal_)
-      caps_.assign(chosen_caps.begin(), chosen_caps.end());
+    if (!chosen_caps.empty() && !refusal_) caps_.assign(chosen_caps.begin(), chosen_caps.end());
   }
 
   /// Stops counting just past the limit.
@@ -98,13 +97,14 @@ class Sweep {
   }
 
   void check_keys_suit(const Op& op) const {
-    if (op.kind == Op::Kind::range) {
-      for (const char* key : {"shapes", "seeds"}) forbid(key, op);
-    } else {
+    if (op.takes_shape) {
       require(shapes);
+    } else {
+      forbid("shapes", op);
     }
-    if (op.input == Op::InputUse::none) forbid("inputs", op);
-    if (op.kind != Op::Kind::sampler) {
+    if (!op.takes_seed()) forbid("seeds", op);
+    if (op.inputs.empty()) forbid("inputs", op);
+    if (!op.draws) {
       for (const char* key : {"offsets", "after", "via", "strides"}) forbid(key, op);
     }
   }
@@ -134,9 +134,10 @@ class Sweep {
 
     test.state.seed = parsed(seeds, parse_seed, "0");
     if (const auto pattern = value(inputs)) {
-      test.call.input = read_pattern(*pattern, test.call, test.state.seed);
-    } else if (op.input == Op::InputUse::required) {
-      test.call.input = pattern_input("random", test.call.dtype, test.call.shape, test.state.seed);
+      test.call.inputs = {{read_pattern(*pattern, test.call, test.state.seed)}};
+    } else if (op.required_inputs() > 0) {
+      test.call.inputs = {
+          {pattern_input("random", test.call.dtype, test.call.shape, test.state.seed)}};
     }
     if (const auto offset = value(offsets)) test.state.offset = read_unsigned(*offset, "offset");
     if (const auto after = node_.find("after"))
@@ -197,8 +198,7 @@ std::vector<Sweep> read_sweeps(const std::vector<JsonNode>& nodes,
 
 std::vector<Suite> load_suites(std::span<const Path> paths) {
   std::vector<Suite> suites;
-  for (const Path& path : paths)
-    suites.push_back({path.stem(), JsonNode::read(path), path});
+  for (const Path& path : paths) suites.push_back({path.stem(), JsonNode::read(path), path});
   if (!paths.empty()) return suites;
   for (const auto& [path, contents] : embedded_under("suites/")) {
     suites.push_back({Path(path).stem(), JsonNode::parse(contents, std::string(path))});

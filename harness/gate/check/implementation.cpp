@@ -45,7 +45,7 @@ class PortImplementation final : public Implementation {
     if (const auto reason = why_not_for_ports(test)) return Skip{std::string(*reason)};
     const Op& op = *test.call.op;
     if (op.uses_special_functions && !port_.info().has_nvidia_special_functions &&
-        !has_sfu_bound(op)) {
+        op.sfu_bound == nullptr) {
       return Skip{"they need NVIDIA's special functions, and have no bound"};
     }
     const Request request = request_for(test);

@@ -1,6 +1,5 @@
 #include "harness/gate/check/leniency.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
@@ -10,22 +9,13 @@
 namespace samebits {
 namespace {
 
-/// How far a plain libm can be from the special-function unit, before the result is rounded.
-/// docs/internals/special-functions.md derives the figures. f64 gets them in its own precision.
-double sfu_limit(const Case& test, double wanted) {
-  const Arguments& arguments = test.call.arguments;
-  const double precision = test.call.dtype == DType::f64 ? 0x1p-29 : 1;
-  if (test.call.op->name == "normal") return 7e-6 * precision * std::fabs(arguments.real("std"));
-  const double limit = 3e-7 * std::max(std::fabs(1 / arguments.real("rate")), std::fabs(wanted));
-  return test.setting.rules->f64_exponential_takes_log_in_f32 ? limit : limit * precision;
-}
-
 bool is_within_sfu_bound(const Case& test, std::uint64_t got, std::uint64_t wanted) {
   const DType dtype = test.call.dtype;
   if (ulp_distance(got, wanted, dtype).value_or(2) <= 1) return true;
   const double value = real_value(wanted, dtype);
   const double last_place = std::fabs(real_value(wanted ^ 1, dtype) - value);
-  return std::fabs(real_value(got, dtype) - value) <= sfu_limit(test, value) + last_place;
+  return std::fabs(real_value(got, dtype) - value) <=
+         test.call.op->sfu_bound(test.call, *test.setting.rules, value) + last_place;
 }
 
 }  // namespace
@@ -43,16 +33,15 @@ std::string_view meaning_of(Leniency leniency) {
   return meanings.at(static_cast<std::size_t>(leniency));
 }
 
-bool has_sfu_bound(const Op& op) { return op.name == "normal" || op.name == "exponential"; }
-
 Leniencies leniencies_for(const Op& op, bool has_nvidia_special_functions) {
   Leniencies granted{Leniency::any_nan};
-  if (op.name == "max") granted.insert(Leniency::either_zero);
-  if (!has_nvidia_special_functions && has_sfu_bound(op)) granted.insert(Leniency::sfu_bound);
+  if (op.may_give_either_zero) granted.insert(Leniency::either_zero);
+  if (!has_nvidia_special_functions && op.sfu_bound != nullptr) granted.insert(Leniency::sfu_bound);
   return granted;
 }
 
-Leniencies forgive(Outcome& got, const Outcome& wanted, const Case& test, const Leniencies& granted) {
+Leniencies forgive(Outcome& got, const Outcome& wanted, const Case& test,
+                   const Leniencies& granted) {
   const DType dtype = wanted.dtype;
   Leniencies needed;
   if (!is_floating(dtype) || got.bytes == wanted.bytes) return needed;
@@ -67,7 +56,8 @@ Leniencies forgive(Outcome& got, const Outcome& wanted, const Case& test, const 
       needed.insert(Leniency::any_nan);
     } else if (a == b && granted.contains(Leniency::either_zero)) {
       needed.insert(Leniency::either_zero);
-    } else if (granted.contains(Leniency::sfu_bound) && is_within_sfu_bound(test, got_bits, wanted_bits)) {
+    } else if (granted.contains(Leniency::sfu_bound) &&
+               is_within_sfu_bound(test, got_bits, wanted_bits)) {
       needed.insert(Leniency::sfu_bound);
     } else {
       continue;

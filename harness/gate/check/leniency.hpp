@@ -17,14 +17,12 @@ using Leniencies = std::set<Leniency>;
 std::string_view name_of(Leniency leniency);
 std::string_view meaning_of(Leniency leniency);
 
-/// Whether the op's distance from NVIDIA's special functions has a known limit.
-bool has_sfu_bound(const Op& op);
-
 /// What an implementation of the op other than ours may do differently.
 Leniencies leniencies_for(const Op& op, bool has_nvidia_special_functions);
 
 /// Replaces each element of `got` that a granted leniency allows by the wanted one, so that only
 /// faults remain. Returns the leniencies that were needed.
-Leniencies forgive(Outcome& got, const Outcome& wanted, const Case& test, const Leniencies& granted);
+Leniencies forgive(Outcome& got, const Outcome& wanted, const Case& test,
+                   const Leniencies& granted);
 
 }  // namespace samebits

@@ -1,8 +1,8 @@
 #include "harness/gate/ports/exported.hpp"
 
 #include <cmath>
-#include <set>
 #include <map>
+#include <set>
 
 #include "harness/compute/ops/planning.hpp"
 #include "harness/compute/ops/registry.hpp"
@@ -47,7 +47,8 @@ struct ParameterJson {
 
 class Exporter {
  public:
-  explicit Exporter(Path folder) : folder_(std::move(folder)), mark_(mark_of_earlier_exports(folder_)) {}
+  explicit Exporter(Path folder)
+      : folder_(std::move(folder)), mark_(mark_of_earlier_exports(folder_)) {}
 
   Json describe(const Request& request) {
     const Call& call = request.call;
@@ -62,7 +63,7 @@ class Exporter {
         {"shape", Json::list(call.shape)},
         {"strides", call.strides.empty() ? Json() : Json::list(call.strides)},
         {"params", parameters},
-        {"input", call.input ? write_input(*call.input) : Json()},
+        {"input", call.inputs.empty() ? Json() : write_input(*call.only_input())},
         {"rules", request.setting.rules->name},
         {"cap", request.setting.cap},
         {"seed", request.state.seed},
@@ -121,8 +122,8 @@ Case exported_case(const JsonNode& node, const Path& folder) {
   call.shape = read_shape(node.at("shape"), test.setting.cap);
   call.arguments = read_arguments(*call.op, node.at("params"), node);
   if (!node.at("strides").is_null()) call.strides = read_shape(node.at("strides"), 1);
-  if (!node.at("input").is_null()) call.input = exported_input(node.at("input"), folder);
-  if (!call.input && call.op->input == Op::InputUse::required) node.fail("it needs an input");
+  if (!node.at("input").is_null()) call.inputs = {{exported_input(node.at("input"), folder)}};
+  if (call.inputs.size() < call.op->required_inputs()) node.fail("it needs an input");
 
   const Window whole = node.blamed([&] { return plan_call(call, test.setting)->whole(); });
   if (const JsonNode slice = node.at("slice"); !slice.is_null()) {
@@ -213,7 +214,8 @@ class Results final : public Port {
   }
 
   PortInfo info_;
-  std::map<std::string, std::string> stems_;  ///< by case: the path of its result, less the extension
+  std::map<std::string, std::string>
+      stems_;  ///< by case: the path of its result, less the extension
 };
 
 }  // namespace
@@ -221,7 +223,7 @@ class Results final : public Port {
 Export export_cases(std::span<const Case> cases, const Path& folder) {
   std::vector<const Case*> asked;
   for (const Case& test : cases) {
-    const InputPointer& input = test.call.input;
+    const InputPointer input = test.call.only_input();
     const bool fits = !input || input->whole().count <= most_case_elements;
     if (fits && !test.user_kernel && !why_not_for_ports(test)) asked.push_back(&test);
   }

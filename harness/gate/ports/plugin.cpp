@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <deque>
 #include <memory_resource>
 #include <new>
 #include <set>
@@ -20,6 +21,22 @@ namespace {
 
 constexpr std::size_t tensor_room = (most_case_elements * sizeof(double)) + (2 * guard_bytes);
 
+/// Version 1 of the interface knew PyTorch up to 2.14, so a pattern such as "torch-2.*" in a
+/// plug-in of that version promises nothing about later releases.
+bool is_later_than_version_1(const Rules& rules) {
+  return rules.framework == Framework::torch && &rules > &default_torch;
+}
+
+/// Room for each input of the op that has the most. It must exist before the plug-in's process
+/// does.
+std::deque<SharedMemory> input_rooms() {
+  std::deque<SharedMemory> rooms;
+  for (const Op& op : all_ops()) {
+    while (rooms.size() < op.inputs.size()) rooms.emplace_back(tensor_room);
+  }
+  return rooms;
+}
+
 /// One entry of what a plug-in declares.
 struct Support {
   const Op* op;
@@ -27,7 +44,7 @@ struct Support {
   std::set<const Rules*> rules;
   std::uint64_t takes;
 
-  explicit Support(const JsonNode& node)
+  Support(const JsonNode& node, std::uint64_t version)
       : op(&node.at("op").parsed(parse_op)), takes(parse_unsigned("", node.at("takes").text())) {
     for (const std::string& word : comma_separated({node.at("dtypes").text()})) {
       if (word == "*") dtypes.insert(all_dtypes.begin(), all_dtypes.end());
@@ -37,6 +54,7 @@ struct Support {
       bool found = false;
       for (const Rules* known : all_rules) {
         if (!matches_glob(lowercase(word), known->name)) continue;
+        if (version == 1 && is_later_than_version_1(*known)) continue;
         rules.insert(known);
         found = true;
       }
@@ -88,7 +106,20 @@ class CallWriter {
     return parameter;
   }
 
-  samebits_call call(const Request& request) {
+  samebits_input input(const Request& request, std::size_t index, const void* data) {
+    const Input& tensor = *request.call.inputs[index].tensor;
+    const Shape strides = request.call.input_strides(index, *request.setting.rules);
+    return {.name = text(request.call.op->inputs[index].name),
+            .data = data,
+            .dtype = text(name_of(tensor.dtype)),
+            .rank = tensor.shape.size(),
+            .shape = list(tensor.shape),
+            .strides = strides.empty() ? nullptr : list(strides)};
+  }
+
+  samebits_call call(const Request& request, const std::vector<samebits_input>& inputs) {
+    const samebits_input first = inputs.empty() ? samebits_input{} : inputs[0];
+    const std::string_view architecture = request.setting.architecture;
     const Call& call = request.call;
     std::vector<samebits_parameter> parameters;
     for (const auto& [name, value] : parameters_of(call))
@@ -104,13 +135,17 @@ class CallWriter {
             .strides = call.strides.empty() ? nullptr : list(call.strides),
             .parameter_count = parameters.size(),
             .parameters = list(parameters),
-            .input_dtype = call.input ? text(name_of(call.input->dtype)) : nullptr,
-            .input_rank = call.input ? call.input->shape.size() : 0,
-            .input_shape = call.input ? list(call.input->shape) : nullptr,
+            .input = first.data,
+            .input_dtype = first.dtype,
+            .input_rank = first.rank,
+            .input_shape = first.shape,
             .output_dtype = text(name_of(request.dtype)),
             .elements = element_count(request.shape, request.dtype),
             .first = request.window.first,
-            .count = request.window.count};
+            .count = request.window.count,
+            .input_count = inputs.size(),
+            .inputs = list(inputs),
+            .architecture = architecture.empty() ? nullptr : text(architecture)};
   }
 
  private:
@@ -137,7 +172,9 @@ class Plugin final : public Port {
         process_(library, timeout_seconds, mailbox_, output_) {
     const JsonNode declared =
         JsonNode::parse(process_.start(), "the declaration of " + quote_path(library));
-    for (const JsonNode& node : declared.at("supports").items()) supports_.emplace_back(node);
+    const std::uint64_t version = parse_unsigned("", declared.at("version").text());
+    for (const JsonNode& node : declared.at("supports").items())
+      supports_.emplace_back(node, version);
     info_ = {.kind = "plugin",
              .description = printable(declared.at("name").text()),
              .has_nvidia_special_functions =
@@ -151,14 +188,19 @@ class Plugin final : public Port {
     if (const auto reason = why_declined(request)) return Reply::decline(*reason);
     if (!process_.is_running()) process_.start();
 
-    const InputPointer& source = request.call.input;
-    const Bytes input = source ? source->read(source->whole()) : Bytes();
-    const std::span<std::byte> shared_input = poisoned(input_, input.size());
-    std::ranges::copy(input, shared_input.begin());
+    CallWriter writer(mailbox_.text);
+    std::vector<Bytes> originals;
+    std::vector<samebits_input> inputs;
+    for (std::size_t i = 0; i < request.call.inputs.size(); ++i) {
+      const Input& tensor = *request.call.inputs[i].tensor;
+      const Bytes& bytes = originals.emplace_back(tensor.read(tensor.whole()));
+      const std::span<std::byte> shared = poisoned(inputs_.at(i), bytes.size());
+      std::ranges::copy(bytes, shared.begin());
+      inputs.push_back(writer.input(request, i, shared.data()));
+    }
     const std::span<std::byte> output =
         poisoned(output_, request.window.count * size_of(request.dtype));
-    mailbox_.call = CallWriter(mailbox_.text).call(request);
-    mailbox_.call.input = source ? shared_input.data() : nullptr;
+    mailbox_.call = writer.call(request, inputs);
     mailbox_.call.output = output.data();
     mailbox_.output_bytes = output.size() + (2 * guard_bytes);
     mailbox_.result = {.offset_after = SAMEBITS_NO_OFFSET};
@@ -166,7 +208,10 @@ class Plugin final : public Port {
     process_.compute();
 
     require_guards_intact(output);
-    if (!std::ranges::equal(input, shared_input)) throw KernelFault("it wrote to its input");
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const std::span shared(static_cast<const std::byte*>(inputs[i].data), originals[i].size());
+      if (!std::ranges::equal(originals[i], shared)) throw KernelFault("it wrote to its input");
+    }
     return reply_to(request, output);
   }
 
@@ -181,8 +226,10 @@ class Plugin final : public Port {
       return "the plug-in does not take strides";
     if (request.is_slice() && (*takes & SAMEBITS_TAKES_SLICES) == 0)
       return "the plug-in does not take slices of huge tensors";
-    if (request.call.input && request.call.input->whole().count > most_case_elements)
-      return "their input is too large to hold";
+    for (const Operand& input : request.call.inputs) {
+      if (input.tensor->whole().count > most_case_elements)
+        return "their input is too large to hold";
+    }
     return std::nullopt;
   }
 
@@ -199,7 +246,7 @@ class Plugin final : public Port {
   }
 
   SharedMemory mail_{sizeof(PluginMailbox)};
-  SharedMemory input_{tensor_room};
+  std::deque<SharedMemory> inputs_ = input_rooms();
   SharedMemory output_{tensor_room};
   PluginMailbox& mailbox_;
   PluginProcess process_;

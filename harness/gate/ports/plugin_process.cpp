@@ -29,9 +29,9 @@ const samebits_plugin* load_plugin(const Path& library) {
   if (describe == nullptr) throw BadInput("it does not export samebits_describe_plugin");
   const samebits_plugin* const plugin = describe();
   if (plugin == nullptr) throw CannotRun("it says that it cannot start");
-  if (plugin->version != SAMEBITS_PLUGIN_VERSION) {
-    throw BadInput("it has interface version {}, and this samebits has version {}", plugin->version,
-                   SAMEBITS_PLUGIN_VERSION);
+  if (plugin->version < 1 || plugin->version > SAMEBITS_PLUGIN_VERSION) {
+    throw BadInput("it has interface version {}, and this samebits loads versions 1 to {}",
+                   plugin->version, SAMEBITS_PLUGIN_VERSION);
   }
   if (plugin->compute == nullptr) throw BadInput("it has no compute function");
   return plugin;
@@ -46,7 +46,8 @@ std::string declaration_of(const samebits_plugin& plugin) {
                          {"takes", support.takes}});
   };
   return Json::object(
-             {{"name", text(plugin.name)},
+             {{"version", plugin.version},
+              {"name", text(plugin.name)},
               {"has_nvidia_special_functions", plugin.has_nvidia_special_functions != 0},
               {"supports", Json::list(std::span(plugin.supports, plugin.support_count), describe)}})
       .one_line();

@@ -24,7 +24,8 @@ Variables variables_of(const Request& request) {
   const Call& call = request.call;
   Variables variables{{"n", static_cast<std::int64_t>(element_count(request.shape, request.dtype))},
                       {"offset", static_cast<std::int64_t>(request.state.offset)}};
-  if (call.input) variables["input_n"] = static_cast<std::int64_t>(call.input->whole().count);
+  if (const InputPointer input = call.only_input())
+    variables["input_n"] = static_cast<std::int64_t>(input->whole().count);
   for (std::size_t axis = 0; axis < call.shape.size(); ++axis)
     variables[formatted("dim{}", axis)] = static_cast<std::int64_t>(call.shape[axis]);
   for (const auto& [name, value] : parameters_of(call)) {
@@ -114,7 +115,7 @@ UserKernelLaunch::Buffer UserKernelLaunch::buffer_for(const BufferDeclaration& d
     return {request.dtype, request.shape, nullptr};
   }
   if (!declared.dtype) {
-    const InputPointer& input = test_.call.input;
+    const InputPointer input = test_.call.only_input();
     if (!input) throw BadInput("the kernel takes an input, but the call has none");
     return {input->dtype, input->shape, input};
   }
