@@ -1,9 +1,20 @@
-samebits_add_group(emulator LINKS samebits_core WITHOUT ^isa/fast/)
+# Each part is one unit, optimised as much as its share of the running time deserves.
+function(samebits_add_emulator_part name)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} OBJECT ${sources})
+  target_link_libraries(${name} PRIVATE samebits_core)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+  target_sources(samebits_emulator PRIVATE $<TARGET_OBJECTS:${name}>)
+endfunction()
 
-# Only the fast versions of instructions are worth -O3, and a copy for each width of vectors.
-file(GLOB fast_sources CONFIGURE_DEPENDS isa/fast/*.cpp)
-add_library(samebits_emulator_fast OBJECT ${fast_sources})
-target_link_libraries(samebits_emulator_fast PRIVATE samebits_core)
-samebits_unite_folders(samebits_emulator_fast)
+add_library(samebits_emulator STATIC)
+target_link_libraries(samebits_emulator PUBLIC samebits_core)
+
+samebits_add_emulator_part(samebits_emulator_reading ptx/*.cpp decode/*.cpp)
+samebits_add_emulator_part(samebits_emulator_running isa/*.cpp exec/*.cpp)
+samebits_add_emulator_part(samebits_emulator_fast isa/fast/*.cpp)
+
+if(NOT SAMEBITS_SANITIZE)
+  target_compile_options(samebits_emulator_reading PRIVATE -O1)
+endif()
 samebits_vectorize(samebits_emulator_fast)
-target_sources(samebits_emulator PRIVATE $<TARGET_OBJECTS:samebits_emulator_fast>)

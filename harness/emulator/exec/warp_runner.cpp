@@ -162,6 +162,9 @@ void WarpRunner::run_group(Group group, std::uint32_t next_group_pc, std::uint64
       ++pc_;
     } else if (instruction.flow == Flow::branch && active == group.lanes) {
       pc_ = static_cast<std::uint32_t>(instruction.offset);
+    } else if (instruction.flow == Flow::compute) {
+      compute(instruction, active);
+      ++pc_;
     } else if (!step(instruction, group.lanes, active)) {
       return;
     }
@@ -170,8 +173,7 @@ void WarpRunner::run_group(Group group, std::uint32_t next_group_pc, std::uint64
 }
 
 bool WarpRunner::step(const Instruction& instruction, LaneMask lanes, LaneMask active) {
-  const bool gathers = instruction.flow == Flow::collective || instruction.flow == Flow::barrier ||
-                       instruction.flow == Flow::aligned_barrier;
+  const bool gathers = instruction.flow != Flow::branch && instruction.flow != Flow::exit;
   if (gathers && !all_arrived(instruction, lanes)) {
     park({.pc = pc_, .lanes = lanes, .waiting = true});
     return false;
@@ -190,13 +192,11 @@ bool WarpRunner::step(const Instruction& instruction, LaneMask lanes, LaneMask a
       live_ &= ~active;
       park({pc_ + 1, lanes & ~active, false});
       return false;
-    case Flow::collective:
+    default:
       for_each_lane(active, [&](unsigned lane) {
         if ((warp_.narrow(member_mask(instruction))[lane] >> lane) % 2 == 0)
           throw LaneFault{lane, "the thread is not in its own member mask"};
       });
-      [[fallthrough]];
-    default:
       compute(instruction, active);
       ++pc_;
       return true;

@@ -50,8 +50,8 @@ class WarpRunner {
   void run_jointly(const Instruction& model, const std::vector<Group>& guests, LaneMask lanes);
   void run_group(Group group, std::uint32_t next_group_pc, std::uint64_t last_step);
 
-  /// `active` are those of `lanes` that pass the guard. Returns whether the group goes on running;
-  /// if not, it has been parked.
+  /// Runs an instruction that does more than compute. `active` are those of `lanes` that pass the
+  /// guard. Returns whether the group goes on running; if not, it has been parked.
   bool step(const Instruction& instruction, LaneMask lanes, LaneMask active);
   void compute(const Instruction& instruction, LaneMask lanes);
   void park(Group group);
