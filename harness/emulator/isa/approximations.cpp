@@ -56,6 +56,11 @@ float quotient(float a, float b) {
   return (a * subnormal_scale(b)) * flushed_reciprocal(b * subnormal_scale(b), 0);
 }
 
+float flushed_quotient(float a, float b) {
+  return static_cast<float>(
+      f32.value(f32.rounded_or_flushed(double{a} * flushed_reciprocal(b, 0))));
+}
+
 std::uint64_t reciprocal_of_high_word(const Operands& operands) {
   const double x = f64.value(f64.flushed(operands[0] >> 32 << 32));
   if (std::isnan(x)) return 0x7FFFFFFF00000000;
@@ -88,7 +93,7 @@ void define_approximations(InstructionSet& set) {
   define_approximation(set, "lg2", logarithm, logarithm);
   define_approximation(set, "ex2", power_of_two, flushed_power_of_two);
   define_approximation(set, "rcp", reciprocal, flushed_reciprocal);
-  define_approximation(set, "div", quotient, quotient);
+  define_approximation(set, "div", quotient, flushed_quotient);
   set.define("rcp.approx.ftz.f64", b64, {b64}, reciprocal_of_high_word);
 }
 

@@ -60,7 +60,8 @@ void define_integer_and_float(InstructionSet& set, const IntegerType& integer,
   }
 }
 
-/// .ftz touches only the side that is f32.
+/// .ftz touches only the side that is f32. Against the ISA's text, the machine code for a
+/// conversion to f16 does not flush its source.
 void define_float_to_float(InstructionSet& set, const FloatType& to, const FloatType& from,
                            const std::string& modifier, Rounding rounding) {
   const bool makes_whole = modifier.ends_with('i');
@@ -74,9 +75,12 @@ void define_float_to_float(InstructionSet& set, const FloatType& to, const Float
           to == f32 && from == f64 && rounding == Rounding::nearest && !flushes && !saturates;
       const auto scalar = [=](const Operands& x) -> std::uint64_t {
         if (keeps_payload) return std::bit_cast<std::uint32_t>(static_cast<float>(f64.value(x[0])));
-        const double value = from.value(flushes && from.bits == 32 ? from.flushed(x[0]) : x[0]);
-        std::uint64_t result = to.rounded(makes_whole ? whole(value, rounding) : value, rounding);
-        if (flushes && to.bits == 32) result = to.flushed(result);
+        if (from == bf16 && to == f32) return x[0] << 16;  // a NaN too
+        const double value =
+            from.value(flushes && from == f32 && to != f16 ? from.flushed(x[0]) : x[0]);
+        const double exact = makes_whole ? whole(value, rounding) : value;
+        const std::uint64_t result = flushes && to == f32 ? to.rounded_or_flushed(exact, rounding)
+                                                          : to.rounded(exact, rounding);
         return saturates ? to.saturated(result) : result;
       };
       InstructionDef& def = set.define(formatted("cvt{}{}{}{}{}", modifier, flushes ? ".ftz" : "",

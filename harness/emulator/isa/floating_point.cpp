@@ -10,12 +10,15 @@ namespace {
 
 using Clamp = std::uint64_t (FloatType::*)(std::uint64_t) const;
 
+/// A Scalar that is also told whether the opcode has .ftz. Its sources are already flushed.
+using Flushable = std::function<std::uint64_t(const Operands&, bool flushes)>;
+
 /// An instruction on one type, which is spelt HEAD{.ftz}TAIL.TYPE.
 struct Variants {
   std::string head;
   std::string_view tail;
   std::size_t sources;
-  Scalar scalar;
+  Flushable scalar;
   unsigned oldest_gpu;
   Clamp clamp = nullptr;
 };
@@ -26,7 +29,7 @@ void define_variants(InstructionSet& set, const FloatType& type, const Variants&
     if (flushes && !type.can_flush()) continue;
     const Scalar whole = [=, scalar = variants.scalar, clamp = variants.clamp](Operands x) {
       for (std::uint64_t& operand : x) operand = flushes ? type.flushed(operand) : operand;
-      const std::uint64_t result = flushes ? type.flushed(scalar(x)) : scalar(x);
+      const std::uint64_t result = scalar(x, flushes);
       return clamp != nullptr ? (type.*clamp)(result) : result;
     };
     const std::string opcode =
@@ -62,8 +65,9 @@ void define_operation(InstructionSet& set, const FloatType& type, const Operatio
   const unsigned oldest_gpu = type != bf16 ? 0 : (is_fma ? 80 : 90);
   for (const auto& [modifier, rounding] : roundings) {
     if (type.bits == 16 && (rounding != Rounding::nearest || !operation.is_basic)) return;
-    const Scalar scalar = [type, rounding, arithmetic = operation.arithmetic](const Operands& x) {
-      return calculate(arithmetic, type, rounding, x);
+    const Flushable scalar = [type, rounding, arithmetic = operation.arithmetic](const Operands& x,
+                                                                                 bool flushes) {
+      return calculate(arithmetic, type, rounding, x, flushes);
     };
     std::vector heads{std::string(operation.name) + std::string(modifier)};
     // ptxas may fuse the forms without a rounding mode, which `samebits lint` reports.
@@ -95,16 +99,21 @@ std::uint64_t extreme(const FloatType& type, const Operands& x, bool is_max, boo
 
 void define_signs_and_extremes(InstructionSet& set, const FloatType& type) {
   const unsigned oldest_gpu = type == bf16 ? 80 : 0;
-  const Scalar negated = [=](const Operands& x) { return type.rounded(-type.value(x[0])); };
-  const Scalar absolute = [=](const Operands& x) {
-    return type.rounded(std::fabs(type.value(x[0])));
+  const Flushable negated = [=](const Operands& x, bool /*flushes*/) {
+    return type.rounded(-type.value(x[0]));
+  };
+  const Flushable absolute = [=](const Operands& x, bool /*flushes*/) {
+    const double value = type.value(x[0]);
+    return type.rounded(std::isnan(value) ? value : std::fabs(value));  // an f64 NaN is unchanged
   };
   define_variants(set, type, {"neg", "", 1, negated, oldest_gpu});
   define_variants(set, type, {"abs", "", 1, absolute, oldest_gpu});
   for (const bool is_max : {false, true}) {
     for (const bool keeps_nan : {false, true}) {
       if (keeps_nan && type.bits == 64) continue;
-      const Scalar chosen = [=](const Operands& x) { return extreme(type, x, is_max, keeps_nan); };
+      const Flushable chosen = [=](const Operands& x, bool /*flushes*/) {
+        return extreme(type, x, is_max, keeps_nan);
+      };
       define_variants(set, type,
                       {is_max ? "max" : "min", keeps_nan ? ".NaN" : "", 2, chosen,
                        keeps_nan || type.bits == 16 ? 80U : 0U});

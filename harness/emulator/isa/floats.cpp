@@ -64,6 +64,13 @@ std::uint64_t FloatType::rounded(bool negative, std::uint64_t significand, int e
   return sign_bit | std::min(magnitude, infinity() - (may_overflow ? 0 : 1));
 }
 
+std::uint64_t FloatType::rounded_or_flushed(double value, Rounding rounding) const {
+  const std::uint64_t result = rounded(value, rounding);
+  const bool is_tiny = bits == 32 && (result & ~sign()) == smallest_normal() &&
+                       (rounded(2 * value, rounding) & ~sign()) < 2 * smallest_normal();
+  return is_tiny ? result & sign() : flushed(result);
+}
+
 std::uint64_t FloatType::saturated(std::uint64_t pattern) const {
   return value(pattern) > 0 ? std::min(pattern, rounded(1.0)) : 0;
 }
@@ -73,7 +80,7 @@ std::uint64_t FloatType::rectified(std::uint64_t pattern) const {
 }
 
 std::uint64_t calculate(Arithmetic operation, const FloatType& type, Rounding rounding,
-                        const Operands& operands) {
+                        const Operands& operands, bool flushes) {
   const auto in = [&](int mode) {
     return in_mode(mode, operation, type.value(operands[0]), type.value(operands[1]),
                    type.value(operands[2]));
@@ -88,7 +95,7 @@ std::uint64_t calculate(Arithmetic operation, const FloatType& type, Rounding ro
       if (is_odd(neighbour)) result = neighbour;
     }
   }
-  return type.rounded(result, rounding);
+  return flushes ? type.rounded_or_flushed(result, rounding) : type.rounded(result, rounding);
 }
 
 Scalar on_both_halves(Scalar scalar) {

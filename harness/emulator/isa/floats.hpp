@@ -43,6 +43,12 @@ struct FloatType {
   [[nodiscard]] std::uint64_t rounded(bool negative, std::uint64_t significand, int exponent,
                                       Rounding rounding) const;
 
+  /// Like rounded(), for .ftz. In f32, a value is flushed if it stays below the smallest normal
+  /// when it is rounded to a whole significand; ptxas's code for cvt.ftz.f32.f64 has that
+  /// threshold.
+  [[nodiscard]] std::uint64_t rounded_or_flushed(double value,
+                                                 Rounding rounding = Rounding::nearest) const;
+
   /// A subnormal becomes the zero of its sign.
   [[nodiscard]] std::uint64_t flushed(std::uint64_t pattern) const {
     return (pattern & infinity()) == 0 ? pattern & sign() : pattern;
@@ -63,9 +69,9 @@ inline constexpr std::array float_types{f16, bf16, f32, f64};
 
 using Arithmetic = double (*)(double, double, double);
 
-/// operation(a, b, c), rounded once.
+/// operation(a, b, c), rounded once. If `flushes`, a tiny result becomes zero.
 std::uint64_t calculate(Arithmetic operation, const FloatType& type, Rounding rounding,
-                        const Operands& operands);
+                        const Operands& operands, bool flushes);
 
 /// Applies a 16-bit instruction to both halves of 32-bit operands.
 Scalar on_both_halves(Scalar scalar);

@@ -128,6 +128,7 @@ constexpr __int128_t number_of(std::uint64_t operand, OperandType type) {
 // These are in fast/.
 void speed_up_integers(InstructionSet& set);
 void speed_up_floats(InstructionSet& set);
+void speed_up_halves(InstructionSet& set);
 void speed_up_conversions(InstructionSet& set);
 void speed_up_transfers(InstructionSet& set);
 void speed_up_sine(InstructionSet& set);

@@ -79,9 +79,10 @@ void define_divisions(InstructionSet& set, OperandType type) {
   set.define("rem" + name, type, {type, type}, remainder).is_specified = is_divisible;
 }
 
-/// Only the low eight bits of a field's position and length count.
-std::uint64_t field_operand(std::uint64_t operand) {
-  return std::min<std::uint64_t>(operand % 256, 64);
+/// A field's position or length. The ISA says that only its low eight bits count, but the machine
+/// code for the 64-bit types uses all 32.
+std::uint64_t field_operand(std::uint64_t operand, OperandType type) {
+  return std::min<std::uint64_t>(type.is_wide() ? operand : operand % 256, 64);
 }
 
 void define_bit_searches_and_fields(InstructionSet& set, OperandType type) {
@@ -95,16 +96,17 @@ void define_bit_searches_and_fields(InstructionSet& set, OperandType type) {
     });
   }
   set.define("bfe" + name, type, {type, b32, b32}, [=](const Operands& x) {
-    const auto shifted = static_cast<std::uint64_t>(number_of(x[0], type) >> field_operand(x[1]));
-    return field_of(shifted, field_operand(x[2]), type.is_signed);
+    const auto shifted =
+        static_cast<std::uint64_t>(number_of(x[0], type) >> field_operand(x[1], type));
+    return field_of(shifted, field_operand(x[2], type), type.is_signed);
   });
   if (type.is_signed) return;
 
   const std::string bits = bits_suffix(type);
-  set.define("bfi" + bits, type, {type, type, b32, b32}, [](const Operands& x) {
-    const std::uint64_t position = field_operand(x[2]);
+  set.define("bfi" + bits, type, {type, type, b32, b32}, [=](const Operands& x) {
+    const std::uint64_t position = field_operand(x[2], type);
     if (position == 64) return x[1];
-    const std::uint64_t mask = mask_of(field_operand(x[3])) << position;
+    const std::uint64_t mask = mask_of(field_operand(x[3], type)) << position;
     return (x[1] & ~mask) | ((x[0] << position) & mask);
   });
   set.define("popc" + bits, b32, {type}, [](const Operands& x) { return std::popcount(x[0]); });

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <random>
 #include <stdexcept>
 
@@ -155,6 +156,41 @@ TEST_CASE("Each fast version equals its plain definition") {
     ++compared;
   }
   CHECK(compared > 300);
+}
+
+/// Random operands seldom give a result near a tie, or near the smallest normal.
+TEST_CASE("Fast arithmetic rounds as the plain definition does at the boundaries") {
+  std::mt19937 random(13);
+  const auto short_bf16 = [&] { return random() & 0xFFF8FFF8; };
+  const auto short_f16 = [&] { return random() & 0xFFE0FFE0; };
+  const auto near = [&](std::uint32_t bits) {
+    return (bits - 3 + (random() % 6)) ^ (random() << 31);
+  };
+  const std::vector<std::pair<std::string, std::function<Operands()>>> cases{
+      {"fma.rn.bf16x2", [&] { return Operands{short_bf16(), short_bf16(), random()}; }},
+      {"fma.rn.f16x2", [&] { return Operands{short_f16(), short_f16(), random()}; }},
+      {"mul.bf16x2",
+       [&] { return Operands{random() & 0x9FFF9FFF, (random() & 0x83FF83FF) | 0x1C001C00}; }},
+      {"mul.ftz.f32", [&] { return Operands{near(0x3F800000), near(0x800000)}; }},
+      {"div.rn.ftz.f32", [&] { return Operands{near(0x1000000), near(0x40000000)}; }},
+      {"fma.rn.ftz.f32",
+       [&] { return Operands{near(0x3F800000), near(0x1000000), near(0x800000)}; }}};
+  for (const auto& [opcode, draw] : cases) {
+    const InstructionDef& def = *instruction_set().find(opcode);
+    REQUIRE_FALSE(def.fast.runnable().empty());
+    Bench bench(def);
+    for (int round = 0; round < 1000; ++round) {
+      for (unsigned lane = 0; lane < warp_size; ++lane) {
+        const Operands operands = draw();
+        for (std::size_t i = 0; i < def.sources.size(); ++i)
+          bench.warp.write(bench.instruction.source(i), b32, lane, operands[i]);
+      }
+      const auto wanted = bench.run(def.plain, all_lanes);
+      for (const Handler version : def.fast.runnable()) {
+        if (bench.run(version, all_lanes) != wanted) FAIL(opcode << " differs in round " << round);
+      }
+    }
+  }
 }
 
 TEST_CASE("Each fast load and store equals its plain definition") {

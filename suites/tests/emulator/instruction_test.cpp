@@ -170,6 +170,39 @@ TEST_CASE("Shifts and fields clamp or wrap as the PTX ISA says") {
   });
 }
 
+TEST_CASE(
+    "Where the ISA's text and the machine code differ the emulator follows the machine code") {
+  const std::string low_word = "cvt.u32.u64 %r1, %rd2;";
+  check_examples({
+      {"bfe.u64 %rd2, 0xFF, 256, 8;" + low_word, 0},
+      {"bfe.s64 %rd2, 0xF0, 4, 256;" + low_word, 0xF},
+      {"bfi.b64 %rd2, 0xFF, 1, 256, 8;" + low_word, 1},
+      {"bfe.u32 %r1, 0xFF, 256, 8;", 0xFF},
+      {"cvt.rp.ftz.f16.f32 %r1, 0f00000001;", 1},
+      {"cvt.rm.ftz.f16.f32 %r1, 0f80000001;", 0x8001},
+      {"cvt.rp.ftz.sat.f16.f32 %r1, 0f00000001;", 1},
+      {"cvt.f32.bf16 %r1, 0xFF81;", 0xFF810000},
+      {"abs.f64 %rd2, 0dFFF8000000000000; mov.b64 {_, %r1}, %rd2;", 0xFFF80000},
+      {"sub.cc.u32 %r2, 5, 3; addc.u32 %r1, 0, 0;", 1},
+      {"sub.cc.u32 %r2, 3, 5; addc.u32 %r1, 0, 0;", 0},
+      {"add.cc.u32 %r2, 1, 1; subc.u32 %r1, 7, 0;", 6},
+  });
+}
+
+TEST_CASE("ftz flushes a result that only a subnormal's rounding would make normal") {
+  check_examples({
+      {"cvt.rn.ftz.f32.f64 %r1, 0d380FFFFFEFFFFFFF;", 0},
+      {"cvt.rn.ftz.f32.f64 %r1, 0d380FFFFFF0000000;", 0x800000},
+      {"cvt.rp.ftz.f32.f64 %r1, 0d380FFFFFE0000000;", 0},
+      {"cvt.rp.ftz.f32.f64 %r1, 0d380FFFFFE0000001;", 0x800000},
+      {"mul.rn.f32 %r1, 0f3F7FFFFF, 0f00800000;", 0x800000},
+      {"mul.rn.ftz.f32 %r1, 0f3F7FFFFF, 0f00800000;", 0},
+      {"mul.rn.ftz.f32 %r1, 0f3F7FFFFE, 0f00800001;", 0x800000},
+      {"fma.rn.ftz.f32 %r1, 0fBF7FFFFF, 0f00800000, 0f00000000;", 0x80000000},
+      {"div.rn.ftz.f32 %r1, 0f00FFFFFF, 2.0;", 0},
+  });
+}
+
 TEST_CASE("Votes and reductions see only the members") {
   const std::string by_pairs = "and.b32 %r2, %r0, 2; shl.b32 %r2, 3, %r2; setp.ne.u32 %p1, %r0, 1;";
   CHECK(results(by_pairs + "vote.sync.ballot.b32 %r1, %p1, %r2;", 4) == Words{1, 1, 12, 12});

@@ -1,9 +1,8 @@
-// Loops for the common forms of cvt.
+// Loops for the common forms of cvt. Those of f16 and bf16 are in halves.cpp.
 #include <cmath>
 #include <limits>
 
 #include "harness/emulator/isa/fast/loops.hpp"
-#include "reference/floats.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -30,7 +29,9 @@ Integer saturated(Float value) {
 template <class Integer, class Float>
 void speed_up_between(InstructionSet& set) {
   set.speed_up({"cvt.rn", type_name<Float>, type_name<Integer>}, cast<Float, Integer>());
-  set.speed_up({"cvt.rzi", type_name<Integer>, type_name<Float>},
+  // A subnormal truncates to zero whether or not it is flushed.
+  set.speed_up({sizeof(Float) == 4 ? "cvt.rzi|cvt.rzi.ftz" : "cvt.rzi", type_name<Integer>,
+                type_name<Float>},
                portable([](Float a) { return saturated<Integer>(a); }));
 }
 
@@ -58,13 +59,8 @@ void speed_up_conversions(InstructionSet& set) {
   speed_up_integers_and<float>(set);
   speed_up_integers_and<double>(set);
 
-  using reference::BFloat16, reference::Half, reference::narrow, reference::settled,
-      reference::widen;
   set.speed_up({"cvt.f64.f32"}, cast<double, float>());
   set.speed_up({"cvt.rn.f32.f64"}, cast<float, double>());
-  set.speed_up({"cvt.f32.f16"}, vectorized([](uint16_t a) { return settled(widen(Half{a})); }));
-  set.speed_up({"cvt.rn.f16.f32"}, vectorized([](float a) { return narrow<Half>(a).bits; }));
-  set.speed_up({"cvt.rn.bf16.f32"}, vectorized([](float a) { return narrow<BFloat16>(a).bits; }));
 }
 
 }  // namespace samebits::emulator

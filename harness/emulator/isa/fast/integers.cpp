@@ -121,28 +121,35 @@ constexpr T low_bits(unsigned count) {
 }
 
 template <class T>
+constexpr uint32_t field_size(uint32_t operand) {
+  return sizeof(T) == 8 ? operand : operand % 256;
+}
+
+template <class T>
 void speed_up_bit_fields(InstructionSet& set, const TypeNames& names) {
-  set.speed_up({"bfe", type_name<T>}, vectorized([](T a, uint32_t position, uint32_t length) -> T {
-                 position %= 256;
-                 return position < width_of<T> ? (a >> position) & low_bits<T>(length % 256) : 0;
-               }));
+  set.speed_up(
+      {"bfe", type_name<T>}, vectorized([](T a, uint32_t position, uint32_t length) -> T {
+        position = field_size<T>(position);
+        return position < width_of<T> ? (a >> position) & low_bits<T>(field_size<T>(length)) : 0;
+      }));
   set.speed_up({"bfi", names.bits},
                vectorized([](T field, T a, uint32_t position, uint32_t length) -> T {
-                 position %= 256;
+                 position = field_size<T>(position);
                  if (position >= width_of<T>) return a;
-                 const T mask = low_bits<T>(length % 256) << position;
+                 const T mask = low_bits<T>(field_size<T>(length)) << position;
                  return (a & ~mask) | ((field << position) & mask);
                }));
   set.speed_up({"clz", names.bits},
                portable([](T a) { return static_cast<uint32_t>(std::countl_zero(a)); }));
 }
 
-/// `Exact` gives the sum, whose upper half is not zero if there is a carry or a borrow.
-template <class T, class... Sources, class Exact>
+/// `Exact` gives the sum, whose upper half is not zero if there is a carry. `Start` stands for
+/// the flag in an opcode that does not read it.
+template <class T, unsigned Start, class... Sources, class Exact>
 void speed_up_carrying(InstructionSet& set, std::string_view without_flag,
                        std::string_view with_flag, std::string_view types, Exact /*unused*/) {
   const auto starting = [](Sources... sources) {
-    const Doubled<T> sum = Exact{}(sources..., 0);
+    const Doubled<T> sum = Exact{}(sources..., Start);
     return Two<T, bool>{static_cast<T>(sum), sum >> width_of<T> != 0};
   };
   const auto continuing = [](Sources... sources, bool flag) {
@@ -160,14 +167,15 @@ void speed_up_carrying(InstructionSet& set, std::string_view without_flag,
 template <class T>
 void speed_up_carries(InstructionSet& set, const TypeNames& names) {
   using Wide = Doubled<T>;
-  speed_up_carrying<T, T, T>(set, "add", "addc", names.integers,
-                             [](Wide a, Wide b, Wide flag) { return a + b + flag; });
-  speed_up_carrying<T, T, T>(set, "sub", "subc", names.integers,
-                             [](Wide a, Wide b, Wide flag) { return a - b - flag; });
-  speed_up_carrying<T, T, T, T>(
+  speed_up_carrying<T, 0, T, T>(set, "add", "addc", names.integers,
+                                [](Wide a, Wide b, Wide flag) { return a + b + flag; });
+  speed_up_carrying<T, 1, T, T>(set, "sub", "subc", names.integers, [](Wide a, Wide b, Wide flag) {
+    return a + static_cast<T>(~b) + flag;
+  });
+  speed_up_carrying<T, 0, T, T, T>(
       set, "mad.lo", "madc.lo", names.integers,
       [](Wide a, Wide b, Wide c, Wide flag) { return static_cast<T>(a * b) + c + flag; });
-  speed_up_carrying<T, T, T, T>(
+  speed_up_carrying<T, 0, T, T, T>(
       set, "mad.hi", "madc.hi", type_name<T>,
       [](Wide a, Wide b, Wide c, Wide flag) { return c + flag + ((a * b) >> width_of<T>); });
 }
