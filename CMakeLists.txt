@@ -6,11 +6,16 @@ include(cmake/Toolkit.cmake)
 option(SAMEBITS_TESTS "Define the tests, the mutants and the benchmark" ${samebits_has_cuda})
 option(SAMEBITS_PYTHON_MODULE "Define the Python module; pip sets this" OFF)
 option(SAMEBITS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SAMEBITS_MACHINE_CODE "Assemble the kernels; without that, a GPU's driver compiles their PTX" ON)
 set(SAMEBITS_ARCHITECTURES "75;80;90;100;120" CACHE STRING
     "GPUs that get machine code; the driver compiles the PTX for the others")
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit, which halves a first build" ON)
 set(SAMEBITS_KERNELS_FROM "$ENV{SAMEBITS_KERNELS_FROM}" CACHE PATH
     "Another build of these very sources, whose compiled kernels are to be embedded")
+
+if(NOT SAMEBITS_MACHINE_CODE)
+  set(SAMEBITS_ARCHITECTURES "")
+endif()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

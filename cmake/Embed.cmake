@@ -17,7 +17,7 @@ function(samebits_embed source)
   endwhile()
 
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
-#include "harness/core/embedded.hpp"
+#include "harness/core/embedded_table.hpp"
 
 @definitions@std::span<const samebits::EmbeddedFile> samebits::embedded_files() {
   static const EmbeddedFile files[] = {

@@ -2,10 +2,10 @@
 // the reports' style sheet.
 #pragma once
 
-#include <span>
 #include <string_view>
 #include <vector>
 
+#include "harness/core/embedded_table.hpp"
 #include "harness/core/error.hpp"
 
 namespace samebits {
@@ -13,14 +13,6 @@ namespace samebits {
 inline constexpr std::string_view built_without_cuda =
     "this samebits was built without the CUDA toolkit, so it has no kernels for a GPU or for the "
     "emulator. Build it again with nvcc 13.0 on PATH, or use --backend simd";
-
-struct EmbeddedFile {
-  std::string_view path;  ///< as in the repository, or "kernels/uniform.ptx"
-  std::string_view contents;
-};
-
-/// Defined by the source file that cmake/Embed.cmake generates.
-std::span<const EmbeddedFile> embedded_files();
 
 inline std::vector<EmbeddedFile> embedded_under(std::string_view prefix) {
   std::vector<EmbeddedFile> files;

@@ -25,24 +25,31 @@ FUSABLE = """.version 9.0
 """
 
 
-def machine_code(ptx, architecture, fuse, folder):
-    cubin = folder / "kernel.cubin"
+def assemble(ptx, architecture, fuse, folder):
+    cubin = folder / f"{fuse}.cubin"
     run(f"-arch={architecture}", f"--fmad={fuse}", ptx, "-o", cubin, program=PTXAS)
+    return cubin
+
+
+def machine_code(cubin):
     sections = re.findall(r" (\.text\.\w+)", run("-SW", cubin, program="readelf").stdout)
     assert sections
     return run(*(f"-x{name}" for name in sections), cubin, program="readelf").stdout
 
 
-def fuses(ptx, architecture, folder):
-    allowed, forbidden = (machine_code(ptx, architecture, on, folder) for on in ("true", "false"))
-    return allowed != forbidden
+def fuses(ptx, architecture, folder, built=None):
+    """`built` is the build's own machine code, for which ptxas was allowed to fuse."""
+    allowed = built or assemble(ptx, architecture, "true", folder)
+    return machine_code(allowed) != machine_code(assemble(ptx, architecture, "false", folder))
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90", "sm_120"])
 @pytest.mark.parametrize("module", sorted(path.stem for path in ROOT.glob("kernels/cuda/*.cu")))
 def test_ptxas_finds_nothing_to_fuse(module, architecture, tmp_path):
     stem = f"{module}.sm_75" if architecture == "sm_75" else module
-    assert not fuses(BUILD / f"kernels/{stem}.ptx", architecture, tmp_path)
+    built = BUILD / f"kernels/{module}.{architecture}.cubin"
+    ptx = BUILD / f"kernels/{stem}.ptx"
+    assert not fuses(ptx, architecture, tmp_path, built if built.exists() else None)
 
 
 def test_a_fusion_would_be_noticed(tmp_path):
