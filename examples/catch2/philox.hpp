@@ -1,3 +1,4 @@
+// The Philox4x32-10 generator, as this example's own ops use it.
 #pragma once
 
 #include <array>

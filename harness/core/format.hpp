@@ -1,3 +1,4 @@
+// Formats text with fmt, without compiling that library in every file.
 #pragma once
 
 #include <fmt/core.h>

@@ -1,3 +1,4 @@
+// A framework's random generator: a seed, and an offset that each call advances.
 #pragma once
 
 #include <atomic>

@@ -15,7 +15,7 @@ namespace {
 std::atomic<unsigned> requested_threads = 0;
 thread_local bool inside_task = false;
 
-/// Honours the affinity mask, which is how Slurm and containers hand out cores.
+/// Counts the cores in the affinity mask, which is how Slurm and containers hand out cores.
 unsigned usable_cores() {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) == 0) {

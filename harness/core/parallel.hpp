@@ -1,3 +1,4 @@
+// Runs independent tasks on the machine's cores.
 #pragma once
 
 #include <cstdint>
@@ -5,13 +6,13 @@
 
 namespace samebits {
 
-/// 0, the default, means every core that the process may use.
+/// Limits the threads of parallel_for. 0, the default, means every core that the process may use.
 void set_thread_count(unsigned count);
 
 /// How many workers parallel_for would use for `tasks` if it were called from here.
 unsigned worker_count(std::uint64_t tasks);
 
-/// Told of each finished task, by one thread at a time.
+/// Called after each finished task, by one thread at a time.
 using OnProgress = std::function<void(std::uint64_t done, std::uint64_t total)>;
 
 /// Runs task(index, worker) for each index below `tasks`, started in order. A call from inside a

@@ -1,3 +1,4 @@
+// SHA-256, the digest of every golden and recording.
 #pragma once
 
 #include <cstddef>

@@ -285,6 +285,28 @@ def test_what_would_make_a_check_empty_is_caught(faults):
     assert "is a real, but" in refusal("check", *suite(faults, "scaled", *buffers, {"i32": 2}))
 
 
+def test_every_row_is_rerun_alone(faults):
+    buffers = output("rows"), {"input": "f32", "shape": ["rows"]}
+    keys = {"grid": "rows", "block": 1, "sizes": [{"rows": 9}], "batch": "rows"}
+    problem = only_problem(suite(faults, "second_row", *buffers, **keys))
+    assert problem.startswith("row 1 has other bits alone than in a batch of 9: 1 of 9 elements")
+
+
+def test_an_output_of_nans_fails_unless_the_input_holds_some(faults):
+    buffers = output(32), {"input": "f32", "shape": [32]}
+    for pattern in ("probabilities", "ones", "negative"):
+        flags = suite(faults, "always_nan", *buffers, inputs=[pattern])
+        assert "all of its output is NaN" in only_problem(flags)
+    for pattern in ("nans", "nan-last", "infinities", "lowest"):
+        run("check", *suite(faults, "always_nan", *buffers, inputs=[pattern]))
+
+
+def test_a_kernel_that_passes_without_its_golden_is_counted(faults):
+    buffers = output(32), given(np.ones(32, np.float32))
+    flags = suite(faults, "kept_apart", *buffers, held_to="golden", depends_on_cap=True)
+    assert report("check", *flags, "--caps", "7")["without_golden"] == 1
+
+
 def test_a_refused_kernel_does_not_stop_the_others_nor_let_the_gate_pass(faults):
     refused, other = (
         json.loads(Path(suite(faults, *declared)[1]).read_text())["kernels"][0]

@@ -1,3 +1,4 @@
+// What the unit tests share: Catch2 in either of its versions, and checks of error messages.
 #pragma once
 
 #if __has_include(<catch2/catch_test_macros.hpp>)

@@ -21,7 +21,7 @@ struct JunitCase {
 };
 
 struct JunitSuite {
-  double seconds = 0;  ///< ending now
+  double seconds = 0;  ///< how long the run took; it is taken to have just ended
   std::vector<std::pair<std::string_view, std::string>> properties;
   std::vector<JunitCase> cases;
   std::string remarks;

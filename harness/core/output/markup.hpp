@@ -1,3 +1,4 @@
+// What the XML and HTML reports share.
 #pragma once
 
 #include <string>
@@ -5,7 +6,7 @@
 
 namespace samebits {
 
-/// Text that stays text in XML and HTML, both in an attribute and between tags.
+/// Escapes text for XML and HTML, both for an attribute and for between tags.
 std::string escaped(std::string_view text);
 
 /// An HTML document that fetches nothing and runs no script.

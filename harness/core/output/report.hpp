@@ -1,3 +1,4 @@
+// A command's report, and the tables in its text.
 #pragma once
 
 #include <string>
@@ -15,7 +16,7 @@ struct Report {
 
 using Row = std::vector<std::string>;
 
-/// Aligns the columns.
+/// Prints the rows with their columns aligned.
 std::string table(const std::vector<Row>& rows);
 
 }  // namespace samebits

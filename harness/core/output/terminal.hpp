@@ -13,7 +13,7 @@ namespace samebits {
 struct Palette {
   bool enabled = false;
 
-  /// Honours NO_COLOR.
+  /// Colour is on if standard output is a terminal and NO_COLOR is not set.
   static Palette for_standard_output();
 
   [[nodiscard]] std::string good(std::string_view text) const { return paint(32, text); }
@@ -32,7 +32,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  /// Must not outlive the bar.
+  /// The callback must not outlive the bar.
   [[nodiscard]] OnProgress callback();
 
  private:

@@ -11,21 +11,21 @@
 
 namespace samebits {
 
-/// One size, or a list of them.
+/// Reads one size, or a list of sizes.
 Shape read_shape(const JsonNode& node, std::int64_t cap);
 
 /// Without `params`, a missing parameter is blamed on `owner`.
 Arguments read_arguments(const Op& op, const std::optional<JsonNode>& params,
                          const JsonNode& owner);
 
-/// A pattern of the call's shape and, as far as the op needs it, its dtype.
+/// Reads the name of an input pattern, and makes that input for the call.
 InputPointer read_pattern(const JsonNode& node, const Call& call, std::uint64_t seed);
 
-/// From an object with the keys op, dtype, shape, strides, params, input and view. An input is a
-/// pattern, or a call with its offset; either is made with `seed`.
+/// Reads a call from an object with the keys op, dtype, shape, strides, params, input and view. An
+/// input is a pattern, or a call with its offset; either is made with `seed`.
 Call read_call(const JsonNode& node, const Setting& setting, std::uint64_t seed);
 
-/// From a list of such objects, all samplers.
+/// Reads a list of calls, which must all be samplers.
 std::vector<Call> read_earlier_calls(const JsonNode& list, const Setting& setting,
                                      std::uint64_t seed);
 

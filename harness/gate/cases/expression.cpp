@@ -38,7 +38,7 @@ class Evaluator {
     throw BadInput("the size {} {}", quote(expression_), problem);
   }
 
-  /// The mark that comes next, if it is one of these, or else 0.
+  /// Consumes and returns the next character if it is one of `marks`. Otherwise returns 0.
   char take_one_of(std::string_view marks) {
     rest_ = trimmed(rest_);
     if (rest_.empty() || marks.find(rest_[0]) == std::string_view::npos) return 0;
@@ -112,7 +112,7 @@ class Evaluator {
     return std::exchange(rest_, rest_.substr(length)).substr(0, length);
   }
 
-  /// 1e6 is an integer, and 1.0 and 1e-6 are reals.
+  /// Reads a number. 1e6 is an integer, and 1.0 and 1e-6 are reals.
   [[nodiscard]] Number literal(std::string_view word) const {
     if (in_reals_ || word.find_first_of(".+-") != std::string_view::npos)
       return parse_real("a number", word);

@@ -11,20 +11,20 @@
 
 namespace samebits {
 
-/// By names in lower case.
+/// The values of variables, by their names in lower case.
 using Variables = std::map<std::string, Number, std::less<>>;
 
-/// As in C, the result is real if either side is. Throws BadInput if the expression cannot be read,
-/// overflows or divides by zero.
+/// As in C, an operation gives a real if either operand is real. Throws BadInput if the expression
+/// cannot be read, overflows or divides by zero.
 Number evaluate(std::string_view expression, const Variables& variables);
 
-/// Every step is in reals, so 1 / 4 is 0.25.
+/// Evaluates every operation in floating point, so 1 / 4 is 0.25.
 double evaluate_real(std::string_view expression, const Variables& variables);
 
-/// Throws unless the result is a whole number.
+/// Throws BadInput unless the result is a whole number.
 std::int64_t evaluate_integer(std::string_view expression, const Variables& variables);
 
-/// For a size such as "4*wave+1". `block` is 256, and `wave` is 256 x cap.
+/// Evaluates a size such as "4*wave+1". `block` is 256, and `wave` is 256 x cap.
 std::int64_t evaluate_size(std::string_view expression, std::int64_t cap);
 
 }  // namespace samebits

@@ -1,6 +1,8 @@
 #include "harness/gate/cases/inputs.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <random>
 #include <vector>
@@ -66,7 +68,7 @@ struct PatternElement {
   [[nodiscard]] std::uint64_t minus_zero() const { return type.floating ? type.sign : ~0ULL; }
   [[nodiscard]] std::uint64_t lowest() const { return type.sign | type.infinity; }
 
-  /// Of either sign, quiet or signalling, with any payload.
+  /// A NaN of either sign, quiet or signalling, with any payload.
   [[nodiscard]] std::uint64_t nan() const {
     if (!type.floating) return type.sign - 1;
     return any_sign() | type.infinity | (1 + below(type.smallest_normal - 1));
@@ -129,7 +131,7 @@ void fill_each(std::span<double> values, std::uint64_t first, std::uint64_t seed
   }
 }
 
-/// np.random.seed(seed), then np.random.rand().
+/// The values of np.random.rand() after np.random.seed(seed).
 void fill_as_numpy(std::span<double> values, std::uint64_t first, std::uint64_t seed) {
   if (first >= std::uint64_t{1} << 30)
     throw BadInput("the input numpy-rand has at most 2^30 elements");
@@ -147,18 +149,18 @@ double ramp(std::uint64_t index, std::uint64_t /*noise*/) {
   return (static_cast<double>(index % 251) - 125) / 8;
 }
 
-/// One in eight is exactly 0, and as many are exactly 1.
+/// A probability. One in eight is exactly 0, and one in eight exactly 1.
 double probability(std::uint64_t /*index*/, std::uint64_t noise) {
   return noise % 8 < 2 ? static_cast<double>(noise % 8)
                        : static_cast<double>(noise >> 11) * 0x1p-53;
 }
 
-/// From -1 to 1, with bits in every place, so that the order of a sum shows.
+/// A value from -1 to 1 that uses its whole significand, so that the order of a sum shows.
 double signed_noise(std::uint64_t /*index*/, std::uint64_t noise) {
   return static_cast<double>(static_cast<std::int64_t>(noise)) * 0x1p-63;
 }
 
-/// Small whole numbers, and no two zeros in a row.
+/// A small whole number. Two neighbouring weights are never both zero.
 double weight(std::uint64_t index, std::uint64_t noise) {
   return static_cast<double>((noise % 5) + (index % 2));
 }
@@ -198,6 +200,13 @@ InputPointer pattern_input(std::string_view name, DType dtype, const Shape& shap
     return converted_input(std::make_shared<const Input>(input), dtype);
   }
   unknown_word("input", name, names);
+}
+
+bool is_finite_pattern(std::string_view name) {
+  constexpr std::uint64_t sample = 4096;
+  const Bytes bytes = pattern_input(name, DType::f32, {sample}, 0)->read({.count = sample});
+  return std::ranges::all_of(elements_as<float>(std::span(bytes)),
+                             [](float value) { return std::isfinite(value); });
 }
 
 }  // namespace samebits

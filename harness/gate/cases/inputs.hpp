@@ -9,6 +9,9 @@
 
 namespace samebits {
 
+/// False for a pattern that holds NaNs or infinities on purpose.
+bool is_finite_pattern(std::string_view name);
+
 /// Throws BadInput for an unknown name. No element is made until it is read.
 InputPointer pattern_input(std::string_view name, DType dtype, const Shape& shape,
                            std::uint64_t seed);

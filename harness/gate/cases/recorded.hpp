@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <functional>
 
 #include "harness/gate/cases/case.hpp"
 #include "harness/gate/compare/outcome.hpp"
@@ -23,7 +23,7 @@ using RunCase = std::function<Outcome(const Case&)>;
 std::optional<std::string> contradiction(const Case& test, const Recording& recording,
                                          const RunCase& run, bool with_sums = true);
 
-/// The same for the scalar reference.
+/// contradiction() for the outcomes of the scalar reference.
 std::optional<std::string> contradiction_by_reference(const Case& test, const Recording& recording);
 
 /// How many of the call's elements the recorded values and the digest cover.

@@ -17,7 +17,7 @@
 namespace samebits {
 namespace {
 
-/// In the order of expansion: the last varies fastest.
+/// The axes of a sweep, in the order of expansion: the last varies fastest.
 enum Axis : std::size_t {
   ops,
   rules,
@@ -62,7 +62,7 @@ class Sweep {
     if (!chosen_caps.empty() && !refusal_) caps_.assign(chosen_caps.begin(), chosen_caps.end());
   }
 
-  /// Stops counting just past the limit.
+  /// The number of cases. Counting stops just past the limit, so the product cannot overflow.
   [[nodiscard]] std::size_t size() const {
     std::size_t product = 1;
     for (std::size_t axis = 0; axis < axis_keys.size(); ++axis) {
@@ -149,7 +149,8 @@ class Sweep {
     return test;
   }
 
-  /// Also resolves the slice, which needs the size of the output.
+  /// Throws BadInput if the case is refused or too large. Also resolves its slice, which needs the
+  /// size of the output.
   static void check_has_answer(Case& test, const std::optional<JsonNode>& slice) {
     check_state(test.state, *test.setting.rules);
     Generator generator(state_after_earlier_calls(test));

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <utility>
 
 #include "harness/core/error.hpp"
+#include "harness/core/interrupt.hpp"
 #include "harness/core/text.hpp"
+#include "harness/gate/cases/inputs.hpp"
 #include "harness/gate/user_kernels/launch.hpp"
 #include "harness/gate/user_kernels/lint.hpp"
 
@@ -61,10 +62,11 @@ class InvarianceCheck {
   [[nodiscard]] std::optional<Failure> run() const {
     if (auto failure = with_the_order()) return failure;
     if (test_.has_op()) return std::nullopt;  // the op itself says what each cap must give
-    if (is_all_nan(outcome_) && test_.user_kernel->pattern == "noise") {
-      return Failure{.problem =
-                         "all of its output is NaN, which shows nothing; give it other 'inputs', "
-                         "such as probabilities"};
+    if (const std::string& pattern = test_.user_kernel->pattern;
+        is_all_nan(outcome_) && is_finite_pattern(pattern)) {
+      return Failure{.problem = formatted(
+                         "all of its output is NaN, which shows nothing; give it other 'inputs'{}",
+                         pattern == "noise" ? ", such as probabilities" : "")};
     }
     if (auto failure = with_the_cap()) return failure;
     return with_the_batch();
@@ -116,20 +118,21 @@ class InvarianceCheck {
   [[nodiscard]] std::optional<Failure> with_the_batch() const {
     const std::uint64_t rows = kernel_.batch.empty() ? 0 : launch_.rows();
     if (rows < 2) return std::nullopt;
-    for (const std::uint64_t row : std::set{std::uint64_t{0}, rows / 2, rows - 1}) {
+    Outcome rows_alone = outcome_;
+    for (std::uint64_t row = 0; row < rows; ++row) {
+      throw_if_interrupted();
       const UserKernelLaunch launch = launch_.row_alone(row);
-      if (launch.shape() == launch_.shape()) break;  // this output is not by row
+      if (launch.shape() == launch_.shape()) return std::nullopt;  // this output has no batch axis
       const Outcome alone = rerun(launch, device_, formatted("for row {} alone", row));
-      Outcome batch = outcome_;
-      std::ranges::copy(alone.bytes, &batch.bytes[row * alone.bytes.size()]);
-      if (const auto mismatch = compare(batch, outcome_)) {
-        return mismatch_failure(
-            OddOneOut::kernel,
-            formatted("row {} has other bits alone than in a batch of {}", row, rows), "alone",
-            "batched", *mismatch);
-      }
+      std::ranges::copy(alone.bytes, &rows_alone.bytes[row * alone.bytes.size()]);
     }
-    return std::nullopt;
+    const auto mismatch = compare(rows_alone, outcome_);
+    if (!mismatch) return std::nullopt;
+    const std::uint64_t first_row = mismatch->first.at(0).index / (outcome_.window.count / rows);
+    return mismatch_failure(
+        OddOneOut::kernel,
+        formatted("row {} has other bits alone than in a batch of {}", first_row, rows), "alone",
+        "batched", *mismatch);
   }
 
   const Case& test_;

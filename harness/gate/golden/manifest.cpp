@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view signature = "samebits-goldens";
 constexpr std::size_t digits_in_name = 12;
 
-/// Takes one line apart, from the left.
+/// Reads the fields of one line of a manifest, from left to right.
 class Fields {
  public:
   explicit Fields(std::string_view line) : rest_(trimmed(line)) {}

@@ -96,7 +96,7 @@ class Exporter {
   std::set<std::string> inputs_;
 };
 
-/// uint16 in a file stands for bf16, where that is expected.
+/// The dtype to read a file as, if the file cannot say: raw bytes have none, and NumPy has no bf16.
 std::optional<DType> hint_for(DType dtype, const Path& file) {
   return dtype == DType::bf16 || file.extension() == ".bin" ? std::optional(dtype) : std::nullopt;
 }
@@ -137,7 +137,7 @@ Case exported_case(const JsonNode& node, const Path& folder) {
   return test;
 }
 
-/// A board may write null or false for a thing that did not happen.
+/// The reason under "failed" or "skipped". A board may write null or false there for no reason.
 std::optional<std::string> reason_under(const JsonNode& node, std::string_view key) {
   const std::optional<JsonNode> why = node.find(key);
   if (!why || why->is_null() || why->text() == "false") return std::nullopt;

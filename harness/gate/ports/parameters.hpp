@@ -1,3 +1,4 @@
+// A call's parameters in the plain types that ports receive.
 #pragma once
 
 #include <string_view>
@@ -11,7 +12,7 @@ namespace samebits {
 
 using ParameterValue = std::variant<std::int64_t, double, bool, Axes>;
 
-/// Those that are present, defaults included, in the order of the op's declaration.
+/// The parameters that have a value, given or by default, in the order of the op's declaration.
 std::vector<std::pair<std::string_view, ParameterValue>> parameters_of(const Call& call);
 
 }  // namespace samebits

@@ -19,7 +19,7 @@ constexpr std::size_t most_changes_shown = 3;
 
 using Group = std::map<Change::Kind, std::vector<const Change*>>;
 
-/// "op/rules/dtype"
+/// The first three segments of a key: "op/rules/dtype".
 std::string group_name(std::string_view key) {
   const std::vector<std::string_view> segments = split(key, '/');
   return printable(join(std::span(segments).first(3), "/"));

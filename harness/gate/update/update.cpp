@@ -78,8 +78,8 @@ class Updater {
     std::map<std::string_view, int> revisions;
     for (const Case& test : golden_cases_.cases) {
       if (!update_.review.fresh.contains(test.golden_key())) continue;
-      revisions.emplace(test.subject(),
-                        test.has_op() ? test.call.op->revision : test.user_kernel->kernel->revision);
+      revisions.emplace(test.subject(), test.has_op() ? test.call.op->revision
+                                                      : test.user_kernel->kernel->revision);
     }
 
     for (const auto& [name, revision] : revisions) {
@@ -92,7 +92,8 @@ class Updater {
     }
   }
 
-  /// Once a revision is on record it approves nothing more, so its changes go in together.
+  /// A revision approves changes only in the update that records it, so that update must cover
+  /// every answer that the revision changes.
   void require_no_change_left_out(std::string_view name, int revision) const {
     std::set<std::string> others;
     for (const auto& [key, answer] : manifest_.answers) {

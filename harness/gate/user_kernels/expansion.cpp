@@ -19,7 +19,8 @@ namespace {
 
 using KernelPointer = std::shared_ptr<const UserKernel>;
 
-/// A kernel is told of neither strides nor slices, and cannot be launched on nothing.
+/// Whether a user's kernel can run the case. It is given no strides and no slice, and a launch
+/// needs at least one element.
 bool suits_a_kernel(const Case& test) {
   if (why_not_for_ports(test) || !test.call.strides.empty()) return false;
   const Request request = request_for(test);
