@@ -31,12 +31,13 @@ class KernelDecoder {
     code.emplace_back().flow = Flow::exit;
 
     std::uint16_t straight_run = 0;
-    for (auto instruction = code.rbegin(); instruction != code.rend(); ++instruction) {
-      if (instruction->flow == Flow::branch)
-        instruction->offset = starts[static_cast<std::size_t>(instruction->offset)];
-      const bool is_plain = instruction->flow == Flow::compute && !instruction->guarded;
+    for (std::size_t i = code.size(); i-- > 0;) {
+      Instruction& instruction = code[i];
+      if (instruction.flow == Flow::branch)
+        instruction.offset = starts[static_cast<std::size_t>(instruction.offset)];
+      const bool is_plain = instruction.flow == Flow::compute && !instruction.guarded;
       // A count that wraps around to 0 only ends the run early.
-      instruction->straight_run = straight_run =
+      instruction.straight_run = straight_run =
           is_plain ? static_cast<std::uint16_t>(straight_run + 1) : 0;
     }
   }

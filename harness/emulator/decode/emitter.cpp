@@ -135,13 +135,13 @@ Slot Emitter::named(const std::string& name, bool wide) {
 Slot Emitter::variable_address(const std::string& name, bool wide) {
   std::vector<const Variable*> reached;
   try {
-    reached = variables_reached(module_, name);
+    if (!variables_.contains(name)) reached = variables_reached(module_, name);
   } catch (const NotModelled& problem) {
     refuse(problem.what());
   }
   if (!wide) refuse("the address of " + quote(name) + " needs 64 bits");
   for (const Variable* variable : reached) {
-    if (variables_.insert(variable).second) variable_bytes_ += variable->size;
+    if (variables_.insert(variable->name).second) variable_bytes_ += variable->size;
   }
   if (variable_bytes_ > max_global_bytes)
     refuse(formatted("a kernel may use {} bytes of its module's variables",

@@ -67,8 +67,8 @@ class Emitter {
   std::vector<std::optional<Slot>> slots_;   ///< by register number, once it is used
   std::size_t slot_count_ = 0;
   std::map<std::pair<std::uint64_t, bool>, Slot> constants_;
-  std::map<std::string, Slot> by_name_;  ///< special registers, and the addresses of variables
-  std::set<const Variable*> variables_;
+  std::map<std::string, Slot> by_name_;   ///< special registers, and the addresses of variables
+  std::set<std::string_view> variables_;  ///< those of the module that the kernel can reach
   std::size_t variable_bytes_ = 0;
 };
 

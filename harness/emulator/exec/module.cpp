@@ -118,8 +118,10 @@ Module::Symbol Module::variable(const std::string& name) {
   if (const auto known = variables.find(name); known != variables.end()) return known->second;
   std::vector<const Variable*> added = variables_reached(state_->ptx->contents_->module, name);
   std::erase_if(added, [&](const Variable* one) { return variables.contains(one->name); });
+  std::map<std::string, Symbol> placed;  // so that a failed allocation leaves none uninitialised
   for (const Variable* one : added)
-    variables.emplace(one->name, Symbol{state_->memory.allocate(one->size), one->size});
+    placed.emplace(one->name, Symbol{state_->memory.allocate(one->size), one->size});
+  variables.merge(placed);
   for (const Variable* one : added) state_->initialize(*one);
   return variables.at(name);
 }

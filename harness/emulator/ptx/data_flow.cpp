@@ -12,7 +12,7 @@ DataFlow::DataFlow(const Function& body)
     const Statement& statement = body.statements[i];
     const Effect effect = statement.opcode->row->effect;
     const bool branches = effect == Effect::branches;
-    if (statement.guard || !(branches || effect == Effect::returns)) next_[i].push_back(i + 1);
+    if (statement.guard || (!branches && effect != Effect::returns)) next_[i].push_back(i + 1);
     for (const Operand& operand : statement.operands) {
       const bool is_result = &operand == statement.operands.data() &&
                              operand.kind != Operand::Kind::address &&

@@ -62,7 +62,11 @@ template <class Loop>
 }
 
 template <class Loop>
+#ifdef __clang__
+[[gnu::flatten, gnu::target("avx512f,avx512dq,avx512bw,avx512vl,fma")]]
+#else
 [[gnu::flatten, gnu::target("avx512f,avx512dq,avx512bw,avx512vl,fma,prefer-vector-width=512")]]
+#endif
 void run_with_avx512(Warp& warp, const Instruction& instruction) {
   Loop::run(warp, instruction);
 }
