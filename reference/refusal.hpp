@@ -1,3 +1,4 @@
+// How the reference refuses a call that has no right answer.
 #pragma once
 
 #include <stdexcept>

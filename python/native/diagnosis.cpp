@@ -11,9 +11,10 @@ namespace {
 
 Belief make_belief(const Call& call, std::string_view rules, std::uint64_t seed,
                    std::uint64_t offset, std::uint64_t last_offset, bool names_dtype,
-                   bool names_shape) {
-  const Belief belief{call,        &parse_rules(rules), {seed, offset},
-                      last_offset, names_dtype,         names_shape};
+                   bool names_shape, const std::function<void(std::string)>& warn) {
+  Belief belief{call, &parse_rules(rules), {seed, offset}, last_offset, names_dtype, names_shape};
+  if (warn)
+    belief.warn_about_rules = [warn](const std::string& text) { warn(with_keywords(text)); };
   check_belief(belief);
   check_state(belief.state, *belief.rules);
   return belief;
@@ -82,7 +83,8 @@ void bind_diagnosis(nb::module_& module) {
   module.def("tensors_in_file", tensors_in_file, nb::arg(), nb::arg().none(), WithoutGil());
 
   const nb::class_<Belief> belief(module, "Belief");
-  module.def("make_belief", make_belief);
+  module.def("make_belief", make_belief, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg(), nb::arg().none());
   module.def("diff", diff, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
   module.def("identify_tensor", identify_tensor, WithoutGil());
   module.def("identify_file", identify_file, WithoutGil());

@@ -11,7 +11,16 @@ import numpy as np
 
 from samebits import _native
 from samebits._arrays import DTypeLike, TensorLike, dtype_name, is_tensor, native_tensor, to_numpy
-from samebits._calls import ShapeLike, Value, native_call, rules_of, seed_of, unsigned, value_text
+from samebits._calls import (
+    ShapeLike,
+    Value,
+    native_call,
+    rules_of,
+    seed_of,
+    unsigned,
+    value_text,
+    warn,
+)
 from samebits._leaves import Text, leaf_to_numpy, leaves
 
 # A tensor; any object that holds some, such as a state_dict, a dataclass or an nn.Module; or a
@@ -88,7 +97,7 @@ def _belief(
     params: Mapping[str, Value],
     dtype: DTypeLike,
     shape: ShapeLike | None,
-    rules: str,
+    rules: str | None,
     state: tuple[int, int],
     max_offset: int,
     *,
@@ -100,7 +109,10 @@ def _belief(
         unsigned("the offset", state[1]),
         unsigned("max_offset", max_offset),
     )
-    return _native.make_belief(call, rules, *numbers, names_dtype, shape is not None)
+    named, on_newer_release = ("torch", warn) if rules is None else (rules_of(rules), None)
+    return _native.make_belief(
+        call, named, *numbers, names_dtype, shape is not None, on_newer_release
+    )
 
 
 def diff(
@@ -111,7 +123,7 @@ def diff(
     seed: int | None = None,
     offset: int = 0,
     max_offset: int = 10**6,
-    rules: str = "torch",
+    rules: str | None = None,
     dtype: DTypeLike = None,
     shape: ShapeLike | None = None,
     all_values: bool = False,
@@ -130,7 +142,7 @@ def diff(
         raise TypeError(f"{', '.join(params) or 'an explanation'} needs both op and seed")
     belief = None
     if op is not None and seed is not None:
-        belief = _belief(op, params, dtype, shape, rules_of(rules), (seed, offset), max_offset)
+        belief = _belief(op, params, dtype, shape, rules, (seed, offset), max_offset)
     sides = _side("the left", left, dtype, right), _side("the right", right, dtype, left)
     text, document = _native.diff(*sides, belief, all_values)
     found = json.loads(document)
@@ -186,7 +198,7 @@ def identify(
     dtype: DTypeLike = None,
     offset: int = 0,
     max_offset: int = 0,
-    rules: str = "torch",
+    rules: str | None = None,
     **params: Value,
 ) -> Identification:
     """Finds the GPUs that draw a tensor, or one of that shape with these first or last values.
@@ -203,7 +215,7 @@ def identify(
         params,
         dtype,
         shape,
-        rules_of(rules),
+        rules,
         (seed, offset),
         max_offset,
         names_dtype=dtype is not None,

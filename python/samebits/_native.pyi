@@ -72,6 +72,7 @@ def make_belief(
     last_offset: int,
     names_dtype: bool,
     names_shape: bool,
+    warn: Callable[[str], None] | None,
     /,
 ) -> Belief: ...
 def diff(left: Tensors, right: Tensors, belief: Belief | None, all_values: bool, /) -> _Report: ...

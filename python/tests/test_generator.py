@@ -313,6 +313,20 @@ def test_without_rules_a_call_that_a_newer_release_changes_warns():
     assert generator.offset == 0
 
 
+def test_without_rules_diff_and_identify_warn_too():
+    old, new = (Generator(1, rules=rules).exponential(64) for rules in ("2.14", "2.16"))
+    with pytest.warns(UserWarning, match="torch-2.16 gives other bits.*rules=") as caught:
+        assert not samebits.identify("exponential", new, seed=1).caps
+    assert [warning.filename for warning in caught] == [__file__]
+    with pytest.warns(UserWarning, match="torch-2.16 gives other bits"):
+        assert samebits.diff(old, new, op="exponential", seed=1).cause == "rules"
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert samebits.identify("exponential", old, seed=1, rules="torch").caps
+        with pytest.raises(UserWarning):
+            samebits.identify("exponential", old, seed=1)
+
+
 BIG = np.linspace(0.1, 0.9, 2048, dtype=np.float32).reshape(32, 64)
 
 

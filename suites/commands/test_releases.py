@@ -128,6 +128,27 @@ def test_replay_warns_once_and_names_the_call():
     assert run("replay", "named.json").stderr == ""
 
 
+def test_diff_and_identify_warn_about_the_call_that_the_tensor_shows():
+    for dtype, warns in (("f32", True), ("f64", False)):
+        for rules in ("2.14", "2.16"):
+            call = ["--dtype", dtype, "--shape", 64, "--seed", 3, "--as", rules]
+            run("gen", "exponential", *call, "-o", f"{rules}.npy")
+        for line in (
+            "identify exponential --seed 3 --input 2.16.npy",
+            "diff 2.14.npy 2.16.npy --op exponential --seed 3",
+        ):
+            done = run(*line.split(), status=int(warns))
+            assert done.stderr.count("torch-2.16 gives other bits") == int(warns)
+            assert run(*line.split(), "--as", "torch", status=int(warns)).stderr == ""
+
+
+def test_diff_blames_the_release():
+    for rules in ("2.14", "2.16"):
+        run("gen", "exponential", "--shape", 64, "--as", rules, "-o", f"{rules}.npy")
+    line = "diff 2.14.npy 2.16.npy --op exponential --seed 0"
+    assert report(*line.split(), status=1)["cause"] == "rules"
+
+
 def test_small_gpus_are_not_claimed_to_agree():
     assert "on every known GPU" in run("gen", "rand", "--shape", 15360).stdout
     assert "with a cap of 112 or more" in run("gen", "rand", "--shape", 15361).stdout

@@ -26,6 +26,15 @@ TEST_CASE("A buffer is held to the reference, bit for bit") {
   CHECK_SAYS(mismatch_of(expected, bits_of(wrong)), "signed-zero");
 }
 
+TEST_CASE("A mismatch under the default rules names a newer release that changes the call") {
+  const auto mismatch_under = [](const char* rules) {
+    return mismatch_of(Expected::reference({.op = "exponential", .shape = {1}, .rules = rules}),
+                       bits_of(std::array{1.0F}));
+  };
+  CHECK_SAYS(mismatch_under("torch"), "torch-2.16 gives other bits");
+  CHECK(mismatch_under("torch-2.16").find("gives other bits") == std::string::npos);
+}
+
 TEST_CASE("A buffer must have the size of the answer, and elements that can hold it") {
   const Expected expected =
       Expected::reference({.op = "arange", .params = {{"end", 2}}, .dtype = "i32"});

@@ -124,6 +124,15 @@ std::string slice_note(const OpenAxis& axis, std::uint64_t length) {
                    axis.stride == 1 ? "elements" : "rows", first, first + length - 1);
 }
 
+Identification fit_evidence(const Belief& belief, const Evidence& evidence, bool searches_offsets) {
+  Identification found{.fits = find_fits(belief, evidence, searches_offsets)};
+  const std::uint64_t offsets =
+      searches_offsets ? offset_count(*belief.rules, belief.last_offset) : 1;
+  found.chance_fits =
+      ChanceModel(belief.call, *belief.rules).expected_fits(evidence, offsets, found.fits);
+  return found;
+}
+
 }  // namespace
 
 DType dtype_shown(const PastedValues& pasted, const Op& op) {
@@ -142,12 +151,8 @@ Evidence file_evidence(Belief& belief, const std::string& name) {
 }
 
 Identification identify(const Belief& belief, const Evidence& evidence, bool searches_offsets) {
-  Identification found{.fits = find_fits(belief, evidence, searches_offsets)};
-  const std::uint64_t offsets =
-      searches_offsets ? offset_count(*belief.rules, belief.last_offset) : 1;
-  found.chance_fits =
-      ChanceModel(belief.call, *belief.rules).expected_fits(evidence, offsets, found.fits);
-  return found;
+  check_newer_releases(belief);
+  return fit_evidence(belief, evidence, searches_offsets);
 }
 
 Identification identify(const Belief& belief, const PastedValues& pasted, bool searches_offsets) {
@@ -162,7 +167,7 @@ Identification identify(const Belief& belief, const PastedValues& pasted, bool s
   Identification found = identify(belief, seen.with(seen.far_side), searches_offsets);
   if (const std::optional<OpenAxis> axis = seen.axis; axis && found.fits.empty()) {
     if (const auto length = fit_as_slice(belief, *axis, seen, searches_offsets)) {
-      found = identify(belief, seen.with(seen.far_side), searches_offsets);
+      found = fit_evidence(belief, seen.with(seen.far_side), searches_offsets);
       seen.notes.push_back(slice_note(*axis, *length));
     } else {
       seen.notes.emplace_back(

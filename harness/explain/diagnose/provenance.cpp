@@ -4,7 +4,9 @@
 
 #include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/planning.hpp"
+#include "harness/compute/predict/newer_releases.hpp"
 #include "harness/core/error.hpp"
+#include "harness/core/gpus.hpp"
 
 namespace samebits {
 namespace {
@@ -82,6 +84,13 @@ void check_belief(const Belief& belief) {
     throw BadInput("the value of --max-offset may be at most 2^36");
 }
 
+void check_newer_releases(const Belief& belief) {
+  if (!belief.warn_about_rules) return;
+  if (const auto warning =
+          newer_release_warning(belief.call, {belief.rules, assumed_cap}, belief.state))
+    belief.warn_about_rules(*warning);
+}
+
 Belief fitted_to(Belief belief, const Input& tensor) {
   Call& call = belief.call;
   const bool has_that_dtype = std::ranges::count(call.op->dtypes(*belief.rules), tensor.dtype) > 0;
@@ -102,6 +111,7 @@ Belief fitted_to(Belief belief, const Input& tensor) {
 
 Explanation explain(const Belief& belief, const InputPointer& left, const InputPointer& right) {
   check_state(belief.state, *belief.rules);
+  check_newer_releases(belief);
   const std::vector<const Rules*> kinds = candidate_rules(belief);
   const std::array evidence{Evidence::of_tensor(left), Evidence::of_tensor(right)};
   Explanation explanation{

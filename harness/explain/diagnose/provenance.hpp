@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,7 +20,13 @@ struct Belief {
   std::uint64_t last_offset = 0;  ///< how far to search
   bool names_dtype = false;       ///< otherwise the call's is only a default
   bool names_shape = false;
+
+  /// Set if the user named no rules. It is told when a newer release changes the completed call.
+  std::function<void(const std::string& warning)> warn_about_rules;
 };
+
+/// Calls `belief.warn_about_rules`, if it is set and there is reason to.
+void check_newer_releases(const Belief& belief);
 
 /// Throws BadInput for an op that draws nothing, or a search that would go too far.
 void check_belief(const Belief& belief);

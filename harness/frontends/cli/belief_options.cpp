@@ -6,7 +6,7 @@
 namespace samebits::cli {
 
 Option declare_belief(Command& command, BeliefOptions& options) {
-  command.option("--as", "RULES", options.rules, "Default: torch");
+  command.option("--as", "RULES", options.rules, "Default: torch, which is 2.14");
   command.option("--offset", "O", options.offset, "In 32-bit words (default: 0)");
   return command.option("--seed", "S", options.seed, "The seed that the program set");
 }
@@ -20,11 +20,12 @@ Belief parse_belief(const BeliefOptions& options, const Words& assignments) {
   Belief belief{.call = {.op = &op,
                          .dtype = named_dtype(options).value_or(DType::f32),
                          .shape = parse_shape(options.shape.value_or(""))},
-                .rules = &rules_with_warning(options.rules),
+                .rules = &rules_with_warning(options.rules.value_or("torch")),
                 .state = {parse_seed(options.seed.value_or("0")),
                           parse_unsigned("the offset", options.offset)},
                 .last_offset = parse_unsigned("--max-offset", options.max_offset.value_or("1e6")),
                 .names_shape = options.shape.has_value()};
+  if (!options.rules) belief.warn_about_rules = warn;
   check_belief(belief);
   belief.call.arguments = {op.parameters, parse_assignments(assignments)};
   return belief;

@@ -10,7 +10,7 @@ namespace samebits::cli {
 struct BeliefOptions {
   Word op;
   Word dtype;
-  std::string rules = "torch";
+  Word rules;
   Word seed;
   std::string offset = "0";
   Word max_offset;
