@@ -39,7 +39,7 @@ class GroupReader {
     rest_.remove_prefix(name + 1);
     Printed list;
     // The end of the text closes every bracket, because a paste may be cut short.
-    while (skip_separators(), !rest_.empty() && !rest_.starts_with(closer)) {
+    for (skip_separators(); !rest_.empty() && !rest_.starts_with(closer); skip_separators()) {
       if (rest_.starts_with(']') || rest_.starts_with(')'))
         throw BadInput("the brackets of the printed tensor do not pair up, at {}", quote(rest_));
       if (name == 0 || !skip_keyword_argument()) list.items.push_back(read_item(depth + 1));

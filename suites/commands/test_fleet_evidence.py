@@ -91,6 +91,15 @@ def test_a_report_among_the_records_can_be_written_again(ok, fleet):
         fleet(OUT, "--html", OUT / "f.html", "--junit", OUT / "f.xml")
 
 
+def test_what_a_baseline_could_not_give_is_named(ok, fleet):
+    save(OUT, as_gpu(ok, "n1"))
+    save(Path("before"), as_gpu(ok, "n1"))
+    for name in ("cut.json", "quiet.log"):
+        Path("before", name).write_text("x")
+    found = unused(fleet(OUT, "--baseline", "before"))
+    assert set(found) == {"before/cut.json", "before/quiet.log"}
+
+
 def test_a_named_log_must_hold_a_record(ok, fleet):
     save(OUT, as_gpu(ok, "n1"))
     Path("n2.log").write_text("samebits: error while loading shared libraries\n")

@@ -90,11 +90,12 @@ def printed(state):
         (printed(PADDING + TORCH_16), "torch-816"),
         ("\n".join("[rank0]: " + line for line in printed(TORCH_16).splitlines()), "torch-16"),
         (f"{{'cuda': {printed(TORCH_16)}}}", "torch-16"),
+        (f'[rank0]:{{"cuda": {printed(TORCH_16)}}}', "torch-16"),
         (str(list(TORCH_16)), "torch-16"),
         (" ".join(map(str, TORCH_16)), "torch-16"),
         (f"0 {SEED} {2**40} 0x55f2d1d34f60 1 2 3", "paddle"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_printed_state_is_read(text, name, encoding):

@@ -88,6 +88,10 @@ std::optional<TensorFile> as_checkpoint(const Path& path, const Region& file) {
   try {
     return parse_tensor_file(file, path);
   } catch (const BadInput& error) {
+    // Text whose ninth character is a brace looks like the start of a safetensors file.
+    if (const std::string head = file.head(9);
+        head.ends_with('{') && head.find('\0') == std::string::npos)
+      return std::nullopt;
     if (has_state_size(file.size()) && !is_cut_container(file)) return std::nullopt;
     throw BadInput("{}: {}", printable(path.native()), error.what());
   }

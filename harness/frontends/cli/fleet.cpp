@@ -59,7 +59,7 @@ Result fleet(const FleetOptions& options) {
   FleetFindings findings{.fleet = merge_fleet(collect_records(paths), policy)};
   const Fleet& merged = findings.fleet;
   if (options.baseline)
-    findings.changes = changes_since(*options.baseline, merged, policy.allow_emulated);
+    findings.changes = changes_since(*options.baseline, findings.fleet, policy.allow_emulated);
   if (options.junit) write_file(*options.junit, junit_xml(fleet_junit(merged)));
   if (options.html) write_file(*options.html, fleet_html(findings));
 

@@ -1,6 +1,7 @@
 #include "harness/hardware/fleet/baseline.hpp"
 
 #include <map>
+#include <utility>
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
@@ -17,7 +18,7 @@ std::vector<FieldChange> changed_fields(const AuditRecord& before, const AuditRe
                                   {"suite_digest", before.suite, after.suite},
                                   {"cap", cap(before), cap(after)},
                                   {"host", before.host, after.host}};
-  // A record of an error may not know them all.
+  // The record of an audit that failed may lack some of these fields.
   std::erase_if(fields, [](const FieldChange& field) {
     return field.before == field.after || field.before.empty() || field.after.empty();
   });
@@ -26,10 +27,15 @@ std::vector<FieldChange> changed_fields(const AuditRecord& before, const AuditRe
 
 }  // namespace
 
-std::vector<DeviceChange> changes_since(const Path& baseline, const Fleet& fleet,
-                                        bool allow_emulated) {
-  const Fleet earlier =
-      merge_fleet(collect_records({&baseline, 1}), {.allow_emulated = allow_emulated});
+std::vector<DeviceChange> changes_since(const Path& baseline, Fleet& fleet, bool allow_emulated) {
+  Collection collection = collect_records({&baseline, 1});
+  for (const auto& [source, reason] : collection.unused)
+    fleet.unused.push_back({source, "in the baseline: " + reason});
+  for (const Collected& found : collection.records) {
+    if (!found.damage.empty())
+      fleet.unused.push_back({found.source, "in the baseline: " + found.damage});
+  }
+  const Fleet earlier = merge_fleet(std::move(collection), {.allow_emulated = allow_emulated});
   if (!earlier.checked_something()) {
     throw BadInput("the baseline {} has no audit record that counts", quote_path(baseline));
   }

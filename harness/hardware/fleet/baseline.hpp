@@ -26,8 +26,7 @@ struct DeviceChange {
 };
 
 /// GPUs are matched by UUID. The earlier records may be of any age and any suite. Throws BadInput
-/// if there is none that counts.
-std::vector<DeviceChange> changes_since(const Path& baseline, const Fleet& fleet,
-                                        bool allow_emulated);
+/// if none of them counts. Sources in the baseline that gave no record are added to `fleet.unused`.
+std::vector<DeviceChange> changes_since(const Path& baseline, Fleet& fleet, bool allow_emulated);
 
 }  // namespace samebits
