@@ -236,7 +236,7 @@ def test_a_release_from_the_future_gets_a_warning():
     with pytest.warns(UserWarning, match="not a CUDA build"):
         Generator(rules="2.9.1+rocm6.4")
     with pytest.warns(UserWarning, match="newer than any release") as caught:
-        assert Generator(rules="9.1.0+cu200").rules == Generator().rules
+        assert Generator(rules="9.1.0+cu200").rules == Generator(rules="torch-latest").rules
     assert caught[0].filename == __file__
 
 

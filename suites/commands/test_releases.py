@@ -77,6 +77,9 @@ def test_2_16_rounds_an_f64_to_f16_once():
     for rules, wanted in (("2.15", 1), ("2.16", 1 + 2**-10)):
         run("replay", "program.json", "--as", rules, "-o", rules)
         assert np.load(f"{rules}/1-max.npy") == wanted
+    assert "call 1: no rules were named" in run("replay", "program.json").stderr
+    Path("program.json").write_text(json.dumps([{**source, "start": 1}, reader]))
+    assert run("replay", "program.json").stderr == ""
 
 
 def test_2_15_refuses_an_infinite_step():

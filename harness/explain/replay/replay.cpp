@@ -58,6 +58,21 @@ Call resolved_call(const ProgramCall& source, const std::vector<Step>& steps, co
   return make_call(call);
 }
 
+/// Whether the latest release, which rounds an f64 to 16 bits only once, can give the step another
+/// input. A tensor that is too large to compare cheaply counts as changed.
+bool latest_rounds_input_otherwise(const Step& step, const std::vector<Step>& steps) {
+  constexpr std::uint64_t max_compared_elements = 1 << 20;
+  if (!step.source.reads) return false;
+  const InputPointer input = step.prediction.call().only_input();
+  if (steps[*step.source.reads].prediction.plan().dtype() != DType::f64 ||
+      size_of(input->dtype) != 2)
+    return false;
+  const Window all = input->whole();
+  return all.count > max_compared_elements ||
+         input->read(all) !=
+             resolved_call(step.source, steps, latest_torch).only_input()->read(all);
+}
+
 /// A larger cap never gives a larger increment, so the two extremes decide for all GPUs.
 void add_gpu_dependence(Step& step, std::size_t index, Rank& rank) {
   const Prediction& prediction = step.prediction;
@@ -172,6 +187,12 @@ std::optional<std::string> newer_release_warning(const Replay& replay) {
     if (const auto warning =
             newer_release_warning(prediction.call(), prediction.setting(), prediction.before()))
       return formatted("call {}: {}", index, *warning);
+    if (latest_rounds_input_otherwise(replay.steps[index], replay.steps)) {
+      return formatted(
+          "call {}: no rules were named, so its f64 input is rounded as in {}, but {} may give "
+          "other bits; --as chooses the release",
+          index, default_torch.name, latest_torch.name);
+    }
   }
   return std::nullopt;
 }
