@@ -68,7 +68,10 @@ def test_the_report_is_the_commands(command):
 
 
 def test_categories_are_explained_given_the_shape_of_their_weights():
-    left, right = (Generator(seed).multinomial(np.ones((4, 50), "f4"), 3) for seed in (1, 2))
+    left, right = (
+        Generator(seed, rules="torch-2.14").multinomial(np.ones((4, 50), "f4"), 3)
+        for seed in (1, 2)
+    )
     call = {"seed": 1, "shape": (4, 50), "samples": 3}
     assert diff(left, right, op="multinomial", **call).cause == "seed"
     assert identify("multinomial", left, **call).caps

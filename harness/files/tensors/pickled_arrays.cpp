@@ -42,9 +42,9 @@ std::string long_integer_text(const Region& stored) {
   std::string digits;
   do {
     unsigned rest = 0;
-    for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte) {
-      rest = (rest << 8) | std::to_integer<unsigned>(*byte);
-      *byte = static_cast<std::byte>(rest / 10);
+    for (std::size_t i = bytes.size(); i-- > 0;) {
+      rest = (rest << 8) | std::to_integer<unsigned>(bytes[i]);
+      bytes[i] = static_cast<std::byte>(rest / 10);
       rest %= 10;
     }
     digits += static_cast<char>('0' + rest);
