@@ -66,7 +66,7 @@ std::vector<std::string_view> words_in(std::string_view text) {
 
 bool is_value(std::string_view word) {
   if (word == ellipsis || lowercase(word) == "true" || lowercase(word) == "false") return true;
-  const std::string_view digits = without_sign(word);
+  const std::string digits(without_sign(word));
   const char* const end = digits.data() + digits.size();
   double value = 0;
   const auto [stop, error] = std::from_chars(digits.data(), end, value);

@@ -74,6 +74,12 @@ def test_values_at_indices_may_have_any_brackets():
     assert report(*call, "--indices", "0,5", status=1)["caps"] == []
 
 
+def test_a_list_beside_a_scalar_is_of_the_flattened_matrix():
+    call = ["identify", "randn", "--seed", 1, "--shape", "600,1000", "--tail"]
+    assert report(*call, "tensor([0.3307, 0.0057]) tensor(-0.7437)")["caps"] == [864]
+    report(*call, "tensor([0.3307, 0.0057]) tensor(9.9)", status=1)
+
+
 def test_a_printed_slice_is_found():
     call = ["randn", "--seed", 42, "--shape", "90,70"]
     values = tensor(*call, "--cap", 3)

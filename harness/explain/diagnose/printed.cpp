@@ -111,7 +111,10 @@ PlacedValues parse_printed(std::string_view text, const Shape& shape, Anchor anc
         formatted("The {} printed lists are taken to follow one another.", grouped(lists)));
 
   Printed list{.items = std::move(printout.items)};
-  if (list.items.size() == 1) list = concatenated(std::move(list));
+  // A lone list needs no brackets around it, and lists beside bare numbers cannot be rows.
+  const bool has_bare_number = std::ranges::any_of(
+      list.items, [](const Printed& item) { return !item.is_list() && !item.is_ellipsis(); });
+  if (list.items.size() == 1 || has_bare_number) list = concatenated(std::move(list));
   while (list.depth() > std::max<std::size_t>(shape.size(), 1))
     list = concatenated(std::move(list));
 
