@@ -108,7 +108,10 @@ const Gpu& parse_gpu(std::string_view name) {
     }
     if (completes(known, typed)) completions.push_back(&gpu);
   }
-  if (const auto& choices = sizes.empty() ? completions : sizes; choices.size() > 1) {
+  // With a memory size that none of its namesakes has, it is another card, such as a laptop's.
+  const bool is_another_card = !sizes.empty() && !typed.memory.empty();
+  if (const auto& choices = sizes.empty() ? completions : sizes;
+      choices.size() > 1 && !is_another_card) {
     throw BadInput("{} is ambiguous. Choose from: {}", quote(name),
                    join(choices, ", ", [](const Gpu* gpu) {
                      return formatted("{} (cap {})", gpu->name, gpu->cap());

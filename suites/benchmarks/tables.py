@@ -109,7 +109,7 @@ def races(runs):
         yield race(f"`emulator` {op}", rate("emulator", op), *peer)
     for op in SAMPLERS:
         seconds, peak = cost_of_gen(op, 2**30)
-        work = f"`gen {op} -o -`, 2^30 elements in {peak:.0f} MiB"
+        work = f"`gen {op} -o -`, 2^30 elements, peak memory {peak:.0f} MiB"
         yield race(work, 2**30 / seconds, f"`simd` {op}", rate("simd", op))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from suites.support.harness import ROOT, junit, report, run
+from suites.support.harness import ROOT, junit, on_test_driver, report, run
 
 
 def write_suite(path, *sweeps):
@@ -123,3 +123,23 @@ def test_a_suite_that_is_listed_by_its_bare_name_is_adopted_when_it_adds_a_golde
     suite.write_text(original)
     assert not update(suite)["kept_orphans"]
     run("golden", "verify", "--suite", suite, "--golden", "goldens")
+
+
+def test_a_piped_suite_never_removes_the_goldens_of_another():
+    flags = ["golden", "update", "--suite", "/dev/stdin", "--golden", "goldens"]
+    for op in ("uniform", "normal"):
+        suite = {"sweeps": [{"ops": [op], "shapes": [4], "caps": [1]}]}
+        assert report(*flags, input=json.dumps(suite))["removed"] == []
+
+
+def test_other_commands_need_evidence_too():
+    np.save("empty.npy", np.zeros(0, np.float32))
+    run("identify", "rand", "--seed=1", "--input=empty.npy", status=3)
+    write_suite("suite.json", {"ops": ["uniform"], "shapes": [0]})
+    run("audit", "uniform", "--suite=suite.json", "--emulate=t4", "--out=-", status=3)
+    assert "'tpyo*'" in run("isa", "cvt.*", "tpyo*", env=on_test_driver(), status=3).stderr
+
+
+def test_a_result_that_small_gpus_would_not_give_says_so():
+    assert report("gen", "rand", "--shape=20000")["least_cap"] == 112
+    assert report("gen", "rand", "--shape=200")["least_cap"] is None

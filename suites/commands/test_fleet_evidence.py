@@ -208,7 +208,9 @@ def test_an_audit_that_is_killed_while_it_lists_the_gpus_fails_the_fleet(suite, 
     audit = ["audit", "--out", OUT, "--host", "n1", *suite]
     run(*audit, env=on_test_driver())
     run(*audit, "--memory", 1, env=on_test_driver(), status=2)
-    fleet(OUT, "--allow-emulated")
+    (problem,) = fleet(OUT, "--allow-emulated", status=1)["devices"][0]["problems"]
+    assert problem.startswith("the audit could not start")
+    run(*audit, env=on_test_driver())
 
     hanging = on_test_driver(gpus="t4:hang-at-start")
     kill_audit_once(lambda records: len(records) == 2, *suite, env=hanging)
@@ -217,3 +219,23 @@ def test_an_audit_that_is_killed_while_it_lists_the_gpus_fails_the_fleet(suite, 
     assert problem.startswith("unfinished")
     run(*audit, env=on_test_driver())
     fleet(OUT, "--allow-emulated")
+
+
+def test_an_audit_of_one_gpu_does_not_clear_a_killed_audit_of_the_others(suite, fleet):
+    audit = ["audit", "--out", OUT, "--host", "n1", *suite]
+    two = on_test_driver(gpus="t4,t4")
+    first, _ = (device["uuid"] for device in report(*audit, env=two)["devices"])
+    hanging = on_test_driver(gpus="t4:hang-at-start,t4:hang-at-start")
+    kill_audit_once(lambda records: len(records) == 3, *suite, env=hanging)
+    run(*audit, "--devices", first, env=two)
+    counts = fleet(OUT, "--allow-emulated", status=1)["counts"]
+    assert (counts["ok"], counts["error"]) == (1, 1)
+
+
+def test_an_error_record_in_a_job_log_counts_until_its_host_reports_again(suite, fleet):
+    run("audit", "--out", OUT, "--host", "n1", *suite, env=on_test_driver())
+    (failed,) = audit_lines("--host", "n2", *suite, status=3)
+    (OUT / "slurm-1.out").write_text(json.dumps({**failed, "started": hours_ago(1)}))
+    assert fleet(OUT, "--allow-emulated", status=1)["counts"]["error"] == 1
+    run("audit", "--out", OUT, "--host", "n2", *suite, "--emulate", "t4")
+    assert fleet(OUT, "--allow-emulated")["counts"]["ok"] == 2

@@ -116,3 +116,15 @@ def test_a_hangup_leaves_no_partial_file():
         process.send_signal(signal.SIGHUP)
     assert process.returncode == 3
     assert list(Path("out").iterdir()) == []
+
+
+def test_an_export_does_not_replace_its_own_suite():
+    Path("cases.json").write_text(json.dumps(SUITE))
+    assert "never touched" in refusal("cases", "export", ".", "--suite", "cases.json")
+    assert json.loads(Path("cases.json").read_text()) == SUITE
+
+
+def test_two_identical_replays_get_two_folders():
+    Path("program.json").write_text('[{"op": "rand", "shape": [4]}]')
+    run("replay", "program.json", "--as=torch,2.14", "-o", "out")
+    assert len(list(Path("out").glob("*/*.npy"))) == 2

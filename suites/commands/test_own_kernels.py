@@ -396,6 +396,22 @@ def test_lint_gives_each_finding_its_line_and_a_fix(faults):
     assert all(finding["instruction"] in lines[finding["line"] - 1] for finding in findings)
 
 
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "multimem.red.relaxed.sys.global.add.f32 [%rd], %f;",
+        "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32 [%rd], [%rd], 16;",
+    ],
+)
+def test_lint_finds_float_reductions_that_the_emulator_cannot_run(statement):
+    Path("sum.ptx").write_text(
+        ".version 9.0\n.target sm_90\n.address_size 64\n"
+        f".visible .entry sum() {{ .reg .f32 %f; .reg .b64 %rd; {statement} ret; }}"
+    )
+    (finding,) = report("lint", "sum.ptx", status=1)["findings"]
+    assert finding["rule"] == "float-atomic"
+
+
 def test_lint_passes_notes_and_names_bad_input():
     Path("notes.cu").write_text("__global__ void k(float* x) { *x = FUNCTION(*x); }")
     assert "0 errors, 1 note" in run("lint", "notes.cu", "--", "-DFUNCTION=__sinf").stdout

@@ -61,3 +61,9 @@ def test_paddles_pickled_state_unconfirmed():
     (found,) = report("state", "show", "rng.pdparams")["states"]
     assert (found["path"], found["format"]) == ("rng.pdparams:cuda/0", "paddle")
     assert (found["device"], found["seed"], found["offset"]) == (1, 2**62 + 5, 265)
+
+
+def test_states_under_different_keys_are_still_compared():
+    ranks = [save("r0", rng_rank0=(42, 8)), save("r1", rng_rank1=(42, 8))]
+    (group,) = report("state", "compare", *ranks, status=1)["shared_streams"]
+    assert paths(group) == ["r0:rng_rank0", "r1:rng_rank1"]

@@ -137,7 +137,7 @@ TEST_CASE("GPUs are found by what nvidia-smi and people call them") {
   CHECK_FAILS(BadInput, parse_gpu("NVIDIA GeForce RTX 3080"),
               "rtx-3080-10gb (cap 408), rtx-3080-12gb (cap 420)");
   // Each is close to the name of a known GPU with another number of SMs.
-  for (const char* name : {"NVIDIA RTX A5000 Laptop GPU", "NVIDIA A10M", "p1000",
+  for (const char* name : {"NVIDIA RTX A5000 Laptop GPU", "RTX 3080 16GB", "NVIDIA A10M", "p1000",
                            "NVIDIA H100 PCIe MIG 1g.10gb", ""}) {
     CHECK_FAILS(BadInput, parse_gpu(name),
                 "`samebits list gpus` shows the known ones. For any other, give --cap");

@@ -10,6 +10,13 @@
 namespace samebits {
 namespace {
 
+/// Whether no cap was named, and a known GPU below the assumed cap would give other bits.
+bool differs_on_small_gpus(const Prediction& prediction) {
+  return !prediction.cap() &&
+         plan_call(prediction.call(), {&prediction.rules(), smallest_known_cap()})
+             ->depends_on_cap();
+}
+
 constexpr std::uint64_t shown_at_each_end = 4;
 
 std::vector<std::string> values_of(std::span<const std::byte> bytes, DType dtype, Window window) {
@@ -35,7 +42,7 @@ std::string call_text(const Prediction& prediction) {
   text += formatted(" as {}", prediction.rules().name);
   if (!call.op->draws) return text;
   if (const auto cap = prediction.cap()) return text + formatted(", cap {}", *cap);
-  if (plan_call(call, {&prediction.rules(), smallest_known_cap()})->depends_on_cap())
+  if (differs_on_small_gpus(prediction))
     return text + formatted(", the same on every GPU with a cap of {} or more", assumed_cap);
   return text + ", the same on every known GPU";
 }
@@ -80,6 +87,7 @@ Report prediction_report(const Prediction& prediction, const Ends& ends,
           {"op", prediction.call().op->name},
           {"rules", prediction.rules().name},
           {"cap", prediction.cap()},
+          {"least_cap", differs_on_small_gpus(prediction) ? Json(assumed_cap) : Json()},
           {"backend", prediction.backend().name()},
           {"hardware", prediction.backend().is_hardware()},
           {"dtype", name_of(plan.dtype())},

@@ -101,7 +101,9 @@ void add_sites_of_body(const Function& body, std::vector<LintSite>& sites) {
     if (fusable.contains(i)) add(LintSite::Kind::fusable, opcode.text);
     // Types without an atomic sum of their own get one from a compare-and-swap loop.
     const bool adds = opcode.has_modifier({"add"}) && is_on_floats(statement);
-    if (opcode.row->effect == Effect::atomic &&
+    const bool is_reduction =
+        opcode.is_one_of({"multimem", "cp"}) && opcode.has_modifier({"red", "reduce"});
+    if ((opcode.row->effect == Effect::atomic || is_reduction) &&
         (adds || (opcode.has_modifier({"cas"}) && stores_a_sum(body, flow, i))))
       add(LintSite::Kind::float_atomic, opcode.text);
     if (const std::string_view special = device_register(statement); !special.empty())

@@ -146,6 +146,8 @@ Evidence file_evidence(Belief& belief, const std::string& name) {
   const InputPointer tensor =
       open_one_tensor(name, belief.names_dtype ? std::optional(belief.call.dtype) : std::nullopt,
                       belief.names_shape ? std::optional(belief.call.shape) : std::nullopt);
+  if (tensor->whole().count == 0)
+    throw CannotRun("{} has no element to identify a GPU by", quote(name));
   belief = fitted_to(belief, *tensor);
   return Evidence::of_tensor(tensor);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace samebits {
 namespace {
@@ -34,13 +35,24 @@ std::vector<FoundState> states_in_use(const RankStates& rank) {
   return used;
 }
 
+/// Whether the ranks save a generator under one same key, by which their states can be paired.
+bool share_a_key(std::span<const RankStates> ranks) {
+  std::map<std::string, std::set<const RankStates*>> holders;
+  for (const RankStates& rank : ranks) {
+    for (const FoundState& state : states_in_use(rank)) holders[role_of(state)].insert(&rank);
+  }
+  return std::ranges::any_of(holders,
+                             [&](const auto& role) { return role.second.size() == ranks.size(); });
+}
+
 }  // namespace
 
 SeedGroups group_by_seed(std::span<const RankStates> ranks) {
   std::map<std::pair<std::string, std::uint64_t>, std::vector<FoundState>> by_stream;
+  const bool pairs_by_key = share_a_key(ranks);
   for (const RankStates& rank : ranks) {
     for (const FoundState& state : states_in_use(rank))
-      by_stream[{role_of(state), state.seed}].push_back(state);
+      by_stream[{pairs_by_key ? role_of(state) : "", state.seed}].push_back(state);
   }
   SeedGroups groups;
   for (auto& [stream, states] : by_stream) {

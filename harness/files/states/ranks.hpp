@@ -13,7 +13,7 @@ namespace samebits {
 using RankStates = std::vector<FoundState>;
 
 /// Groups of two or more generators that have the same seed and the same key, apart from a device's
-/// number at its end.
+/// number at its end. If no key occurs in every rank, the keys are ignored.
 struct SeedGroups {
   std::vector<std::vector<FoundState>> shared_streams;  ///< at least one of each group has drawn
   std::vector<std::vector<FoundState>> undrawn;         ///< all are still at offset 0

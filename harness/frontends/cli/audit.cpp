@@ -82,8 +82,8 @@ std::vector<AuditRecord> audit_into_folder(const AuditRequest& request, const Pa
                                      has_begun = true;
                                      folder.write(record);
                                    }});
-  } catch (const Error&) {
-    if (!has_begun && !interrupted()) folder.withdraw();
+  } catch (const Error& error) {
+    if (!has_begun && !interrupted()) folder.withdraw(error.what());
     throw;
   }
 }

@@ -76,7 +76,10 @@ Result replay(const ReplayOptions& options) {
   Result result;
   for (Replay& run : runs) {
     std::optional<Path> folder = options.output;
-    if (folder && count > 1) *folder /= file_name_part(run.label());
+    if (folder && count > 1) {
+      const bool is_repeat = &run != runs.data() && run.label() == runs[0].label();
+      *folder /= file_name_part(run.label()) + (is_repeat ? "-2" : "");
+    }
     ProgressBar progress("calls");
     if (!options.offsets_only) compute_replay(run, folder, progress.callback());
     if (options.strict && std::ranges::any_of(run.steps, &Step::reuses_words))

@@ -231,6 +231,8 @@ Export export_cases(std::span<const Case> cases, const Path& folder) {
   make_folder(folder / "inputs");
   make_folder(folder / "results");
 
+  // Checked now, because the exporter reads an earlier list, and may then replace it.
+  AtomicFile::require_writable(folder / list_name);
   Exporter exporter(folder);
   const std::string lines = join(asked, ",\n", [&](const Case* test) {
     throw_if_interrupted();

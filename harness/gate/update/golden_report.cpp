@@ -85,7 +85,8 @@ Report update_report(const Update& update) {
   if (kept) {
     report.text += formatted(
         "The orphans stay, since they may belong to a suite that was not loaded: {}. --prune "
-        "removes them\n",
+        "removes them. It is needed once for a suite that has moved, or that an older manifest "
+        "lists by its bare name\n",
         join(update.absent_suites, ", ", quote));
   }
   for (const std::string& name : update.written) report.text += "wrote " + printable(name) + '\n';

@@ -20,9 +20,7 @@ namespace {
 /// files in different folders may have the same name.
 std::string name_in_manifest(const Suite& suite, const Path& folder) {
   if (suite.file.empty()) return suite.name;
-  // A pipe has no lasting path.
-  const Path path = is_regular_file(suite.file) ? relative(suite.file, folder) : suite.file;
-  return std::string(trimmed(printable(path.native())));
+  return std::string(trimmed(printable(relative(suite.file, folder).native())));
 }
 
 class Updater {
@@ -59,6 +57,11 @@ class Updater {
     std::set<std::string> absent = manifest_.suites;
     if (request_.filters.empty() && request_.prune) manifest_.suites.clear();
     for (const Suite& suite : golden_cases_.suites) {
+      if (!suite.file.empty() && !is_regular_file(suite.file)) {
+        // A pipe has no lasting name, so an earlier one may have held any suite.
+        manifest_.suites.emplace("(a pipe)");
+        continue;
+      }
       const std::string bare_name(trimmed(printable(suite.name)));
       if (may_adopt && manifest_.suites.contains(bare_name)) {
         absent.erase(bare_name);

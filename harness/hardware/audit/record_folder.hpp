@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <ctime>
+#include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -22,8 +25,9 @@ class RecordFolder {
   /// Creates the folder. Throws BadInput if it cannot be written.
   RecordFolder(Path folder, const AuditRecord& start);
 
-  /// Call this if the audit was refused before begin(). It leaves the folder as it was found.
-  void withdraw() const;
+  /// Call this if the audit was refused before begin(). The marker stays, with the cause, if the
+  /// host has earlier records that would otherwise pass.
+  void withdraw(std::string_view cause) const;
 
   /// Marks the GPUs that are about to be audited as unfinished. If the audit covers the whole host,
   /// the host's other records are out of date: one without a UUID is removed, and any other becomes
@@ -35,11 +39,14 @@ class RecordFolder {
 
  private:
   [[nodiscard]] Path path_of(std::string_view uuid, std::size_t number = 0) const;
+
+  /// The readable records of this host that this audit has not written.
+  [[nodiscard]] std::map<Path, AuditRecord> other_records() const;
   void retire_others() const;
 
   Path folder_;
   std::string host_;
-  bool inherited_marker_ = false;  ///< an earlier audit was killed before it listed the GPUs
+  std::optional<std::time_t> inherited_start_;  ///< of an audit that never listed its GPUs
   std::size_t unidentified_ = 0;
   std::set<Path> written_;
 };

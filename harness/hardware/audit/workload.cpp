@@ -94,7 +94,12 @@ std::vector<AuditCase> Workload::cases_for(std::int64_t native_cap) const {
   std::erase_if(cases, [&](const Case& test) { return test.setting.cap == native_cap; });
   std::ranges::move(cases_at({&native_cap, 1}), std::back_inserter(cases));
   std::ranges::move(resuming_cases(native_cap), std::back_inserter(cases));
-  return answered(select_cases(cases, Tier::full, filters_));
+  std::vector<AuditCase> selected = answered(select_cases(cases, Tier::full, filters_));
+  if (std::ranges::all_of(selected, [](const AuditCase& one) {
+        return element_count(one.answer.shape, one.answer.dtype) == 0;
+      }))
+    throw CannotRun("every selected case is an empty tensor, so the audit would compare nothing");
+  return selected;
 }
 
 }  // namespace samebits

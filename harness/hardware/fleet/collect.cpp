@@ -178,24 +178,29 @@ Contents read_source(const RecordSource& file) {
   return contents;
 }
 
-/// Adds each copy that shows wrong bits, unless `records` has the same audit or a later one.
-void add_wrong_copies(std::vector<Collected>& records, std::vector<Collected> copies) {
+/// Adds each copy that shows wrong bits or an error, unless `records` has the same audit or a later
+/// one.
+void add_failing_copies(std::vector<Collected>& records, std::vector<Collected> copies) {
   // Of two audits that started in the same second, the one that is not ok counts as the later.
   using Recency = std::pair<std::time_t, bool>;
   const auto recency = [](const Collected& found) {
     return Recency(found.record.started, found.record.health() != Health::ok);
   };
-  std::erase_if(copies,
-                [](const Collected& copy) { return copy.record.health() >= Health::error; });
+  // An error without a UUID, such as a missing driver, is about the whole host.
+  const auto subject = [](const Collected& found) {
+    const AuditRecord& record = found.record;
+    return record.device.uuid.empty() ? "host " + record.host : lowercase(record.device.uuid);
+  };
+  std::erase_if(copies, [](const Collected& copy) { return copy.record.health() > Health::error; });
   if (copies.empty()) return;
   std::map<std::string, Recency> latest;
   for (const Collected& found : records) {
-    Recency& known = latest[lowercase(found.record.device.uuid)];
-    known = std::max(known, recency(found));
+    for (const std::string& key : {subject(found), "host " + found.record.host})
+      latest[key] = std::max(latest[key], recency(found));
   }
   std::ranges::stable_sort(copies, std::greater(), recency);
   for (Collected& copy : copies) {
-    Recency& known = latest[lowercase(copy.record.device.uuid)];
+    Recency& known = latest[subject(copy)];
     if (recency(copy) <= known) continue;
     known = recency(copy);
     records.push_back(std::move(copy));
@@ -223,7 +228,7 @@ Collection collect_records(std::span<const Path> paths) {
     require_few_enough(collection.records.size());
     contents = {};
   }
-  add_wrong_copies(collection.records, std::move(copies));
+  add_failing_copies(collection.records, std::move(copies));
   return collection;
 }
 

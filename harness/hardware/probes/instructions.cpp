@@ -119,6 +119,12 @@ InstructionComparison compared(const InstructionInfo& instruction, const Column&
 std::vector<InstructionInfo> probed_instructions(unsigned capability,
                                                  const std::vector<std::string>& globs) {
   std::vector<InstructionInfo> instructions = emulator::self_contained_instructions();
+  for (const std::string& glob : globs) {
+    if (std::ranges::none_of(instructions, [&](const InstructionInfo& instruction) {
+          return matches_glob(lowercase(glob), lowercase(instruction.opcode));
+        }))
+      throw CannotRun("no instruction matches {}; try a pattern such as 'cvt.*'", quote(glob));
+  }
   std::erase_if(instructions, [&](const InstructionInfo& instruction) {
     const auto matches = [name = lowercase(instruction.opcode)](const std::string& glob) {
       return matches_glob(lowercase(glob), name);
