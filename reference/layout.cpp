@@ -9,7 +9,7 @@ namespace samebits::reference {
 namespace {
 
 // Keeps the list of 2 GiB pieces short. No GPU comes near it.
-constexpr std::uint64_t most_bytes = std::uint64_t{1} << 48;
+constexpr std::uint64_t max_bytes = std::uint64_t{1} << 48;
 
 std::uint64_t increment_for(std::uint64_t elements, std::uint64_t threads, std::uint64_t lanes,
                             Increment rule) {
@@ -42,7 +42,7 @@ void require_listable(std::uint64_t elements_per_thread) {
 Layout::Layout(std::uint64_t elements, std::uint64_t element_bytes, unsigned lanes,
                std::uint64_t cap, const Rules& rules)
     : lanes_(lanes) {
-  require(elements <= most_bytes / element_bytes,
+  require(elements <= max_bytes / element_bytes,
           "the size is too large: a random tensor holds at most 2^48 bytes");
   if (elements == 0) return;
 

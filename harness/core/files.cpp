@@ -15,9 +15,9 @@
 #include <utility>
 
 #include "harness/core/error.hpp"
+#include "harness/core/file_ledger.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/text.hpp"
-#include "harness/core/file_ledger.hpp"
 
 namespace samebits {
 namespace {
@@ -73,7 +73,7 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
 }
 
-std::string read_file(const Path& path, std::size_t most_bytes) {
+std::string read_file(const Path& path, std::size_t max_bytes) {
   const Descriptor file(open_path(path, O_RDONLY));
   if (file.get() < 0) throw BadInput("cannot read {}: {}", quote_path(path), last_error());
   FileLedger::note_input(path);
@@ -83,9 +83,9 @@ std::string read_file(const Path& path, std::size_t most_bytes) {
              retrying([&] { return ::read(file.get(), block.data(), block.size()); })) {
     if (count < 0) throw BadInput("cannot read {}: {}", quote_path(path), last_error());
     contents.append(block.data(), static_cast<std::size_t>(count));
-    if (contents.size() > most_bytes) {
+    if (contents.size() > max_bytes) {
       throw BadInput("{} is too large: the limit is {} bytes", quote_path(path),
-                     grouped(most_bytes));
+                     grouped(max_bytes));
     }
   }
   return contents;

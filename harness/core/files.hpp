@@ -39,8 +39,8 @@ class Descriptor {
   int number_;
 };
 
-/// Reads pipes too. Throws BadInput for a file of more than `most_bytes`.
-std::string read_file(const Path& path, std::size_t most_bytes);
+/// Reads pipes too. Throws BadInput for a file of more than `max_bytes`.
+std::string read_file(const Path& path, std::size_t max_bytes);
 
 /// Writes beside the target, and replaces it only on commit(). Until then the target is untouched,
 /// and destruction leaves nothing behind. A device or a pipe is written directly.

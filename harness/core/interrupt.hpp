@@ -1,5 +1,5 @@
-// Ctrl-C, SIGTERM and SIGHUP ask for an orderly stop, so that reports get written and temporary files
-// removed. A second Ctrl-C or SIGTERM ends the process at once.
+// Ctrl-C, SIGTERM and SIGHUP ask for an orderly stop, so that reports get written and temporary
+// files removed. A second Ctrl-C or SIGTERM ends the process at once.
 #pragma once
 
 namespace samebits {

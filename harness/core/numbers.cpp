@@ -47,10 +47,10 @@ struct Numeral {
     return value;
   }
 
-  /// Throws unless this is a whole number from -most_below to most_above.
+  /// Throws unless this is a whole number from -max_below to max_above.
   [[nodiscard]] std::uint64_t twos_complement(std::string_view what, std::string_view text,
-                                              std::uint64_t most_below,
-                                              std::uint64_t most_above) const {
+                                              std::uint64_t max_below,
+                                              std::uint64_t max_above) const {
     std::optional<std::uint64_t> magnitude;
     if (is_integer()) {
       magnitude = is_hexadecimal() ? read<std::uint64_t>(2, 16) : read<std::uint64_t>(0, 10);
@@ -63,9 +63,9 @@ struct Numeral {
       }
       magnitude = static_cast<std::uint64_t>(*real);
     }
-    if (!magnitude || *magnitude > (negative ? most_below : most_above)) {
+    if (!magnitude || *magnitude > (negative ? max_below : max_above)) {
       throw BadInput("{} {} is out of range: it must be from {}{} to {}", what, quote(text),
-                     most_below == 0 ? "" : "-", most_below, most_above);
+                     max_below == 0 ? "" : "-", max_below, max_above);
     }
     return negative ? 0 - *magnitude : *magnitude;
   }

@@ -27,8 +27,8 @@ class GroupReader {
   [[nodiscard]] const std::optional<Shape>& shape() const { return shape_; }
 
   Printed read_item(std::size_t depth = 0) {
-    if (depth > most_dimensions + 1)
-      throw BadInput("the printed tensor has more than {} levels of brackets", most_dimensions);
+    if (depth > max_dimensions + 1)
+      throw BadInput("the printed tensor has more than {} levels of brackets", max_dimensions);
     const std::size_t name = printout::constructor_length(rest_);
     if (name == 0 && !rest_.starts_with('[') && !rest_.starts_with('(')) {
       const std::string_view word = rest_.substr(0, rest_.find_first_of(" \t\n,;[]()"));

@@ -10,8 +10,8 @@
 namespace samebits {
 
 std::uint64_t element_count(const Shape& shape, DType dtype) {
-  if (shape.size() > most_dimensions) {
-    throw BadInput("the shape has {} dimensions; the limit is {}", shape.size(), most_dimensions);
+  if (shape.size() > max_dimensions) {
+    throw BadInput("the shape has {} dimensions; the limit is {}", shape.size(), max_dimensions);
   }
   const std::uint64_t most =
       std::uint64_t{std::numeric_limits<std::int64_t>::max()} / size_of(dtype);

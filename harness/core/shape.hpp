@@ -15,7 +15,7 @@ namespace samebits {
 
 using Shape = std::vector<std::uint64_t>;
 
-inline constexpr std::size_t most_dimensions = 32;
+inline constexpr std::size_t max_dimensions = 32;
 
 /// Throws BadInput if the tensor would have too many dimensions, or 2^63 bytes or more.
 std::uint64_t element_count(const Shape& shape, DType dtype);

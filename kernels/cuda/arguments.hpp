@@ -12,15 +12,15 @@ using Address = std::uint64_t;
 
 /// Maps a flat index to an element offset. Axes are listed innermost first.
 struct Strides {
-  static constexpr unsigned most_axes = 16;
+  static constexpr unsigned max_axes = 16;
 
   struct Axis {
     std::uint64_t size;
     std::uint64_t stride;
   };
 
-  std::uint64_t rank;    ///< at least 1
-  Axis axes[most_axes];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only
+  std::uint64_t rank;   ///< at least 1
+  Axis axes[max_axes];  // NOLINT(modernize-avoid-c-arrays): std::array is host-only
 };
 
 /// For a tensor whose elements are not drawn in row-major order. A window of it is scattered over

@@ -9,15 +9,16 @@
 namespace samebits::python {
 namespace {
 
-Belief make_belief(const Call& call, std::string_view rules, std::uint64_t seed,
-                   std::uint64_t offset, std::uint64_t last_offset, bool names_dtype,
-                   bool names_shape, const std::function<void(std::string)>& warn) {
-  Belief belief{call, &parse_rules(rules), {seed, offset}, last_offset, names_dtype, names_shape};
+AssumedCall make_assumed_call(const Call& call, std::string_view rules, std::uint64_t seed,
+                              std::uint64_t offset, std::uint64_t last_offset, bool names_dtype,
+                              bool names_shape, const std::function<void(std::string)>& warn) {
+  AssumedCall assumed{call,        &parse_rules(rules), {seed, offset},
+                      last_offset, names_dtype,         names_shape};
   if (warn)
-    belief.warn_about_rules = [warn](const std::string& text) { warn(with_keywords(text)); };
-  check_belief(belief);
-  check_state(belief.state, *belief.rules);
-  return belief;
+    assumed.warn_about_rules = [warn](const std::string& text) { warn(with_keywords(text)); };
+  check_assumed_call(assumed);
+  check_state(assumed.state, *assumed.rules);
+  return assumed;
 }
 
 /// A key, the value's text in UTF-8, and whether the value is a string.
@@ -46,33 +47,33 @@ TensorFile tensors_in_file(const Path& name, const std::optional<std::string>& d
   return open_tensor_file(name, dtype ? std::optional(parse_compared_dtype(*dtype)) : std::nullopt);
 }
 
-ReportTexts diff(const TensorFile& left, const TensorFile& right, const Belief* belief,
+ReportTexts diff(const TensorFile& left, const TensorFile& right, const AssumedCall* assumed,
                  bool counts_all_values) {
-  const DiffRequest request{.belief = belief != nullptr ? std::optional(*belief) : std::nullopt,
+  const DiffRequest request{.assumed = assumed != nullptr ? std::optional(*assumed) : std::nullopt,
                             .counts_all_values = counts_all_values};
   return texts_of(diff_report(diff_files(left, right, request)));
 }
 
-ReportTexts identified(const Belief& belief, const Evidence& evidence) {
-  return texts_of(identify_report(identify(belief, evidence, belief.last_offset > 0)));
+ReportTexts identified(const AssumedCall& assumed, const Evidence& evidence) {
+  return texts_of(identify_report(identify(assumed, evidence, assumed.last_offset > 0)));
 }
 
-ReportTexts identify_tensor(const Belief& belief, const StoredTensor& tensor) {
+ReportTexts identify_tensor(const AssumedCall& assumed, const StoredTensor& tensor) {
   const InputPointer seen = tensor.open();
-  return identified(fitted_to(belief, *seen), Evidence::of_tensor(seen));
+  return identified(fitted_to(assumed, *seen), Evidence::of_tensor(seen));
 }
 
-ReportTexts identify_file(Belief belief, const Path& name) {
-  const Evidence evidence = file_evidence(belief, name);
-  return identified(belief, evidence);
+ReportTexts identify_file(AssumedCall assumed, const Path& name) {
+  const Evidence evidence = file_evidence(assumed, name);
+  return identified(assumed, evidence);
 }
 
-ReportTexts identify_printed(Belief belief, std::string_view head, std::string_view tail) {
+ReportTexts identify_printed(AssumedCall assumed, std::string_view head, std::string_view tail) {
   PastedValues printout;
   if (!head.empty()) printout.head = head;
   if (!tail.empty()) printout.tail = tail;
-  if (!belief.names_dtype) belief.call.dtype = dtype_shown(printout, *belief.call.op);
-  return texts_of(identify_report(identify(belief, printout, belief.last_offset > 0)));
+  if (!assumed.names_dtype) assumed.call.dtype = dtype_shown(printout, *assumed.call.op);
+  return texts_of(identify_report(identify(assumed, printout, assumed.last_offset > 0)));
 }
 
 }  // namespace
@@ -82,9 +83,9 @@ void bind_diagnosis(nb::module_& module) {
   module.def("tensors_in_memory", tensors_in_memory);
   module.def("tensors_in_file", tensors_in_file, nb::arg(), nb::arg().none(), WithoutGil());
 
-  const nb::class_<Belief> belief(module, "Belief");
-  module.def("make_belief", make_belief, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg(), nb::arg().none());
+  const nb::class_<AssumedCall> assumed(module, "AssumedCall");
+  module.def("make_assumed_call", make_assumed_call, nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   module.def("diff", diff, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
   module.def("identify_tensor", identify_tensor, WithoutGil());
   module.def("identify_file", identify_file, WithoutGil());

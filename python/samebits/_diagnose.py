@@ -92,7 +92,7 @@ def _side(name: str, value: Tensors, dtype: DTypeLike, other: Tensors) -> _nativ
     return _native.tensors_in_memory(name, list(tensors.values()), values)
 
 
-def _belief(
+def _assumed_call(
     op: str,
     params: Mapping[str, Value],
     dtype: DTypeLike,
@@ -102,7 +102,7 @@ def _belief(
     max_offset: int,
     *,
     names_dtype: bool = False,
-) -> _native.Belief:
+) -> _native.AssumedCall:
     call = native_call(op, params, dtype, () if shape is None else shape)
     numbers = (
         seed_of(state[0]),
@@ -110,7 +110,7 @@ def _belief(
         unsigned("max_offset", max_offset),
     )
     named, on_newer_release = ("torch", warn) if rules is None else (rules_of(rules), None)
-    return _native.make_belief(
+    return _native.make_assumed_call(
         call, named, *numbers, names_dtype, shape is not None, on_newer_release
     )
 
@@ -140,11 +140,11 @@ def diff(
     """
     if (op is None) != (seed is None) or (params and op is None):
         raise TypeError(f"{', '.join(params) or 'an explanation'} needs both op and seed")
-    belief = None
+    assumed = None
     if op is not None and seed is not None:
-        belief = _belief(op, params, dtype, shape, rules, (seed, offset), max_offset)
+        assumed = _assumed_call(op, params, dtype, shape, rules, (seed, offset), max_offset)
     sides = _side("the left", left, dtype, right), _side("the right", right, dtype, left)
-    text, document = _native.diff(*sides, belief, all_values)
+    text, document = _native.diff(*sides, assumed, all_values)
     found = json.loads(document)
     if found["unreadable"]:
         raise ValueError(f"a tensor could not be compared: {found['unreadable'][0]}")
@@ -210,7 +210,7 @@ def identify(
         raise TypeError("give either a tensor, or shape with head or tail")
     if offset and max_offset:
         raise TypeError("give either offset, or max_offset to search for it")
-    belief = _belief(
+    assumed = _assumed_call(
         op,
         params,
         dtype,
@@ -221,11 +221,11 @@ def identify(
         names_dtype=dtype is not None,
     )
     if tensor is None:
-        text, document = _native.identify_printed(belief, *ends)
+        text, document = _native.identify_printed(assumed, *ends)
     elif _is_file(tensor):
-        text, document = _native.identify_file(belief, tensor)
+        text, document = _native.identify_file(assumed, tensor)
     else:
-        text, document = _native.identify_tensor(belief, native_tensor(to_numpy(tensor)))
+        text, document = _native.identify_tensor(assumed, native_tensor(to_numpy(tensor)))
     found = json.loads(document)
     headline = {key: found[key] for key in ("caps", "gpus", "tells_gpus_apart")}
     return Identification(**headline, details=found, text=text.rstrip())

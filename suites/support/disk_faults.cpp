@@ -39,10 +39,10 @@ extern "C" {
 
 /// Writes a few kilobytes at a time, so that a fault can strike inside a file.
 ssize_t write(int file, const void* bytes, size_t size) {
-  constexpr size_t most_at_once = 4096;
+  constexpr size_t max_at_once = 4096;
   if (file <= 2) return call_real<ssize_t>("write", file, bytes, size);
   if (count_call()) return -1;
-  return call_real<ssize_t>("write", file, bytes, size < most_at_once ? size : most_at_once);
+  return call_real<ssize_t>("write", file, bytes, size < max_at_once ? size : max_at_once);
 }
 
 int fsync(int file) { return count_call() ? -1 : call_real<int>("fsync", file); }

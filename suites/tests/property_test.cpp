@@ -1,9 +1,9 @@
 #include "harness/compute/ops/behaviours.hpp"
 #include "harness/compute/ops/registry.hpp"
+#include "harness/gate/cases/execution.hpp"
 #include "harness/gate/compare/mismatch.hpp"
 #include "suites/tests/random_cases.hpp"
 #include "suites/tests/support.hpp"
-#include "harness/gate/cases/execution.hpp"
 
 namespace samebits {
 namespace {

@@ -15,8 +15,8 @@ namespace samebits::testing {
 
 class RandomCases {
  public:
-  explicit RandomCases(const Op& op, std::uint64_t most_elements = 5000)
-      : op_(op), most_elements_(most_elements) {}
+  explicit RandomCases(const Op& op, std::uint64_t max_elements = 5000)
+      : op_(op), max_elements_(max_elements) {}
 
   std::uint64_t below(std::uint64_t bound) { return random_() % bound; }
 
@@ -30,7 +30,7 @@ class RandomCases {
     while (true) {
       try {
         Case test = any_case();
-        if (plan_call(test.call, test.setting)->whole().count > most_elements_) continue;
+        if (plan_call(test.call, test.setting)->whole().count > max_elements_) continue;
         assign_names(test);
         return test;
       } catch (const BadInput&) {
@@ -75,9 +75,9 @@ class RandomCases {
 
   void add_tensors(Call& call) {
     const std::uint64_t sort_cost = op_.holds_whole_tensor ? 4 : 1;
-    call.shape = {below(most_elements_ / sort_cost)};
+    call.shape = {below(max_elements_ / sort_cost)};
     if (!op_.draws || below(2) == 0) {
-      call.shape = {1 + below(4), 1 + below(4), 1 + below(most_elements_ / 4)};
+      call.shape = {1 + below(4), 1 + below(4), 1 + below(max_elements_ / 4)};
       std::swap(call.shape[below(3)], call.shape[2]);
       if (op_.draws && below(2) == 0) call.shape.pop_back();
       if (op_.draws) call.strides = any_strides(call.shape);
@@ -113,7 +113,7 @@ class RandomCases {
   }
 
   const Op& op_;
-  std::uint64_t most_elements_;
+  std::uint64_t max_elements_;
   std::mt19937_64 random_{2026};  // NOLINT(cert-msc51-cpp): the cases must be the same on every run
 };
 

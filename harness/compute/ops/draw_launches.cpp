@@ -110,8 +110,8 @@ void launch_by_element(Device& device, const DrawRequest& request, Window positi
                                    .end = window.end()};
   if (order.axes().empty()) return launch(arguments);
 
-  if (order.axes().size() > kernels::Strides::most_axes) {
-    throw BadInput("the kernels take at most {} permuted axes", kernels::Strides::most_axes);
+  if (order.axes().size() > kernels::Strides::max_axes) {
+    throw BadInput("the kernels take at most {} permuted axes", kernels::Strides::max_axes);
   }
   kernels::Permutation permutation{
       .threads = threads, .first = positions.first, .count = positions.count};

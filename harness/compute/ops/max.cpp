@@ -14,7 +14,7 @@ using kernels::block_threads;
 using kernels::MaxArguments;
 using kernels::Strides;
 
-static_assert(2 * std::size_t{Strides::most_axes} >= most_dimensions,
+static_assert(2 * std::size_t{Strides::max_axes} >= max_dimensions,
               "once neighbours are merged, kept and reduced axes alternate");
 
 /// Shorter runs would leave most of a block idle.
@@ -79,11 +79,11 @@ class MaxPlan final : public Plan {
     const std::uint64_t threads_per_part = suits_blocks(pass.reduced) ? block_threads : 1;
     const std::uint64_t parts_in_grid =
         static_cast<std::uint64_t>(cap_) * block_threads / threads_per_part;
-    const std::uint64_t most_parts =
+    const std::uint64_t max_parts =
         std::min(ceil_div(parts_in_grid, pass.count),
                  ceil_div(pass.length, threads_per_part * fewest_inputs_per_thread));
     // Parts of equal length may run out early, and an empty part would have no maximum.
-    const std::uint64_t parts = ceil_div(pass.length, ceil_div(pass.length, most_parts));
+    const std::uint64_t parts = ceil_div(pass.length, ceil_div(pass.length, max_parts));
     if (parts == 1) {
       launch_pass(device, pass, 1);
       return;

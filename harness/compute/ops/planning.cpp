@@ -43,9 +43,9 @@ void check_inputs(const Call& call) {
 }  // namespace
 
 void check_cap(std::int64_t cap) {
-  constexpr std::int64_t most_blocks = std::numeric_limits<std::int32_t>::max();
-  if (cap < 1 || cap > most_blocks) {
-    throw BadInput("the cap must be from 1 to {} blocks, not {}", most_blocks, cap);
+  constexpr std::int64_t max_blocks = std::numeric_limits<std::int32_t>::max();
+  if (cap < 1 || cap > max_blocks) {
+    throw BadInput("the cap must be from 1 to {} blocks, not {}", max_blocks, cap);
   }
 }
 

@@ -23,10 +23,10 @@ Window next_chunk(const Plan& plan, std::uint64_t first, std::uint64_t end) {
   return {first, cut > first ? cut - first : chunk_elements};
 }
 
-void extend(Ends& ends, std::span<const std::byte> chunk, std::size_t most_bytes) {
-  const auto first = chunk.first(std::min(chunk.size(), most_bytes - ends.head.size()));
+void extend(Ends& ends, std::span<const std::byte> chunk, std::size_t max_bytes) {
+  const auto first = chunk.first(std::min(chunk.size(), max_bytes - ends.head.size()));
   ends.head.insert(ends.head.end(), first.begin(), first.end());
-  const auto last = chunk.last(std::min(chunk.size(), most_bytes));
+  const auto last = chunk.last(std::min(chunk.size(), max_bytes));
   ends.tail.insert(ends.tail.end(), last.begin(), last.end());
   ends.tail.erase(ends.tail.begin(), ends.tail.end() - std::ssize(ends.head));
 }
@@ -55,9 +55,9 @@ Prediction::Prediction(Call call, const Rules& rules, const Target& target, Stat
   before_ = generator.reserve(backend_->increment(*plan_));
   after_ = generator.state();
   window_ = slice ? parse_slice(*slice, plan_->whole().count) : plan_->whole();
-  if (window_.count > most_elements) {
+  if (window_.count > max_elements) {
     throw BadInput("{} elements are too many: the limit is {} at a time. Take a part with --slice",
-                   grouped(window_.count), grouped(most_elements));
+                   grouped(window_.count), grouped(max_elements));
   }
 }
 
@@ -94,7 +94,7 @@ Ends produce(const Prediction& prediction, const std::optional<Path>& path, Sha2
   }
   Ends ends;
   const auto sink = [&](std::span<const std::byte> chunk) {
-    extend(ends, chunk, Ends::most_elements * size_of(prediction.plan().dtype()));
+    extend(ends, chunk, Ends::max_elements * size_of(prediction.plan().dtype()));
     if (hash != nullptr) hash->add(chunk);
     if (file) file->write(chunk);
   };

@@ -21,7 +21,7 @@ namespace samebits {
 class Prediction {
  public:
   /// More would take hours. A slice of a larger tensor is fine.
-  static constexpr std::uint64_t most_elements = std::uint64_t{1} << 36;
+  static constexpr std::uint64_t max_elements = std::uint64_t{1} << 36;
 
   using Sink = std::function<void(std::span<const std::byte> chunk)>;
 
@@ -67,7 +67,7 @@ class Prediction {
 
 /// The first and the last elements that were produced. They overlap if there are few.
 struct Ends {
-  static constexpr std::uint64_t most_elements = 32;
+  static constexpr std::uint64_t max_elements = 32;
 
   Bytes head;
   Bytes tail;

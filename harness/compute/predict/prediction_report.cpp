@@ -57,12 +57,12 @@ Report prediction_report(const Prediction& prediction, const Ends& ends,
                          const std::optional<std::string>& sha256) {
   const Window window = prediction.window();
   const Plan& plan = prediction.plan();
-  const bool whole = window.count <= Ends::most_elements;
+  const bool whole = window.count <= Ends::max_elements;
   const auto head =
       values_of(ends.head, plan.dtype(), {0, whole ? window.count : shown_at_each_end});
   const auto tail =
       values_of(ends.tail, plan.dtype(),
-                {Ends::most_elements - shown_at_each_end, whole ? 0 : shown_at_each_end});
+                {Ends::max_elements - shown_at_each_end, whole ? 0 : shown_at_each_end});
   const State before = prediction.before();
 
   std::vector<Row> rows{

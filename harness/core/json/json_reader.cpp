@@ -49,8 +49,8 @@ class Validator final : public nlohmann::json_sax<json> {
 
  private:
   bool enter() {
-    if (keys_.size() == JsonNode::most_depth) {
-      throw BadInput("it is nested too deeply: the limit is {} levels", JsonNode::most_depth);
+    if (keys_.size() == JsonNode::max_depth) {
+      throw BadInput("it is nested too deeply: the limit is {} levels", JsonNode::max_depth);
     }
     keys_.emplace_back();
     return true;
@@ -103,7 +103,7 @@ JsonNode JsonNode::parse(std::string_view text, std::string source, Keys keys) {
 }
 
 JsonNode JsonNode::read(const Path& path) {
-  return parse(read_file(path, most_bytes), printable(path.native()));
+  return parse(read_file(path, max_bytes), printable(path.native()));
 }
 
 bool JsonNode::is_list() const { return value_->is_array(); }

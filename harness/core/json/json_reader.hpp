@@ -20,8 +20,8 @@ namespace samebits {
 /// place. Comments, a byte-order mark and CRLF are accepted, and keys may be in any case.
 class JsonNode {
  public:
-  static constexpr std::size_t most_bytes = 16 << 20;
-  static constexpr std::size_t most_depth = 32;
+  static constexpr std::size_t max_bytes = 16 << 20;
+  static constexpr std::size_t max_depth = 32;
 
   /// Whether two keys of one object may differ in case alone.
   enum class Keys { any_case, exact };

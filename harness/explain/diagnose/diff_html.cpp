@@ -8,7 +8,7 @@
 namespace samebits {
 namespace {
 
-constexpr std::size_t most_drawn_tensors = 100;
+constexpr std::size_t max_drawn_tensors = 100;
 
 std::string lines_html(std::string_view text) {
   return "<pre>" + join(split(text, '\n'), "\n", escaped) + "</pre>\n";
@@ -39,7 +39,7 @@ std::string heat_map_html(const Differences& found, const Shape& shape) {
 std::string diff_html(const FileDiff& found, std::string_view left, std::string_view right) {
   const std::span all(found.unequal);
   const std::string tensors =
-      join(all.first(std::min(all.size(), most_drawn_tensors)), "", [](const TensorDiff& diff) {
+      join(all.first(std::min(all.size(), max_drawn_tensors)), "", [](const TensorDiff& diff) {
         const std::string map = diff.differences && diff.differences->count > 0
                                     ? heat_map_html(*diff.differences, diff.sides[0].shape)
                                     : "";
@@ -50,8 +50,8 @@ std::string diff_html(const FileDiff& found, std::string_view left, std::string_
       formatted("<h1>samebits diff: {}</h1>\n<p class=faint>{} against {}</p>\n{}{}{}",
                 diff_summary(found), escaped(left), escaped(right),
                 lines_html(other_differences_text(found) + join(found.unreadable, "\n")), tensors,
-                all.size() > most_drawn_tensors
-                    ? formatted("<p>Only the first {} are drawn.</p>\n", most_drawn_tensors)
+                all.size() > max_drawn_tensors
+                    ? formatted("<p>Only the first {} are drawn.</p>\n", max_drawn_tensors)
                     : ""));
 }
 

@@ -13,7 +13,7 @@ namespace samebits {
 namespace {
 
 constexpr std::array side_names{"left", "right"};
-constexpr std::size_t most_described = 20;
+constexpr std::size_t max_described = 20;
 constexpr std::size_t max_listed_values = 100;
 constexpr std::size_t max_listed_per_list = 3;
 
@@ -56,9 +56,9 @@ std::vector<UlpBin> ulp_bins(const Differences& found) {
 }
 
 std::string ulp_text(const Differences& found) {
-  constexpr std::size_t most_bins = 8;
+  constexpr std::size_t max_bins = 8;
   std::vector<UlpBin> bins = ulp_bins(found);
-  for (; bins.size() > most_bins; bins.erase(bins.begin()))
+  for (; bins.size() > max_bins; bins.erase(bins.begin()))
     bins[1] = {bins[0].from, bins[1].to, bins[0].count + bins[1].count};
   std::vector<Row> rows{{"  ulp apart", "elements"}};
   for (const auto& [from, to, count] : bins)
@@ -98,10 +98,10 @@ std::string hint_of(const TensorDiff& diff) {
       caps_text({&cap, 1}));
 }
 
-std::string provenance_text(const Explanation& explanation) {
+std::string matched_draw_text(const Explanation& explanation) {
   std::string text;
   for (std::size_t side = 0; side < 2; ++side) {
-    const std::optional<Provenance>& found = explanation.sides[side];
+    const std::optional<MatchedDraw>& found = explanation.sides[side];
     text +=
         formatted("  the {} is {}\n", side_names[side],
                   found ? formatted("{} with seed {} and offset {}, at {}", found->rules->name,
@@ -133,8 +133,8 @@ std::string two_numbers_text(const TensorDiff& diff, const Differences& found) {
 }
 
 std::string keys_text(std::span<const std::string> keys) {
-  return join(keys.first(std::min(keys.size(), most_described)), ", ", printable) +
-         (keys.size() > most_described ? ", ..." : "");
+  return join(keys.first(std::min(keys.size(), max_described)), ", ", printable) +
+         (keys.size() > max_described ? ", ..." : "");
 }
 
 /// A list's items are cut short, so that 624 words of Python's generator do not bury a step. The
@@ -267,7 +267,7 @@ std::string tensor_diff_text(const TensorDiff& diff) {
   if (!diff.differences) return text + formatted("  {} against {}\n{}", layout(0), layout(1), hint);
   const Differences& found = *diff.differences;
   if (found.count == 0) return text + formatted("  {}\n", layout(0));
-  if (diff.explanation) text += provenance_text(*diff.explanation);
+  if (diff.explanation) text += matched_draw_text(*diff.explanation);
   if (const std::string numbers = two_numbers_text(diff, found); !numbers.empty())
     return text + numbers + hint;
   text += formatted("  {}: {} differ{}; they part at element {}, and the last is {}\n", layout(0),
@@ -299,10 +299,10 @@ std::string other_differences_text(const FileDiff& found) {
 
 Report diff_report(const FileDiff& found) {
   const std::span all(found.unequal);
-  std::string text = join(all.first(std::min(all.size(), most_described)), "", tensor_diff_text);
-  if (all.size() > most_described) text += "--json describes the others.\n";
+  std::string text = join(all.first(std::min(all.size(), max_described)), "", tensor_diff_text);
+  if (all.size() > max_described) text += "--json describes the others.\n";
   text += other_differences_text(found);
-  for (std::size_t i = 0; i < std::min(found.unreadable.size(), most_described); ++i)
+  for (std::size_t i = 0; i < std::min(found.unreadable.size(), max_described); ++i)
     text += formatted("not read: {}\n", printable(found.unreadable[i]));
   if (found.compared != 1 || all.empty() || !found.values.empty() || !found.unreadable.empty())
     text += diff_summary(found) + ".\n";

@@ -110,7 +110,7 @@ class Tallier {
     found.sole[0].add({a[last], variety[0] != 0});
     found.sole[1].add({b[last], variety[1] != 0});
 
-    for (std::size_t i = 0; i <= last && found.first.size() < Mismatch::most_listed; ++i) {
+    for (std::size_t i = 0; i <= last && found.first.size() < Mismatch::max_listed; ++i) {
       if (a[i] != b[i]) found.first.push_back({start + i, a[i], b[i]});
     }
     for (std::size_t i = 0; i <= last && !found.map.empty(); ++i) {
@@ -168,7 +168,7 @@ void append(Differences& total, const Differences& later) {
   total.runs += later.runs - (continues_run ? 1 : 0);
   total.count += later.count;
   total.first.insert(total.first.end(), later.first.begin(), later.first.end());
-  total.first.resize(std::min(total.first.size(), Mismatch::most_listed));
+  total.first.resize(std::min(total.first.size(), Mismatch::max_listed));
   total.last_index = later.last_index;
   std::ranges::transform(total.by_ulp, later.by_ulp, total.by_ulp.begin(), std::plus{});
   std::ranges::transform(total.map, later.map, total.map.begin(), std::plus{});

@@ -27,7 +27,7 @@ std::optional<FoundState> plausible_state(const TensorFile& file, const StoredTe
 
 TensorDiff diff_tensors(const TensorFile& left_file, const StoredTensor& left,
                         const TensorFile& right_file, const StoredTensor& right, bool with_map,
-                        const std::optional<Belief>& belief = {}) {
+                        const std::optional<AssumedCall>& assumed = {}) {
   InputPointer a = left_file.open(left);
   const InputPointer b = shaped_like(right_file.open(right), right_file.is_raw, *a);
   a = shaped_like(a, left_file.is_raw, *b);
@@ -50,9 +50,9 @@ TensorDiff diff_tensors(const TensorFile& left_file, const StoredTensor& left,
     diff.cause = "generator-state";
     for (std::size_t side = 0; side < 2; ++side) diff.sides[side].state = states[side];
   }
-  if (!belief) return diff;
+  if (!assumed) return diff;
 
-  diff.explanation = explain(fitted_to(*belief, *a), a, b);
+  diff.explanation = explain(fitted_to(*assumed, *a), a, b);
   if (!diff.explanation->cause.empty()) diff.cause = diff.explanation->cause;
   return diff;
 }
@@ -153,14 +153,14 @@ FileDiff diff_files(const TensorFile& left, const TensorFile& right, const DiffR
   if (equal_pair && result.compared == 1 && pairing.is_lone() && !result.differs() &&
       result.unreadable.empty())
     result.unequal.push_back(*std::move(equal_pair));
-  if (!request.belief || first_unequal[0] == nullptr) return result;
+  if (!request.assumed || first_unequal[0] == nullptr) return result;
 
   if (result.unequal.size() > 1) {
     throw BadInput("{} differ, and --op explains one: pick one, as in {}",
                    counted(result.unequal.size(), "tensor"), left.name_of(*first_unequal[0]));
   }
   result.unequal[0] = diff_tensors(left, *first_unequal[0], right, *first_unequal[1],
-                                   request.with_maps, request.belief);
+                                   request.with_maps, request.assumed);
   return result;
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "harness/explain/diagnose/differences.hpp"
-#include "harness/explain/diagnose/provenance.hpp"
+#include "harness/explain/diagnose/matched_draw.hpp"
 #include "harness/files/states/found_states.hpp"
 #include "harness/files/tensors/tensor_file.hpp"
 
@@ -51,7 +51,7 @@ struct FileDiff {
 };
 
 struct DiffRequest {
-  std::optional<Belief> belief;  ///< explains the only pair that differs
+  std::optional<AssumedCall> assumed;  ///< explains the only pair that differs
   bool with_maps = false;
   bool counts_all_values = false;
 };

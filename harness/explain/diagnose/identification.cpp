@@ -18,15 +18,16 @@ namespace {
 constexpr std::size_t max_listed_offsets = 8;
 constexpr std::uint64_t max_slice_lengths = 1 << 17;
 
-std::vector<FittingState> find_fits(const Belief& belief, const Evidence& evidence,
+std::vector<FittingState> find_fits(const AssumedCall& assumed, const Evidence& evidence,
                                     bool searches_offsets) {
   if (searches_offsets) {
-    return fitting_offsets(belief.call, *belief.rules, evidence, belief.state.seed,
-                           belief.last_offset, max_listed_offsets);
+    return fitting_offsets(assumed.call, *assumed.rules, evidence, assumed.state.seed,
+                           assumed.last_offset, max_listed_offsets);
   }
-  std::vector<std::int64_t> caps = fitting_caps(belief.call, *belief.rules, belief.state, evidence);
+  std::vector<std::int64_t> caps =
+      fitting_caps(assumed.call, *assumed.rules, assumed.state, evidence);
   if (caps.empty()) return {};
-  return {{belief.state, std::move(caps)}};
+  return {{assumed.state, std::move(caps)}};
 }
 
 /// `--values`, which is of the whole tensor unless `--indices` or `--rows` says otherwise.
@@ -80,25 +81,25 @@ struct PastedSightings {
 /// the states and the caps first. Then each length is tried, from the shortest: at every such cap
 /// if that is cheap, and otherwise at the known ones. The search is not made if the far side has so
 /// few digits that some length is likely to fit by chance.
-std::optional<std::uint64_t> fit_as_slice(const Belief& belief, const OpenAxis& axis,
+std::optional<std::uint64_t> fit_as_slice(const AssumedCall& assumed, const OpenAxis& axis,
                                           PastedSightings& seen, bool searches_offsets) {
   constexpr std::uint64_t max_tries_of_every_cap = 1 << 20;
   constexpr double max_chance = 0.01;
-  if (seen.fixed.empty() || seen.far_side.empty() || belief.call.op->holds_whole_tensor)
+  if (seen.fixed.empty() || seen.far_side.empty() || assumed.call.op->holds_whole_tensor)
     return std::nullopt;
   const std::uint64_t lengths = std::min(axis.size - axis.shown, max_slice_lengths);
   const std::set<std::int64_t> known = known_caps();
   std::vector<std::pair<State, std::unique_ptr<Plan>>> candidates;
-  for (const auto& [state, caps] : find_fits(belief, seen.with({}), searches_offsets)) {
+  for (const auto& [state, caps] : find_fits(assumed, seen.with({}), searches_offsets)) {
     const bool tries_every_cap = lengths * caps.size() <= max_tries_of_every_cap;
     for (const std::int64_t cap : caps) {
       if (!tries_every_cap && !known.contains(cap) && cap != caps.back()) continue;
-      candidates.emplace_back(state, plan_call(belief.call, {belief.rules, cap}));
+      candidates.emplace_back(state, plan_call(assumed.call, {assumed.rules, cap}));
       if (!candidates.back().second->depends_on_cap()) break;
     }
   }
   const double chance = static_cast<double>(lengths * candidates.size()) *
-                        ChanceModel(belief.call, *belief.rules).probability(seen.far_side);
+                        ChanceModel(assumed.call, *assumed.rules).probability(seen.far_side);
   if (candidates.empty() || chance > max_chance) return std::nullopt;
 
   std::vector<Sighting> moved = seen.far_side;
@@ -124,12 +125,13 @@ std::string slice_note(const OpenAxis& axis, std::uint64_t length) {
                    axis.stride == 1 ? "elements" : "rows", first, first + length - 1);
 }
 
-Identification fit_evidence(const Belief& belief, const Evidence& evidence, bool searches_offsets) {
-  Identification found{.fits = find_fits(belief, evidence, searches_offsets)};
+Identification fit_evidence(const AssumedCall& assumed, const Evidence& evidence,
+                            bool searches_offsets) {
+  Identification found{.fits = find_fits(assumed, evidence, searches_offsets)};
   const std::uint64_t offsets =
-      searches_offsets ? offset_count(*belief.rules, belief.last_offset) : 1;
+      searches_offsets ? offset_count(*assumed.rules, assumed.last_offset) : 1;
   found.chance_fits =
-      ChanceModel(belief.call, *belief.rules).expected_fits(evidence, offsets, found.fits);
+      ChanceModel(assumed.call, *assumed.rules).expected_fits(evidence, offsets, found.fits);
   return found;
 }
 
@@ -142,23 +144,25 @@ DType dtype_shown(const PastedValues& pasted, const Op& op) {
   return op.usual_dtype;
 }
 
-Evidence file_evidence(Belief& belief, const std::string& name) {
+Evidence file_evidence(AssumedCall& assumed, const std::string& name) {
   const InputPointer tensor =
-      open_one_tensor(name, belief.names_dtype ? std::optional(belief.call.dtype) : std::nullopt,
-                      belief.names_shape ? std::optional(belief.call.shape) : std::nullopt);
+      open_one_tensor(name, assumed.names_dtype ? std::optional(assumed.call.dtype) : std::nullopt,
+                      assumed.names_shape ? std::optional(assumed.call.shape) : std::nullopt);
   if (tensor->whole().count == 0)
     throw CannotRun("{} has no element to identify a GPU by", quote(name));
-  belief = fitted_to(belief, *tensor);
+  assumed = fitted_to(assumed, *tensor);
   return Evidence::of_tensor(tensor);
 }
 
-Identification identify(const Belief& belief, const Evidence& evidence, bool searches_offsets) {
-  check_newer_releases(belief);
-  return fit_evidence(belief, evidence, searches_offsets);
+Identification identify(const AssumedCall& assumed, const Evidence& evidence,
+                        bool searches_offsets) {
+  check_newer_releases(assumed);
+  return fit_evidence(assumed, evidence, searches_offsets);
 }
 
-Identification identify(const Belief& belief, const PastedValues& pasted, bool searches_offsets) {
-  const std::unique_ptr<Plan> plan = plan_call(belief.call, {belief.rules, 1});
+Identification identify(const AssumedCall& assumed, const PastedValues& pasted,
+                        bool searches_offsets) {
+  const std::unique_ptr<Plan> plan = plan_call(assumed.call, {assumed.rules, 1});
   PastedSightings seen;
   if (pasted.values) seen.add(place_values(*pasted.values, pasted, *plan), plan->dtype());
   if (pasted.head)
@@ -166,10 +170,10 @@ Identification identify(const Belief& belief, const PastedValues& pasted, bool s
   if (pasted.tail)
     seen.add(parse_printed(*pasted.tail, plan->shape(), Anchor::tail), plan->dtype());
 
-  Identification found = identify(belief, seen.with(seen.far_side), searches_offsets);
+  Identification found = identify(assumed, seen.with(seen.far_side), searches_offsets);
   if (const std::optional<OpenAxis> axis = seen.axis; axis && found.fits.empty()) {
-    if (const auto length = fit_as_slice(belief, *axis, seen, searches_offsets)) {
-      found = fit_evidence(belief, seen.with(seen.far_side), searches_offsets);
+    if (const auto length = fit_as_slice(assumed, *axis, seen, searches_offsets)) {
+      found = fit_evidence(assumed, seen.with(seen.far_side), searches_offsets);
       seen.notes.push_back(slice_note(*axis, *length));
     } else {
       seen.notes.emplace_back(

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/explain/diagnose/provenance.hpp"
+#include "harness/explain/diagnose/matched_draw.hpp"
 
 namespace samebits {
 
@@ -29,12 +29,14 @@ struct Identification {
 DType dtype_shown(const PastedValues& pasted, const Op& op);
 
 /// Reads FILE or FILE:KEY. The call gets the tensor's dtype and shape, unless the user named them.
-Evidence file_evidence(Belief& belief, const std::string& name);
+Evidence file_evidence(AssumedCall& assumed, const std::string& name);
 
 /// Tries the assumed offset, or with `searches_offsets` finds the first few offsets that fit.
-Identification identify(const Belief& belief, const Evidence& evidence, bool searches_offsets);
+Identification identify(const AssumedCall& assumed, const Evidence& evidence,
+                        bool searches_offsets);
 
 /// The same for printed values. Throws BadInput if the call's output has no place for them.
-Identification identify(const Belief& belief, const PastedValues& pasted, bool searches_offsets);
+Identification identify(const AssumedCall& assumed, const PastedValues& pasted,
+                        bool searches_offsets);
 
 }  // namespace samebits

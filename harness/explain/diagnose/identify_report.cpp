@@ -11,10 +11,10 @@ namespace samebits {
 namespace {
 
 std::string cap_ranges(std::span<const std::int64_t> caps) {
-  constexpr std::size_t most_ranges = 12;
+  constexpr std::size_t max_ranges = 12;
   std::vector<std::string> ranges;
   for (std::size_t first = 0, end = 1; first < caps.size(); first = end++) {
-    if (ranges.size() == most_ranges)
+    if (ranges.size() == max_ranges)
       return formatted("{} and {} more", join(ranges, ", "), grouped(caps.size() - first));
     while (end < caps.size() && caps[end] == caps[end - 1] + 1) ++end;
     ranges.push_back(end - first == 1 ? std::to_string(caps[first])

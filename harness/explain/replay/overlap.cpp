@@ -108,7 +108,7 @@ std::vector<Overlap> OverlapFinder::add(std::size_t call, State start, Trace tra
   std::vector<Overlap> overlaps;
   auto entry =
       stream.by_offset.lower_bound(start.offset - std::min(start.offset, stream.longest_reach));
-  for (; entry != stream.by_offset.end() && overlaps.size() < most_per_call; ++entry) {
+  for (; entry != stream.by_offset.end() && overlaps.size() < max_per_call; ++entry) {
     const auto& [offset, known] = *entry;
     const std::uint64_t base = std::min(offset, start.offset);
     if (offset - base >= reach) break;

@@ -22,7 +22,7 @@ struct Overlap {
 
 class OverlapFinder {
  public:
-  static constexpr std::size_t most_per_call = 8;
+  static constexpr std::size_t max_per_call = 8;
 
   /// Adds the next call, and returns where it overlaps those before it. None is a proof that it
   /// shares no word with any of them.

@@ -34,9 +34,9 @@ class ProgramReader {
                      .offset = std::exchange(next.offset, std::nullopt)};
     node.blamed([&] { read_call_into(call, node); });
     const std::uint64_t repeats = node.blamed(
-        [&] { return parse_count("repeat", node.text_or("repeat", "1"), most_program_calls); });
-    if (calls_.size() + repeats > most_program_calls)
-      node.fail(formatted("too many calls: the limit is {}", grouped(most_program_calls)));
+        [&] { return parse_count("repeat", node.text_or("repeat", "1"), max_program_calls); });
+    if (calls_.size() + repeats > max_program_calls)
+      node.fail(formatted("too many calls: the limit is {}", grouped(max_program_calls)));
     for (std::uint64_t i = 0; i < repeats; ++i) {
       chain_lengths_.push_back(call.reads ? chain_lengths_[*call.reads] + 1 : 0);
       calls_.push_back(call);

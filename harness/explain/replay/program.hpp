@@ -12,7 +12,7 @@
 
 namespace samebits {
 
-inline constexpr std::size_t most_program_calls = 100'000;
+inline constexpr std::size_t max_program_calls = 100'000;
 
 struct ProgramCall {
   std::string name;  ///< may be empty

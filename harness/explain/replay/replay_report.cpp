@@ -11,7 +11,7 @@ namespace samebits {
 namespace {
 
 constexpr std::string_view shared_words = "shared-words";
-constexpr std::size_t most_hazards_explained = 20;
+constexpr std::size_t max_hazards_explained = 20;
 
 std::string step_title(const Step& step) {
   const Call& call = step.prediction.call();
@@ -57,7 +57,7 @@ std::string explained_hazards(const Replay& replay) {
   for (std::size_t index = 0; index < replay.steps.size(); ++index) {
     for (const Hazard& hazard : hazards_of(replay, replay.steps[index])) {
       if (!explained.insert(hazard.message).second) continue;
-      if (explained.size() > most_hazards_explained)
+      if (explained.size() > max_hazards_explained)
         return text + "--json explains the other hazards.\n";
       text += formatted("{}: {}: {}\n", call_name(replay, index), hazard.name, hazard.message);
     }

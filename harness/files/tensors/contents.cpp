@@ -38,8 +38,8 @@ bool is_all_zeros(const Region& bytes) {
 }  // namespace
 
 void Contents::add_tensor(StoredTensor tensor) {
-  if (tensors.size() == most_keys)
-    throw BadInput("it has too many tensors: the limit is {}", grouped(most_keys));
+  if (tensors.size() == max_keys)
+    throw BadInput("it has too many tensors: the limit is {}", grouped(max_keys));
   tensors.push_back(std::move(tensor));
 }
 
@@ -72,7 +72,7 @@ void Contents::add_unclaimed(const Region& file, std::vector<Window> claimed,
 }
 
 void Contents::add_value(PlainValue value) {
-  if (values.size() < most_keys && value_bytes_ < max_value_bytes) {
+  if (values.size() < max_keys && value_bytes_ < max_value_bytes) {
     value_bytes_ += value.key.size() + value.text.size();
     values.push_back(std::move(value));
     return;

@@ -118,8 +118,8 @@ std::optional<TensorFile> read_documents(const Region& file, const Path& path, u
       pending.push_back(piece.part(0, start));
       continue;
     }
-    if (count == most_keys)
-      throw BadInput("it has too many documents: the limit is {}", grouped(most_keys));
+    if (count == max_keys)
+      throw BadInput("it has too many documents: the limit is {}", grouped(max_keys));
     TensorFile document;
     const std::uint64_t end =
         read_document(format, piece, count == 0 ? path : Path(), document, depth);

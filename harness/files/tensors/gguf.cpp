@@ -68,8 +68,8 @@ class GgufReader {
       throw BadInput("only little-endian GGUF of version 2 or 3 is read");
     const std::uint64_t tensor_count = number(8);
     const std::uint64_t value_count = number(8);
-    if (std::max(tensor_count, value_count) > most_keys)
-      throw BadInput("it has too many entries: the limit is {}", grouped(most_keys));
+    if (std::max(tensor_count, value_count) > max_keys)
+      throw BadInput("it has too many entries: the limit is {}", grouped(max_keys));
     for (std::uint64_t i = 0; i < value_count; ++i) read_metadata();
     std::vector<GgufTensor> tensors;
     while (tensors.size() < tensor_count) tensors.push_back(read_tensor_entry());
@@ -137,8 +137,8 @@ class GgufReader {
   GgufTensor read_tensor_entry() {
     GgufTensor tensor{.name = name()};
     const std::uint64_t rank = number(4);
-    if (rank > most_dimensions)
-      throw BadInput("a shape must be a list of at most {} sizes", most_dimensions);
+    if (rank > max_dimensions)
+      throw BadInput("a shape must be a list of at most {} sizes", max_dimensions);
     tensor.shape.resize(rank);
     // GGUF lists the fastest axis first.
     std::generate(tensor.shape.rbegin(), tensor.shape.rend(), [&] { return number(8); });

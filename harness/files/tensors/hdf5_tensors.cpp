@@ -64,10 +64,10 @@ std::vector<Hdf5Link> links_of(hid_t file) {
                      link->type,
                      {reinterpret_cast<const char*>(&link->u), sizeof link->u},
                      link->u.val_size});
-    return found.size() > most_keys ? herr_t{1} : herr_t{0};
+    return found.size() > max_keys ? herr_t{1} : herr_t{0};
   };
   if (checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, add, &links)) > 0)
-    throw BadInput("it has too many objects: the limit is {}", grouped(most_keys));
+    throw BadInput("it has too many objects: the limit is {}", grouped(max_keys));
   return links;
 }
 

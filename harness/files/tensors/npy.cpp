@@ -13,7 +13,7 @@
 namespace samebits {
 namespace {
 
-constexpr std::size_t most_header_bytes = 1 << 16;
+constexpr std::size_t max_header_bytes = 1 << 16;
 constexpr unsigned max_header_depth = 64;
 
 /// A Python literal in the header. A dictionary's items are its keys and values in turn.
@@ -109,8 +109,8 @@ std::uint64_t read_npy(const Region& file, Contents& contents) {
   if (version < 1 || version > 3) throw BadInput(".npy version {} is not supported", version);
   const std::size_t size_bytes = version == 1 ? 2 : 4;
   const std::uint64_t size = file.number(npy_magic.size() + 2, size_bytes);
-  if (size > most_header_bytes)
-    throw BadInput("its header is longer than the limit of {} bytes", most_header_bytes);
+  if (size > max_header_bytes)
+    throw BadInput("its header is longer than the limit of {} bytes", max_header_bytes);
   const std::uint64_t start = npy_magic.size() + 2 + size_bytes;
   const std::string header = file.text(start, size);
 

@@ -46,9 +46,9 @@ class PickleMachine {
 
   char next_opcode() {
     instruction_ = position_;
-    if (++instructions_ > 4 * Pickle::most_values || pickle_.values_.size() > Pickle::most_values) {
+    if (++instructions_ > 4 * Pickle::max_values || pickle_.values_.size() > Pickle::max_values) {
       throw BadInput("its pickle is too large: the limit is {} values",
-                     grouped(Pickle::most_values));
+                     grouped(Pickle::max_values));
     }
     return next_byte();
   }

@@ -45,7 +45,7 @@ struct PickleValue {
 
 class Pickle {
  public:
-  static constexpr std::size_t most_values = 20'000'000;
+  static constexpr std::size_t max_values = 20'000'000;
 
   /// Reads the pickle that starts at byte `start`. Long texts and bytes stay in the file. Throws
   /// BadInput.

@@ -114,8 +114,8 @@ std::uint64_t count_of(const PickleValue& value) {
 }
 
 Shape counts_of(const PickleValue& sequence) {
-  if (sequence.kind != PickleValue::Kind::sequence || sequence.items.size() > most_dimensions)
-    throw BadInput("a shape must be a list of at most {} sizes", most_dimensions);
+  if (sequence.kind != PickleValue::Kind::sequence || sequence.items.size() > max_dimensions)
+    throw BadInput("a shape must be a list of at most {} sizes", max_dimensions);
   Shape counts;
   for (const PickleValue* item : sequence.items) counts.push_back(count_of(*item));
   return counts;

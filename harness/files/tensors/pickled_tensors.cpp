@@ -26,7 +26,7 @@ class PickleWalker {
   PickleWalker(const Pickle& pickle, const PickleSurroundings& surroundings, Contents& contents)
       : around_(surroundings),
         contents_(contents),
-        max_visits_(std::min(2 * Pickle::most_values, 10'000 + (16 * pickle.size()))) {}
+        max_visits_(std::min(2 * Pickle::max_values, 10'000 + (16 * pickle.size()))) {}
 
   /// `counts` is given to the plain values that are found.
   void walk(const PickleValue& value, const std::string& key, Counts counts) {
@@ -317,8 +317,8 @@ class PickleWalker {
       return true;
     }
     const std::vector<const PickleValue*>& items = value.state->items;
-    if (contents_.paddle_states.size() == most_keys)
-      throw BadInput("it has too many generator states: the limit is {}", grouped(most_keys));
+    if (contents_.paddle_states.size() == max_keys)
+      throw BadInput("it has too many generator states: the limit is {}", grouped(max_keys));
     contents_.paddle_states.push_back({key,
                                        items[0]->integer,
                                        {static_cast<std::uint64_t>(items[1]->integer),

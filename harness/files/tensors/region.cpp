@@ -20,11 +20,11 @@ Region::Region(std::uint64_t size, Reader reader, bool is_sequential)
       is_sequential_(is_sequential) {}
 
 Region Region::of_file(const Path& path) {
-  constexpr std::size_t most_piped_bytes = std::size_t{1} << 31;
+  constexpr std::size_t max_piped_bytes = std::size_t{1} << 31;
   std::error_code unknown;
   if (is_directory(path, unknown))
     throw BadInput("cannot read {}: it is a directory", quote_path(path));
-  if (!is_regular_file(path, unknown)) return of_text(read_file(path, most_piped_bytes));
+  if (!is_regular_file(path, unknown)) return of_text(read_file(path, max_piped_bytes));
 
   const auto file = std::make_shared<const Descriptor>(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (file->get() < 0) throw BadInput("cannot read {}: {}", quote_path(path), std::strerror(errno));

@@ -14,7 +14,7 @@ namespace samebits {
 namespace {
 
 /// The format's own limit.
-constexpr std::uint64_t most_safetensors_header_bytes = 100'000'000;
+constexpr std::uint64_t max_safetensors_header_bytes = 100'000'000;
 
 /// Nothing for a dtype whose elements are not known to fill whole bytes, such as F4 and F6_E2M3.
 std::optional<ElementType> safetensors_type(const std::string& name) {
@@ -65,9 +65,9 @@ std::string safetensors_header(std::string_view key, DType dtype, const Shape& s
 
 void read_safetensors(const Region& file, Contents& contents) {
   const std::uint64_t header_size = file.number(0, 8);
-  if (header_size > most_safetensors_header_bytes) {
+  if (header_size > max_safetensors_header_bytes) {
     throw BadInput("its header is longer than the limit of {} bytes",
-                   grouped(most_safetensors_header_bytes));
+                   grouped(max_safetensors_header_bytes));
   }
   const JsonNode header =
       JsonNode::parse(file.text(8, header_size), "its header", JsonNode::Keys::exact);

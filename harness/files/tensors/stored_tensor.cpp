@@ -12,7 +12,7 @@ namespace samebits {
 namespace {
 
 /// A view may repeat its elements, so a tiny file could otherwise claim any size.
-constexpr std::uint64_t most_view_elements = std::uint64_t{1} << 36;
+constexpr std::uint64_t max_view_elements = std::uint64_t{1} << 36;
 
 Bytes gather(const Bytes& storage, std::size_t size, const Shape& shape, const Shape& strides,
              Window window) {
@@ -62,7 +62,7 @@ StoredTensor stored_tensor(std::string key, const Region& data, const ElementTyp
   const reference::Placement placement = checked_placement(shape, strides);
   const bool is_row_major = !placement.has_gaps && !placement.may_overlap &&
                             reference::Order::in_memory(shape, strides).axes().empty();
-  if (!is_row_major && count > most_view_elements)
+  if (!is_row_major && count > max_view_elements)
     throw BadInput("a view may have at most 2^36 elements");
   const Region region = data.part(0, count == 0 ? 0 : (placement.last_offset + 1) * size);
 

@@ -9,7 +9,7 @@
 
 namespace samebits {
 
-inline constexpr std::size_t most_keys = 1'000'000;
+inline constexpr std::size_t max_keys = 1'000'000;
 
 struct StoredTensor {
   std::string key;  ///< levels are joined by slashes; empty if the tensor is all that the file has

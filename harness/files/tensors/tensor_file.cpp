@@ -34,9 +34,9 @@ void keep_under(TensorFile& file, std::string key) {
   std::erase_if(file.values, [&](const PlainValue& value) {
     return !is_under(value) && !value.key.starts_with(further_values_key);
   });
-  constexpr std::size_t most_offered = 30;
+  constexpr std::size_t max_offered = 30;
   std::vector<std::string> offered;
-  for (std::size_t i = 0; i < std::min(file.tensors.size(), most_offered); ++i)
+  for (std::size_t i = 0; i < std::min(file.tensors.size(), max_offered); ++i)
     offered.push_back(printable(file.tensors[i].key));
   std::erase_if(file.tensors, std::not_fn(is_kept));
   if (!file.has_data()) unknown_word("key", key, {offered.begin(), offered.end()});

@@ -209,8 +209,8 @@ ZipArchive read_zip(const Region& file, Contents& contents) {
   std::vector<ZipMember> members;
   std::vector<Window> claimed{end.directory, {end.records, archive.size() - end.records}};
   for (std::uint64_t at = 0; at < directory.size();) {
-    if (members.size() == most_keys)
-      throw BadInput("it has too many members: the limit is {}", grouped(most_keys));
+    if (members.size() == max_keys)
+      throw BadInput("it has too many members: the limit is {}", grouped(max_keys));
     const ZipEntry entry = read_zip_entry(directory, at);
     members.push_back({entry.name, [archive, entry] { return contents_of(archive, entry); }});
     try {

@@ -37,10 +37,10 @@ struct AuditOptions {
 
 /// The release, and enough of the executable's SHA-256 to tell two builds of it apart.
 std::string build_name() {
-  constexpr std::size_t most_bytes = std::size_t{1} << 30;
+  constexpr std::size_t max_bytes = std::size_t{1} << 30;
   try {
     return SAMEBITS_VERSION "+" +
-           sha256(bytes_of(read_file("/proc/self/exe", most_bytes))).substr(0, 12);
+           sha256(bytes_of(read_file("/proc/self/exe", max_bytes))).substr(0, 12);
   } catch (const BadInput&) {
     return SAMEBITS_VERSION;
   }

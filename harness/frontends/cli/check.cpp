@@ -54,15 +54,18 @@ Result check(const CheckOptions& options) {
   const std::unique_ptr<Port> port = choose_port(options);
   const std::unique_ptr<Backend> backend = port ? nullptr : choose_backend(options);
   const auto implementation = port ? implementation_of(*port) : implementation_of(*backend);
-  if (options.waivers) gate_options.waivers = read_waivers(*options.waivers, implementation->info());
+  if (options.waivers)
+    gate_options.waivers = read_waivers(*options.waivers, implementation->info());
   if (options.junit) AtomicFile::require_writable(*options.junit);
 
   ProgressBar progress("cases");
   gate_options.on_progress = progress.callback();
   gate.run(*implementation, gate_options);
 
-  const GateRun run{
-      .gate = gate, .implementation = implementation->info(), .program = options.program, .exact = options.exact};
+  const GateRun run{.gate = gate,
+                    .implementation = implementation->info(),
+                    .program = options.program,
+                    .exact = options.exact};
   if (options.junit) write_file(*options.junit, junit_xml(gate_junit(run)));
   Result result{.report = gate_report(run, Palette::for_standard_output())};
   if (gate.count(Status::failed) > 0) {

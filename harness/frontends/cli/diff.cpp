@@ -3,7 +3,7 @@
 #include "harness/core/text.hpp"
 #include "harness/explain/diagnose/diff_report.hpp"
 #include "harness/explain/diagnose/shards.hpp"
-#include "harness/frontends/cli/belief_options.hpp"
+#include "harness/frontends/cli/assumed_call_options.hpp"
 #include "harness/frontends/cli/commands.hpp"
 #include "harness/frontends/cli/console.hpp"
 
@@ -12,7 +12,7 @@ namespace {
 
 struct DiffOptions {
   Words words;  ///< files, and the op's parameters
-  BeliefOptions belief;
+  AssumedCallOptions assumed;
   bool all = false;
   bool shards = false;
   Word axis;
@@ -24,20 +24,20 @@ Result diff(const DiffOptions& options) {
   Words assignments;
   for (const std::string& word : options.words) {
     std::error_code unknown;
-    const bool is_parameter = options.belief.op && word.find('=') != std::string::npos &&
+    const bool is_parameter = options.assumed.op && word.find('=') != std::string::npos &&
                               !exists(split_key(word).first, unknown);
     (is_parameter ? assignments : names).push_back(word);
   }
   if (names.size() < 2 || (names.size() > 2 && !options.shards))
     throw BadInput("diff takes two files, or with --shards the whole and then its parts");
   if (options.axis && !options.shards) throw BadInput("--axis needs --shards");
-  if (options.belief.op && !options.belief.seed) throw BadInput("--op needs --seed");
+  if (options.assumed.op && !options.assumed.seed) throw BadInput("--op needs --seed");
   DiffRequest request{.with_maps = options.html.has_value(), .counts_all_values = options.all};
-  if (options.belief.op) request.belief = parse_belief(options.belief, assignments);
+  if (options.assumed.op) request.assumed = parse_assumed_call(options.assumed, assignments);
 
   const std::optional<DType> dtype =
-      options.belief.dtype ? std::optional(parse_compared_dtype(*options.belief.dtype))
-                           : std::nullopt;
+      options.assumed.dtype ? std::optional(parse_compared_dtype(*options.assumed.dtype))
+                            : std::nullopt;
   std::vector<TensorFile> files;
   files.reserve(names.size());
   for (const std::string& name : names) {
@@ -77,13 +77,14 @@ void declare_diff(Command& app) {
                   "diff a100.pt h100.pt --op randn --seed 42");
   command.rest("FILE", options.words, "Two of FILE or FILE:KEY, and any KEY=VALUE of --op")
       .required();
-  command.option("--dtype", "T", options.belief.dtype,
+  command.option("--dtype", "T", options.assumed.dtype,
                  "Of raw bytes; or bf16 for uint16, and e4m3 or e5m2 for bytes");
   command.flag("--all", options.all, "Count differing plain numbers and text too");
-  const Option op = command.option("--op", "OP", options.belief.op, "The call that drew both");
-  declare_belief(command, options.belief).needs(op);
-  command.option("--shape", "DIMS", options.belief.shape, "Of multinomial's weights").needs(op);
-  command.option("--max-offset", "O", options.belief.max_offset, "How far to search (default: 1e6)")
+  const Option op = command.option("--op", "OP", options.assumed.op, "The call that drew both");
+  declare_assumed_call(command, options.assumed).needs(op);
+  command.option("--shape", "DIMS", options.assumed.shape, "Of multinomial's weights").needs(op);
+  command
+      .option("--max-offset", "O", options.assumed.max_offset, "How far to search (default: 1e6)")
       .needs(op);
   command.flag("--shards", options.shards, "Compare the first file with the others, joined");
   command.option("--axis", "N", options.axis, "To join along (default: the one that fits)");

@@ -120,14 +120,15 @@ void add_comparison(Report& report, std::span<const Gpu> gpus) {
 
 Report list_cases(std::span<const Case> cases) {
   const auto describe = [](const Case& test) {
-    return Json::object({{"name", test.name},
-                         {"op", test.subject()},
-                         {"rules", test.has_op() ? test.setting.rules->name : user_kernel_rules},
-                         {"dtype", name_of(test.call.dtype)},
-                         {"cap", test.setting.cap},
-                         {"tier", name_of(test.tier)},
-                         {"held_to", expected_text(test)},
-                         {"golden", test.expects<held_to::Golden>() ? Json(test.golden_key()) : Json()}});
+    return Json::object(
+        {{"name", test.name},
+         {"op", test.subject()},
+         {"rules", test.has_op() ? test.setting.rules->name : user_kernel_rules},
+         {"dtype", name_of(test.call.dtype)},
+         {"cap", test.setting.cap},
+         {"tier", name_of(test.tier)},
+         {"held_to", expected_text(test)},
+         {"golden", test.expects<held_to::Golden>() ? Json(test.golden_key()) : Json()}});
   };
   return {.text = join(cases, "", [](const Case& test) { return test.name + '\n'; }),
           .json = Json::object({{"cases", Json::list(cases, describe)}})};

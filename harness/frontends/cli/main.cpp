@@ -4,24 +4,24 @@
 #include <new>
 
 #include "harness/core/error.hpp"
+#include "harness/core/file_ledger.hpp"
 #include "harness/core/files.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/numbers.hpp"
 #include "harness/core/parallel.hpp"
 #include "harness/frontends/cli/command_line.hpp"
 #include "harness/frontends/cli/console.hpp"
-#include "harness/core/file_ledger.hpp"
 
 namespace samebits::cli {
 namespace {
 
-constexpr std::uint64_t most_threads = 1024;
+constexpr std::uint64_t max_threads = 1024;
 
 Exit run(std::span<const char* const> arguments) {
   const Invocation invocation = parse_command_line(arguments);
   if (invocation.threads) {
     set_thread_count(
-        static_cast<unsigned>(parse_count("--threads", *invocation.threads, most_threads)));
+        static_cast<unsigned>(parse_count("--threads", *invocation.threads, max_threads)));
   }
   // Standard input and output may be redirected to a file that a flag names too.
   const FileLedger ledger;

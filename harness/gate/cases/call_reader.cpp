@@ -11,7 +11,7 @@
 namespace samebits {
 namespace {
 
-constexpr std::size_t most_earlier_calls = 16;
+constexpr std::size_t max_earlier_calls = 16;
 
 DType input_dtype(const Call& call) {
   const bool has_own_dtype = !call.op->inputs.empty() && !call.op->inputs[0].matches_call;
@@ -91,8 +91,8 @@ std::vector<Call> read_earlier_calls(const JsonNode& list, const Setting& settin
                                      std::uint64_t seed) {
   std::vector<Call> calls;
   for (const JsonNode& node : list.items()) {
-    if (calls.size() == most_earlier_calls) {
-      list.fail(formatted("at most {} calls may come first", most_earlier_calls));
+    if (calls.size() == max_earlier_calls) {
+      list.fail(formatted("at most {} calls may come first", max_earlier_calls));
     }
     node.allow_only({"op", "dtype", "shape", "strides", "params", "input"});
     calls.push_back(read_call(node, setting, seed));

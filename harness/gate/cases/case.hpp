@@ -5,8 +5,8 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 #include <variant>
+#include <vector>
 
 #include "harness/compute/ops/op.hpp"
 #include "harness/files/states/state_file.hpp"
@@ -14,7 +14,7 @@
 namespace samebits {
 
 /// A case is held in memory whole. A larger tensor is checked through slices.
-inline constexpr std::uint64_t most_case_elements = 1 << 25;
+inline constexpr std::uint64_t max_case_elements = 1 << 25;
 
 /// The full tier includes the quick one.
 enum class Tier { quick, full };

@@ -1,14 +1,14 @@
 #include "harness/gate/cases/recorded.hpp"
 
-#include <cmath>
 #include <algorithm>
+#include <cmath>
 
+#include "harness/compute/ops/planning.hpp"
 #include "harness/core/format.hpp"
 #include "harness/core/numbers.hpp"
 #include "harness/core/sha256.hpp"
 #include "harness/core/text.hpp"
 #include "harness/gate/cases/execution.hpp"
-#include "harness/compute/ops/planning.hpp"
 
 namespace samebits {
 namespace {
@@ -137,7 +137,8 @@ std::optional<std::string> contradiction(const Case& test, const Recording& reco
   return std::nullopt;
 }
 
-std::optional<std::string> contradiction_by_reference(const Case& test, const Recording& recording) {
+std::optional<std::string> contradiction_by_reference(const Case& test,
+                                                      const Recording& recording) {
   return contradiction(test, recording,
                        [](const Case& part) { return run_case(part, reference_backend()); });
 }

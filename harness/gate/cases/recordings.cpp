@@ -57,7 +57,7 @@ Recording read_results(const JsonNode& node, Window tensor, Window hashed) {
   if (recording.sha256.empty() && recording.values.empty()) node.fail("it has no sha256 or values");
   if (recording.sha256.empty()) return recording;
   if (recording.sha256.size() < shortest_digest) node.fail("sha256 needs at least 16 digits");
-  if (hashed.count > most_case_elements) node.fail("sha256 covers too many elements: add a slice");
+  if (hashed.count > max_case_elements) node.fail("sha256 covers too many elements: add a slice");
   return recording;
 }
 

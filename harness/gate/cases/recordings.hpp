@@ -12,7 +12,8 @@ namespace samebits {
 
 std::vector<Case> built_in_recordings();
 
-/// The recordings in the `recordings` subfolder of a golden folder, or nothing if it has no such subfolder.
+/// The recordings in the `recordings` subfolder of a golden folder, or nothing if it has no such
+/// subfolder.
 std::optional<std::vector<Case>> recordings_in(const Path& golden_folder);
 
 /// "recorded" if a GPU recording backs the op under these rules, or under others in which it

@@ -66,7 +66,7 @@ class Sweep {
   [[nodiscard]] std::size_t size() const {
     std::size_t product = 1;
     for (std::size_t axis = 0; axis < axis_keys.size(); ++axis) {
-      product = std::min(product * extent(axis), most_cases + 1);
+      product = std::min(product * extent(axis), max_cases + 1);
     }
     return product;
   }
@@ -169,9 +169,9 @@ class Sweep {
     const bool holds_whole = test.call.op->holds_whole_tensor;
     const std::uint64_t held = holds_whole ? element_count(test.call.shape, test.call.dtype)
                                            : test.slice.value_or(plan->whole()).count;
-    if (held > most_case_elements) {
+    if (held > max_case_elements) {
       throw BadInput("at cap {} a case would hold {} elements, and the limit is {}{}",
-                     test.setting.cap, grouped(held), grouped(most_case_elements),
+                     test.setting.cap, grouped(held), grouped(max_case_elements),
                      holds_whole ? "" : "; check a larger tensor through slices");
     }
   }
@@ -189,8 +189,8 @@ std::vector<Sweep> read_sweeps(const std::vector<JsonNode>& nodes,
   std::size_t total = 0;
   for (const JsonNode& node : nodes) {
     total += sweeps.emplace_back(node, caps).size();
-    if (total > most_cases)
-      node.fail(formatted("too many cases: the limit is {}", grouped(most_cases)));
+    if (total > max_cases)
+      node.fail(formatted("too many cases: the limit is {}", grouped(max_cases)));
   }
   return sweeps;
 }

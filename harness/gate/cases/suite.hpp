@@ -16,7 +16,7 @@ namespace samebits {
 inline constexpr int suite_format_version = 1;
 
 /// The limit for all the suites of one command together.
-inline constexpr std::size_t most_cases = 100'000;
+inline constexpr std::size_t max_cases = 100'000;
 
 struct Suite {
   std::string name;  ///< the file's stem

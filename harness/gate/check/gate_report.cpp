@@ -14,7 +14,7 @@ namespace samebits {
 namespace {
 
 /// One bug can fail thousands of cases. JSON and JUnit have them all.
-constexpr std::size_t most_shown = 10;
+constexpr std::size_t max_shown = 10;
 
 std::string rerun_command(const GateRun& run, const Case& test) {
   const Selection& selection = run.gate.selection();
@@ -84,15 +84,15 @@ bool misses_own_goldens(const Gate& gate) {
 std::string listed(const std::vector<const Verdict*>& verdicts, const std::string& label,
                    auto details) {
   std::string text;
-  for (const Verdict* verdict : std::span(verdicts).first(std::min(verdicts.size(), most_shown))) {
+  for (const Verdict* verdict : std::span(verdicts).first(std::min(verdicts.size(), max_shown))) {
     text += formatted("{} {}\n", label, verdict->test->name);
     const std::string lines = details(*verdict);
     for (const std::string_view line : split(lines, '\n')) text += formatted("  {}\n", line);
     text += '\n';
   }
-  if (verdicts.size() <= most_shown) return text;
+  if (verdicts.size() <= max_shown) return text;
   return text + formatted("{} and {} more; --json and --junit list them all\n\n", label,
-                          grouped(verdicts.size() - most_shown));
+                          grouped(verdicts.size() - max_shown));
 }
 
 std::string counts_by_op(const Gate& gate) {
@@ -124,7 +124,7 @@ std::string skips_text(const Gate& gate) {
   std::string text;
   std::size_t shown = 0;
   for (const auto& [reason, count] : skip_reasons(gate)) {
-    if (++shown > most_shown) return text + "Skipped for other reasons too; --json lists them\n";
+    if (++shown > max_shown) return text + "Skipped for other reasons too; --json lists them\n";
     text += formatted("Skipped because {}: {}\n", printable(reason), counted(count, "case"));
   }
   return text;

@@ -33,8 +33,9 @@ Finding unusable(const StoredGolden& golden) {
 void narrow(Outcome& outcome, Window window) {
   if (outcome.window == window) return;
   const std::size_t size = size_of(outcome.dtype);
-  const std::span part = std::span(outcome.bytes)
-                             .subspan((window.first - outcome.window.first) * size, window.count * size);
+  const std::span part =
+      std::span(outcome.bytes)
+          .subspan((window.first - outcome.window.first) * size, window.count * size);
   outcome.bytes = Bytes(part.begin(), part.end());
   outcome.window = window;
 }
@@ -94,20 +95,25 @@ class Judge {
         test_, recording, [&](const Case& part) { return run(part); },
         info.device == nullptr || info.is_hardware());
     const bool is_reference = standing_ == Standing::reference;
-    const auto by_reference = is_reference ? by_kernel : contradiction_by_reference(test_, recording);
+    const auto by_reference =
+        is_reference ? by_kernel : contradiction_by_reference(test_, recording);
     verdict_.compared = recorded_elements(test_, recording);
 
     const auto failure = [&](OddOneOut odd_one_out, std::string_view who, const std::string& how) {
-      return Failure{.odd_one_out = odd_one_out,
-                     .problem = formatted("{} a recording from {} ({}): {}", who,
-                                          printable(recording.gpu), printable(recording.source), how)};
+      return Failure{
+          .odd_one_out = odd_one_out,
+          .problem = formatted("{} a recording from {} ({}): {}", who, printable(recording.gpu),
+                               printable(recording.source), how)};
     };
     if (!by_reference)
-      return by_kernel ? failure(OddOneOut::kernel, "the kernel contradicts", *by_kernel) : Finding();
-    if (!by_kernel) return failure(OddOneOut::reference, "the reference contradicts", *by_reference);
-    if (is_reference) return failure(OddOneOut::unknown, "the reference contradicts", *by_reference);
+      return by_kernel ? failure(OddOneOut::kernel, "the kernel contradicts", *by_kernel)
+                       : Finding();
+    if (!by_kernel)
+      return failure(OddOneOut::reference, "the reference contradicts", *by_reference);
+    if (is_reference)
+      return failure(OddOneOut::unknown, "the reference contradicts", *by_reference);
     return failure(by_kernel == by_reference ? OddOneOut::recording : OddOneOut::unknown,
-                 "the kernel and the reference both contradict", *by_reference);
+                   "the kernel and the reference both contradict", *by_reference);
   }
 
   Finding operator()(held_to::Itself /*itself*/) { return take_outcome(); }
@@ -176,17 +182,20 @@ class Judge {
       if (golden.answer == nullptr)
         return {OddOneOut::unknown, "the kernel differs from the reference, and no golden decides"};
       if (!reference_off)
-        return {OddOneOut::kernel, "the kernel is the odd one out; the reference and the golden agree"};
+        return {OddOneOut::kernel,
+                "the kernel is the odd one out; the reference and the golden agree"};
       if (!compare(got_, golden))
-        return {OddOneOut::reference, "the reference is the odd one out; the kernel and the golden agree"};
+        return {OddOneOut::reference,
+                "the reference is the odd one out; the kernel and the golden agree"};
       return {OddOneOut::unknown, "the kernel, the reference and the golden all differ"};
     }();
     return blame(odd_one_out, lead, "kernel", "reference", got_off);
   }
 
   /// The failure for a mismatch, or nothing if there is no mismatch.
-  [[nodiscard]] Finding blame(OddOneOut odd_one_out, std::string_view lead, std::string_view got_from,
-                std::string_view wanted_from, std::optional<Mismatch> mismatch) const {
+  [[nodiscard]] Finding blame(OddOneOut odd_one_out, std::string_view lead,
+                              std::string_view got_from, std::string_view wanted_from,
+                              std::optional<Mismatch> mismatch) const {
     if (!mismatch) return {};
     add_origins(*mismatch, test_, got_.before);
     return mismatch_failure(odd_one_out, lead, got_from, wanted_from, *std::move(mismatch));

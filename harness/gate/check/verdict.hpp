@@ -3,16 +3,16 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <cstdint>
 
+#include "harness/core/format.hpp"
 #include "harness/gate/cases/case.hpp"
 #include "harness/gate/check/leniency.hpp"
 #include "harness/gate/compare/mismatch.hpp"
-#include "harness/core/format.hpp"
 
 namespace samebits {
 

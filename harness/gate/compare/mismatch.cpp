@@ -36,7 +36,7 @@ void Comparison::expect_offset(std::uint64_t offset) {
 
 void Comparison::expect_element(std::uint64_t position, std::uint64_t wanted) {
   const std::uint64_t bits = bits_at(got_.bytes, got_.dtype, position);
-  if (bits == wanted || ++mismatch_.count > Mismatch::most_listed) return;
+  if (bits == wanted || ++mismatch_.count > Mismatch::max_listed) return;
   mismatch_.first.push_back({got_.window.first + position, bits, wanted});
 }
 

@@ -22,7 +22,7 @@ struct WrongElement {
 };
 
 struct Mismatch {
-  static constexpr std::size_t most_listed = 5;
+  static constexpr std::size_t max_listed = 5;
 
   /// What differs, in words.
   std::string summary;

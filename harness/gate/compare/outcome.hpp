@@ -13,7 +13,7 @@ struct Outcome {
   Window window;
   State before;
   State after;
-  Bytes bytes;  ///< the elements in the window
+  Bytes bytes;                     ///< the elements in the window
   bool is_offset_assumed = false;  ///< a port did not report `after`, so it is the reference's
 };
 

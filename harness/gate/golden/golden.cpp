@@ -10,13 +10,13 @@ namespace samebits {
 namespace {
 
 // Format version 1 fixes how much of an output a golden stores.
-constexpr std::uint64_t most_whole_bytes = 1024;
+constexpr std::uint64_t max_whole_bytes = 1024;
 constexpr std::uint64_t sample_count = 32;
 
 }  // namespace
 
 std::vector<std::uint64_t> stored_positions(std::uint64_t count, DType dtype) {
-  const bool whole = count <= most_whole_bytes / size_of(dtype);
+  const bool whole = count <= max_whole_bytes / size_of(dtype);
   std::vector<std::uint64_t> positions(whole ? count : sample_count);
   std::iota(positions.begin(), positions.end(), 0);
   if (whole) return positions;

@@ -12,7 +12,7 @@
 namespace samebits {
 
 /// Room for the largest suite that is allowed.
-inline constexpr std::size_t most_golden_file_bytes = 256 << 20;
+inline constexpr std::size_t max_golden_file_bytes = 256 << 20;
 
 struct GoldenFile {
   Family family;

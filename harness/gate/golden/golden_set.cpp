@@ -7,17 +7,17 @@
 namespace samebits {
 namespace {
 
-constexpr std::size_t most_manifest_bytes = 64 << 20;
+constexpr std::size_t max_manifest_bytes = 64 << 20;
 
 /// A pipe in place of a file would make the reader wait for ever.
-std::string read_regular_file(const Path& path, std::size_t most_bytes) {
+std::string read_regular_file(const Path& path, std::size_t max_bytes) {
   if (!is_regular_file(path)) throw BadInput("{} is missing", quote_path(path));
-  return read_file(path, most_bytes);
+  return read_file(path, max_bytes);
 }
 
 GoldenFile read_golden_file(const Path& path, const Family& family, std::string_view digest) {
   // HDF5's parser only ever sees bytes that the manifest vouches for.
-  const std::string image = read_regular_file(path, most_golden_file_bytes);
+  const std::string image = read_regular_file(path, max_golden_file_bytes);
   if (sha256(bytes_of(image)) != digest) {
     throw BadInput("{} is truncated or altered: its SHA-256 is not the manifest's",
                    quote_path(path));
@@ -46,7 +46,7 @@ GoldenSet GoldenSet::read(const Path& folder, const std::optional<std::set<Famil
   const Path manifest_path = folder / manifest_name;
   GoldenSet set;
   set.folder_ = folder;
-  set.manifest_ = parse_manifest(read_regular_file(manifest_path, most_manifest_bytes),
+  set.manifest_ = parse_manifest(read_regular_file(manifest_path, max_manifest_bytes),
                                  printable(manifest_path.native()));
   for (const auto& [family, digest] : set.manifest_.files) {
     if (families && !families->contains(family)) continue;

@@ -123,8 +123,8 @@ std::string golden_file_name(const Family& family, std::string_view sha256) {
 bool is_named_after_contents(const Path& path) {
   const std::string digits = path.stem().extension().native();
   if (path.extension() != ".h5" || digits.size() != digits_in_name + 1) return false;
-  if (!is_regular_file(path) || file_size(path) > most_golden_file_bytes) return false;
-  return sha256(bytes_of(read_file(path, most_golden_file_bytes))).starts_with(digits.substr(1));
+  if (!is_regular_file(path) || file_size(path) > max_golden_file_bytes) return false;
+  return sha256(bytes_of(read_file(path, max_golden_file_bytes))).starts_with(digits.substr(1));
 }
 
 Manifest parse_manifest(std::string_view bytes, const std::string& source) {

@@ -30,7 +30,7 @@ std::string short_digest(std::string_view text) { return sha256(bytes_of(text)).
 std::string mark_of_earlier_exports(const Path& folder) {
   std::set<std::string> traces;
   if (exists(folder / list_name))
-    traces.insert(short_digest(read_file(folder / list_name, JsonNode::most_bytes)));
+    traces.insert(short_digest(read_file(folder / list_name, JsonNode::max_bytes)));
   for (const auto& entry : std::filesystem::directory_iterator(folder / "results")) {
     if (entry.path().filename() != about_name) traces.insert(entry.path().filename());
   }
@@ -131,8 +131,8 @@ Case exported_case(const JsonNode& node, const Path& folder) {
         join(slice.items(), ":", [](const JsonNode& end) { return end.text(); });
     test.slice = slice.blamed([&] { return parse_slice(ends, whole.count); });
   }
-  if (test.slice.value_or(whole).count > most_case_elements) {
-    node.fail(formatted("a case may hold at most {} elements", grouped(most_case_elements)));
+  if (test.slice.value_or(whole).count > max_case_elements) {
+    node.fail(formatted("a case may hold at most {} elements", grouped(max_case_elements)));
   }
   return test;
 }
@@ -224,7 +224,7 @@ Export export_cases(std::span<const Case> cases, const Path& folder) {
   std::vector<const Case*> asked;
   for (const Case& test : cases) {
     const InputPointer input = test.call.only_input();
-    const bool fits = !input || input->whole().count <= most_case_elements;
+    const bool fits = !input || input->whole().count <= max_case_elements;
     if (fits && !test.user_kernel && !why_not_for_ports(test)) asked.push_back(&test);
   }
   if (asked.empty()) throw CannotRun("none of the selected cases can be exported");
@@ -240,9 +240,9 @@ Export export_cases(std::span<const Case> cases, const Path& folder) {
   });
   const std::string text =
       formatted("{{\"version\": {}, \"cases\": [\n{}\n]}}\n", export_format_version, lines);
-  if (text.size() > JsonNode::most_bytes) {
+  if (text.size() > JsonNode::max_bytes) {
     throw BadInput("the list of cases would pass {} MiB; export it in shards",
-                   JsonNode::most_bytes >> 20);
+                   JsonNode::max_bytes >> 20);
   }
   update_file(folder / list_name, text);
   return {folder, asked.size(), cases.size() - asked.size(), exporter.inputs()};

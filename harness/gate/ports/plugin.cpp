@@ -19,7 +19,7 @@
 namespace samebits {
 namespace {
 
-constexpr std::size_t tensor_room = (most_case_elements * sizeof(double)) + (2 * guard_bytes);
+constexpr std::size_t tensor_room = (max_case_elements * sizeof(double)) + (2 * guard_bytes);
 
 /// Version 1 of the interface knew PyTorch up to 2.14, so a pattern such as "torch-2.*" in a
 /// plug-in of that version promises nothing about later releases.
@@ -227,7 +227,7 @@ class Plugin final : public Port {
     if (request.is_slice() && (*takes & SAMEBITS_TAKES_SLICES) == 0)
       return "the plug-in does not take slices of huge tensors";
     for (const Operand& input : request.call.inputs) {
-      if (input.tensor->whole().count > most_case_elements)
+      if (input.tensor->whole().count > max_case_elements)
         return "their input is too large to hold";
     }
     return std::nullopt;

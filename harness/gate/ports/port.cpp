@@ -5,7 +5,8 @@
 namespace samebits {
 
 std::optional<std::string_view> why_not_for_ports(const Case& test) {
-  if (!test.expects<held_to::Refusal>() && !test.expects<Recording>() && !test.via) return std::nullopt;
+  if (!test.expects<held_to::Refusal>() && !test.expects<Recording>() && !test.via)
+    return std::nullopt;
   return "they test samebits' own refusals, recordings and saved states";
 }
 
@@ -18,8 +19,8 @@ Request request_for(const Case& test) {
           .state = state_after_earlier_calls(test),
           .dtype = plan->dtype(),
           .shape = plan->shape(),
-          .window = whole.count <= most_case_elements ? whole : test.slice.value_or(whole),
- .increment = plan->reference_increment()};
+          .window = whole.count <= max_case_elements ? whole : test.slice.value_or(whole),
+          .increment = plan->reference_increment()};
 }
 
 }  // namespace samebits

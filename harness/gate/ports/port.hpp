@@ -19,7 +19,7 @@ struct Request {
   State state;  ///< after any earlier calls of the case
   DType dtype;  ///< of the output
   Shape shape;
-  Window window;    ///< all of the output, unless that is too large to hold
+  Window window;            ///< all of the output, unless that is too large to hold
   std::uint64_t increment;  ///< by which the reference advances the offset
 
   [[nodiscard]] bool is_slice() const { return window.count != element_count(shape, dtype); }

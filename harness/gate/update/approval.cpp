@@ -18,8 +18,9 @@ void require_recordings_reproduced(std::string_view op, std::span<const Case> re
   }
 }
 
-std::optional<std::string> approve_revision(std::string_view op, int revision, const Manifest& manifest,
-                                            const Review& review, std::string_view reason) {
+std::optional<std::string> approve_revision(std::string_view op, int revision,
+                                            const Manifest& manifest, const Review& review,
+                                            std::string_view reason) {
   const int recorded = manifest.revision_of(op);
   if (recorded > revision) {
     throw BadInput("the goldens of {} are of revision {}, and this samebits has only revision {}",

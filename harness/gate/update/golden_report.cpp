@@ -15,7 +15,7 @@ constexpr std::array kinds{Change::Kind::changed, Change::Kind::added, Change::K
                            Change::Kind::damaged};
 
 /// The most changes of one kind that the text shows for a group. --json has them all.
-constexpr std::size_t most_changes_shown = 3;
+constexpr std::size_t max_changes_shown = 3;
 
 using Group = std::map<Change::Kind, std::vector<const Change*>>;
 
@@ -40,7 +40,7 @@ std::string group_text(const std::string& name, const Group& group) {
                   return formatted("{} {}", grouped(of_kind.second.size()), name_of(of_kind.first));
                 }));
   for (const auto& [kind, changes] : group) {
-    const std::size_t shown = std::min(changes.size(), most_changes_shown);
+    const std::size_t shown = std::min(changes.size(), max_changes_shown);
     for (const Change* change : std::span(changes).first(shown)) text += change_text(*change);
     if (shown == changes.size()) continue;
     text += formatted("  {:8} and {} more\n", name_of(kind), grouped(changes.size() - shown));

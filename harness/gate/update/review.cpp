@@ -7,11 +7,11 @@
 
 #include "harness/core/interrupt.hpp"
 #include "harness/core/text.hpp"
+#include "harness/gate/cases/execution.hpp"
 #include "harness/gate/cases/filter.hpp"
 #include "harness/gate/check/invariance.hpp"
-#include "harness/gate/user_kernels/expansion.hpp"
-#include "harness/gate/cases/execution.hpp"
 #include "harness/gate/golden/comparison.hpp"
+#include "harness/gate/user_kernels/expansion.hpp"
 
 namespace samebits {
 namespace {
@@ -31,7 +31,8 @@ std::optional<Change> change_of(const Case& test, const Outcome& fresh,
 
 }  // namespace
 
-GoldenCases::GoldenCases(std::vector<Suite> loaded) : suites(std::move(loaded)), cases(expand_with_kernels(suites)) {
+GoldenCases::GoldenCases(std::vector<Suite> loaded)
+    : suites(std::move(loaded)), cases(expand_with_kernels(suites)) {
   std::erase_if(cases, [](const Case& test) { return !test.expects<held_to::Golden>(); });
 }
 
@@ -95,7 +96,8 @@ Review review(const GoldenCases& golden_cases, const std::set<std::string>& keys
     throw_if_interrupted();
     const std::string& key = asked[index]->golden_key();
     const Case& test = *asked[index];
-    const Outcome outcome = test.user_kernel ? record_user_kernel(test) : run_case(test, reference_backend());
+    const Outcome outcome =
+        test.user_kernel ? record_user_kernel(test) : run_case(test, reference_backend());
     result.fresh.at(key) = golden_of(outcome);
     changes[index] = change_of(test, outcome, stored.find(key));
   };
@@ -118,7 +120,8 @@ Review diff_goldens(const GoldenCases& golden_cases, const Path& folder,
     const FolderLock lock(folder, FolderLock::Mode::read);
     stored = read_if_present(folder);
   }
-  return review(golden_cases, select_keys(golden_cases, stored.manifest(), filters), stored, on_progress);
+  return review(golden_cases, select_keys(golden_cases, stored.manifest(), filters), stored,
+                on_progress);
 }
 
 GoldenSet read_if_present(const Path& folder) {

@@ -15,7 +15,7 @@ using Role = BufferDeclaration::Role;
 using HeldTo = UserKernel::HeldTo;
 
 constexpr std::array<std::string_view, 3> role_names{"input", "output", "scratch"};
-constexpr std::uint64_t most_shuffles = 200;
+constexpr std::uint64_t max_shuffles = 200;
 
 /// Reads one text, or a list of texts.
 Expressions read_texts(const JsonNode& node) {
@@ -179,7 +179,7 @@ std::shared_ptr<const UserKernel> read_kernel(const JsonNode& node, const Path& 
   kernel->batch = lowercase(trimmed(node.text_or("batch", "")));
   kernel->depends_on_cap = node.blamed(
       [&] { return parse_flag("depends_on_cap", node.text_or("depends_on_cap", "false")); });
-  kernel->shuffles = read_count(node, "shuffles", "4", most_shuffles);
+  kernel->shuffles = read_count(node, "shuffles", "4", max_shuffles);
   kernel->step_limit = read_count(node, "steps", "10000000", std::uint64_t{1} << 40);
   kernel->revision = static_cast<int>(read_count(node, "revision", "1", 1 << 30));
   return kernel;

@@ -17,7 +17,7 @@ using KernelSources = std::map<std::vector<std::string>, std::shared_ptr<const K
 /// Reads an entry of a suite's "kernels", apart from the axes of its cases. Paths are taken from
 /// `folder`. Throws BadInput.
 std::shared_ptr<const UserKernel> read_kernel(const JsonNode& node, const Path& folder,
-                                                KernelSources& sources);
+                                              KernelSources& sources);
 
 /// Whether the text can stand in the name of a case, and in that of a file.
 bool is_plain_word(std::string_view text);

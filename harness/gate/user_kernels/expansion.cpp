@@ -83,8 +83,8 @@ class KernelExpander {
 
  private:
   void keep(Case test) {
-    if (cases_.size() == most_cases)
-      throw BadInput("too many cases: the limit is {}", grouped(most_cases));
+    if (cases_.size() == max_cases)
+      throw BadInput("too many cases: the limit is {}", grouped(max_cases));
     if (names_.insert(test.name).second) cases_.push_back(std::move(test));
   }
 

@@ -25,8 +25,8 @@ struct BufferDeclaration {
   std::optional<DType> dtype;  ///< none if it is the input or the output of the op
   Expressions shape;
 
-  // What the buffer holds at the launch. With none of these, an input gets the case's pattern, and any
-  // other buffer is poisoned.
+  // What the buffer holds at the launch. With none of these, an input gets the case's pattern, and
+  // any other buffer is poisoned.
   std::string pattern;
   std::string value;
   InputPointer file;

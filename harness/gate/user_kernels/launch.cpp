@@ -122,9 +122,9 @@ UserKernelLaunch::Buffer UserKernelLaunch::buffer_for(const BufferDeclaration& d
 
   Buffer buffer{.dtype = *declared.dtype};
   for (const std::string& size : declared.shape)
-    buffer.shape.push_back(size_from(size, variables_, most_case_elements));
-  if (buffer.count() > most_case_elements)
-    throw BadInput("a buffer may hold at most {} elements", grouped(most_case_elements));
+    buffer.shape.push_back(size_from(size, variables_, max_case_elements));
+  if (buffer.count() > max_case_elements)
+    throw BadInput("a buffer may hold at most {} elements", grouped(max_case_elements));
   const DType dtype = buffer.dtype;
   if (declared.file) {
     // For a single row, row_alone() cuts its part from the whole file afterwards.

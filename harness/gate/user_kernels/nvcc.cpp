@@ -118,10 +118,10 @@ std::string compile_to_ptx(const Path& source, const std::vector<std::string>& f
       !bytes.ends_with(decode_text(bytes))) {
     throw BadInput("nvcc cannot compile {}: save it as UTF-8", quote_path(source));
   }
-  constexpr std::size_t most_lines = 30;
+  constexpr std::size_t max_lines = 30;
   const std::string log = read_file(scratch / "log", emulator::max_ptx_bytes);
   std::vector<std::string_view> lines = split(trimmed(log), '\n');
-  lines.resize(std::min(lines.size(), most_lines));
+  lines.resize(std::min(lines.size(), max_lines));
   throw BadInput("nvcc cannot compile {}:\n  {}", quote_path(source),
                  join(lines, "\n  ", printable));
 }

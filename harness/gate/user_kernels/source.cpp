@@ -61,9 +61,9 @@ emulator::KernelInfo KernelSource::kernel(const std::string& name) const {
     throw BadInput("{} has several kernels named {}: give one of {}", quote_path(file_),
                    quote(name), join(found, ", ", quote));
   }
-  constexpr std::size_t most_named = 20;
+  constexpr std::size_t max_named = 20;
   const std::string names =
-      join(std::span(kernels).first(std::min(kernels.size(), most_named)), ", ",
+      join(std::span(kernels).first(std::min(kernels.size(), max_named)), ", ",
            [](const auto& entry) { return quote(emulator::readable_name(entry)); });
   throw BadInput("{} has no kernel named {}; it has {}", quote_path(file_), quote(name),
                  names.empty() ? "none, and a template needs an explicit instantiation" : names);

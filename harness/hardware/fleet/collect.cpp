@@ -52,7 +52,7 @@ AuditRecord abridged_record(const JsonNode& node) {
 Contents parse_document(std::string_view text, const std::string& source) {
   try {
     if (trimmed(text).empty()) throw BadInput("{}: it is empty", source);
-    if (text.size() > JsonNode::most_bytes)
+    if (text.size() > JsonNode::max_bytes)
       throw BadInput("{}: it is too large for a record", source);
     const JsonNode node = JsonNode::parse(text, source);
     const std::string format = node.text_or("format", "");

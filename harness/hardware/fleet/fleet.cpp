@@ -14,7 +14,7 @@ namespace samebits {
 namespace {
 
 /// How far a node's clock may run ahead. Beyond that, the age of its records means nothing.
-constexpr double most_clock_skew = 15 * 60;
+constexpr double max_clock_skew = 15 * 60;
 
 /// What shows that an `ok` record is not of a whole audit, or the empty text.
 std::string shortfall_of(const AuditRecord& record, const FleetPolicy& policy) {
@@ -56,7 +56,7 @@ std::vector<std::string> doubts_about(const AuditRecord& record, const FleetPoli
     doubts.push_back(formatted("stale: it is {} old, and --max-age is {}", duration_text(age),
                                duration_text(*policy.max_age)));
   }
-  if (policy.max_age && age < -most_clock_skew) {
+  if (policy.max_age && age < -max_clock_skew) {
     doubts.push_back(
         formatted("dated {}, in the future: check the clocks", utc_text(record.started)));
   }
@@ -78,7 +78,7 @@ FleetDevice judge_record(Collected collected, const FleetPolicy& policy) {
 
 /// A GPU with several records becomes one device, which shows the worst of them.
 std::vector<FleetDevice> fold_duplicates(std::vector<FleetDevice> devices) {
-  constexpr std::size_t most_named = 4;
+  constexpr std::size_t max_named = 4;
   std::map<std::string, std::vector<FleetDevice*>> by_uuid;
   for (FleetDevice& device : devices) {
     if (!device.record.device.uuid.empty())
@@ -86,13 +86,13 @@ std::vector<FleetDevice> fold_duplicates(std::vector<FleetDevice> devices) {
   }
   for (auto& [uuid, twins] : by_uuid) {
     if (twins.size() == 1) continue;
-    const std::string sources = join(std::span(twins).first(std::min(twins.size(), most_named)),
+    const std::string sources = join(std::span(twins).first(std::min(twins.size(), max_named)),
                                      ", ", [](const FleetDevice* twin) { return twin->source; });
     FleetDevice* const worst =
         std::ranges::min(twins, {}, [](const FleetDevice* twin) { return twin->record.health(); });
     worst->doubts.push_back(formatted("duplicated: {} records have this UUID, in {}{}",
                                       grouped(twins.size()), sources,
-                                      twins.size() > most_named ? " and more" : ""));
+                                      twins.size() > max_named ? " and more" : ""));
     worst->health = Health::error;
     for (FleetDevice* twin : twins) {
       if (twin != worst) twin->source.clear();

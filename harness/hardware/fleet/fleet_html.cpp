@@ -18,8 +18,8 @@ namespace samebits {
 namespace {
 
 constexpr std::size_t rows_per_part = 200;
-constexpr std::size_t most_mapped_devices = 50;
-constexpr std::size_t most_op_columns = 32;
+constexpr std::size_t max_mapped_devices = 50;
+constexpr std::size_t max_op_columns = 32;
 
 using Devices = std::span<const FleetDevice>;
 
@@ -130,16 +130,16 @@ std::string maps_html(const Fleet& fleet) {
   std::string html;
   std::size_t count = 0;
   for (const FleetDevice& device : fleet.devices) {
-    if (device.record.discrepancies.empty() || ++count > most_mapped_devices) continue;
+    if (device.record.discrepancies.empty() || ++count > max_mapped_devices) continue;
     html += formatted("<div class=map>{} {} <span class=faint>{}</span>{}</div>\n",
                       verdict_html(device.health), escaped(title_of(device)),
                       escaped(labelled_model(device.record)),
                       join(device.record.discrepancies, "", map_html));
   }
   if (count == 0) return "";
-  if (count > most_mapped_devices)
+  if (count > max_mapped_devices)
     html += formatted("<p>{} more have mismatches, which are in their records.</p>\n",
-                      grouped(count - most_mapped_devices));
+                      grouped(count - max_mapped_devices));
   return "<h2>Where the mismatches lie</h2>\n" + html;
 }
 
@@ -149,7 +149,7 @@ class Matrix {
   explicit Matrix(Devices devices) {
     for (const FleetDevice& device : devices) {
       for (const Tally& tally : device.record.results) {
-        if (ops_.size() < most_op_columns && std::ranges::count(ops_, tally.op) == 0)
+        if (ops_.size() < max_op_columns && std::ranges::count(ops_, tally.op) == 0)
           ops_.push_back(tally.op);
       }
     }

@@ -14,7 +14,7 @@ namespace {
 
 /// The text shows this many devices of each verdict and of each kind of change. The other formats
 /// have them all.
-constexpr std::size_t most_devices_shown = 10;
+constexpr std::size_t max_devices_shown = 10;
 
 std::vector<std::string> explanation_of(const FleetDevice& device) {
   const AuditRecord& record = device.record;
@@ -33,16 +33,16 @@ std::string unhealthy_text(const Fleet& fleet, Palette palette) {
     if (device.health == Health::ok) break;
     const std::string label = painted(device.health, palette);
     const std::size_t number = ++shown[device.health];
-    if (number <= most_devices_shown) {
+    if (number <= max_devices_shown) {
       const std::string model = labelled_model(device.record);
       text +=
           formatted("{} {}{}{}\n{}\n", label, printable(title_of(device)),
                     model.empty() ? "" : ", ", printable(model), indented(explanation_of(device)));
-    } else if (number == most_devices_shown + 1) {
+    } else if (number == max_devices_shown + 1) {
       text +=
           formatted("{} and {} more; --json, --junit and --html list them all\n\n", label,
                     grouped(std::ranges::count(fleet.devices, device.health, &FleetDevice::health) -
-                            most_devices_shown));
+                            max_devices_shown));
     }
   }
   return text;
@@ -64,10 +64,10 @@ std::string changes_text(std::span<const DeviceChange> changes) {
   const std::vector<ChangeGroup> groups = group_changes(changes);
   std::string text = "Since the baseline\n";
   for (const auto& [description, members] :
-       std::span(groups).first(std::min(groups.size(), 2 * most_devices_shown))) {
+       std::span(groups).first(std::min(groups.size(), 2 * max_devices_shown))) {
     std::vector<std::string> lines;
     for (const DeviceChange* change :
-         std::span(members).first(std::min(members.size(), most_devices_shown))) {
+         std::span(members).first(std::min(members.size(), max_devices_shown))) {
       lines.push_back(change->host + ' ' + change->uuid);
     }
     if (members.size() > lines.size())
@@ -75,7 +75,7 @@ std::string changes_text(std::span<const DeviceChange> changes) {
     text += formatted("{}: {}\n{}", counted(members.size(), "GPU"), printable(description),
                       indented(lines));
   }
-  if (groups.size() > 2 * most_devices_shown) text += "--json and --html have the other changes\n";
+  if (groups.size() > 2 * max_devices_shown) text += "--json and --html have the other changes\n";
   return text + '\n';
 }
 

@@ -79,11 +79,11 @@ std::vector<std::string> caveats_of(const Fleet& fleet) {
         "With only --suite-digest, a record that lacks some of the suite's cases goes unnoticed.");
   }
   if (const std::span hosts(fleet.unexpected_hosts); !hosts.empty()) {
-    constexpr std::size_t most_named = 5;
+    constexpr std::size_t max_named = 5;
     caveats.push_back(
         formatted("Not in --expect: {} ({}{}).", counted(hosts.size(), "host"),
-                  join(hosts.first(std::min(hosts.size(), most_named)), ", ", printable),
-                  hosts.size() > most_named ? ", ..." : ""));
+                  join(hosts.first(std::min(hosts.size(), max_named)), ", ", printable),
+                  hosts.size() > max_named ? ", ..." : ""));
   }
   caveats.emplace_back(not_exercised);
   return caveats;

@@ -12,10 +12,10 @@
 namespace samebits {
 namespace {
 
-constexpr std::size_t most_host_file_bytes = 16 << 20;
+constexpr std::size_t max_host_file_bytes = 16 << 20;
 
 void require_room(std::uint64_t hosts) {
-  if (hosts > most_hosts) throw BadInput("too many hosts: the limit is {}", grouped(most_hosts));
+  if (hosts > max_hosts) throw BadInput("too many hosts: the limit is {}", grouped(max_hosts));
 }
 
 /// Expands the text between brackets, such as "01-04,07". Numbers are as wide as the first of their
@@ -87,7 +87,7 @@ std::string_view host_in(std::string_view word) {
 }
 
 std::vector<std::string> hosts_in_file(const Path& path) {
-  const std::string text = decode_text(read_file(path, most_host_file_bytes));
+  const std::string text = decode_text(read_file(path, max_host_file_bytes));
   std::vector<std::string> hosts;
   std::size_t number = 0;
   for (const std::string_view line : split_lines(text)) {

@@ -9,7 +9,7 @@
 
 namespace samebits {
 
-inline constexpr std::size_t most_hosts = 200'000;
+inline constexpr std::size_t max_hosts = 200'000;
 inline constexpr std::size_t longest_host_name = 253;
 
 /// Reads names and Slurm's ranges, such as "login1,rack[1-2]gpu[01-04,07]", separated by commas,

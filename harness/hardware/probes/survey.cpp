@@ -84,7 +84,7 @@ class Tally {
  private:
   template <class T>
   static void list(std::vector<T>& items, const T& item) {
-    if (items.size() < SfuComparison::most_listed) items.push_back(item);
+    if (items.size() < SfuComparison::max_listed) items.push_back(item);
   }
 
   void add_run(const SfuComparison::Run& run) {

@@ -13,7 +13,7 @@
 namespace samebits {
 
 struct SfuComparison {
-  static constexpr std::size_t most_listed = 32;
+  static constexpr std::size_t max_listed = 32;
 
   struct Disagreement {
     std::uint32_t input;

@@ -13,7 +13,7 @@
 namespace samebits {
 
 /// What the user believes both tensors to be. fitted_to() completes the call.
-struct Belief {
+struct AssumedCall {
   Call call;
   const Rules* rules = nullptr;
   State state;
@@ -25,32 +25,33 @@ struct Belief {
   std::function<void(const std::string& warning)> warn_about_rules;
 };
 
-/// Calls `belief.warn_about_rules`, if it is set and there is reason to.
-void check_newer_releases(const Belief& belief);
+/// Calls `assumed.warn_about_rules`, if it is set and there is reason to.
+void check_newer_releases(const AssumedCall& assumed);
 
 /// Throws BadInput for an op that draws nothing, or a search that would go too far.
-void check_belief(const Belief& belief);
+void check_assumed_call(const AssumedCall& assumed);
 
 /// Completes the call with the tensor's dtype and shape, where they are the call's own: a mask has
 /// another dtype, and categories have another shape too. Throws BadInput if the call gives no such
 /// tensor.
-Belief fitted_to(Belief belief, const Input& tensor);
+AssumedCall fitted_to(AssumedCall assumed, const Input& tensor);
 
 /// The draw that gives every element of one side.
-struct Provenance {
+struct MatchedDraw {
   const Rules* rules = nullptr;
   State state;
   std::vector<std::int64_t> caps;
 };
 
 struct Explanation {
-  std::array<std::optional<Provenance>, 2> sides;
+  std::array<std::optional<MatchedDraw>, 2> sides;
 
   /// grid-cap, offset, seed or rules. Empty unless both sides were regenerated and they differ.
   std::string_view cause;
 };
 
-/// `belief` is what fitted_to() gave for one of the two tensors.
-Explanation explain(const Belief& belief, const InputPointer& left, const InputPointer& right);
+/// `assumed` is what fitted_to() gave for one of the two tensors.
+Explanation explain(const AssumedCall& assumed, const InputPointer& left,
+                    const InputPointer& right);
 
 }  // namespace samebits

@@ -1,13 +1,13 @@
 // The flags that describe the call behind a tensor, which `diff` and `identify` share.
 #pragma once
 
-#include "harness/explain/diagnose/provenance.hpp"
+#include "harness/explain/diagnose/matched_draw.hpp"
 #include "harness/frontends/cli/command.hpp"
 
 namespace samebits::cli {
 
 /// The call that a user believes to have drawn a tensor.
-struct BeliefOptions {
+struct AssumedCallOptions {
   Word op;
   Word dtype;
   Word rules;
@@ -18,10 +18,10 @@ struct BeliefOptions {
 };
 
 /// Declares --as, --offset and --seed, and returns --seed.
-Option declare_belief(Command& command, BeliefOptions& options);
+Option declare_assumed_call(Command& command, AssumedCallOptions& options);
 
 /// What --dtype names, if it was given.
-std::optional<DType> named_dtype(const BeliefOptions& options);
-Belief parse_belief(const BeliefOptions& options, const Words& assignments);
+std::optional<DType> named_dtype(const AssumedCallOptions& options);
+AssumedCall parse_assumed_call(const AssumedCallOptions& options, const Words& assignments);
 
 }  // namespace samebits::cli

@@ -1,4 +1,4 @@
-#include "harness/explain/diagnose/provenance.hpp"
+#include "harness/explain/diagnose/matched_draw.hpp"
 
 #include <algorithm>
 
@@ -19,22 +19,22 @@ constexpr std::uint64_t small_seeds = 1 << 17;
 
 /// Each try of an op that sorts costs a whole sort, so a search sorts only this many elements in
 /// all.
-constexpr std::uint64_t most_sorted_elements = 1 << 24;
+constexpr std::uint64_t max_sorted_elements = 1 << 24;
 
 /// The assumed rules, and then the newest of each group of other rules that treat the op alike and
 /// accept the call.
-std::vector<const Rules*> candidate_rules(const Belief& belief) {
-  std::vector<const Rules*> kinds{belief.rules};
+std::vector<const Rules*> candidate_rules(const AssumedCall& assumed) {
+  std::vector<const Rules*> kinds{assumed.rules};
   std::vector<const Rules*> others(all_rules.rbegin() + 2, all_rules.rend());
   others.push_back(&reference::paddle);
   for (const Rules* rules : others) {
     if (std::ranges::any_of(kinds, [&](const Rules* kind) {
-          return behaves_alike(*belief.call.op, *kind, *rules);
+          return behaves_alike(*assumed.call.op, *kind, *rules);
         }))
       continue;
     try {
-      check_state(belief.state, *rules);
-      plan_call(belief.call, {rules, 1});
+      check_state(assumed.state, *rules);
+      plan_call(assumed.call, {rules, 1});
       kinds.push_back(rules);
     } catch (const BadInput&) {
       continue;
@@ -43,33 +43,34 @@ std::vector<const Rules*> candidate_rules(const Belief& belief) {
   return kinds;
 }
 
-std::optional<Provenance> provenance_of(const Belief& belief, std::span<const Rules* const> kinds,
-                                        const Evidence& evidence) {
-  const Call& call = belief.call;
+std::optional<MatchedDraw> matched_draw_of(const AssumedCall& assumed,
+                                           std::span<const Rules* const> kinds,
+                                           const Evidence& evidence) {
+  const Call& call = assumed.call;
   for (const Rules* rules : kinds) {
-    if (auto caps = fitting_caps(call, *rules, belief.state, evidence); !caps.empty())
-      return Provenance{rules, belief.state, caps};
+    if (auto caps = fitting_caps(call, *rules, assumed.state, evidence); !caps.empty())
+      return MatchedDraw{rules, assumed.state, caps};
   }
-  const std::uint64_t most_tries = call.op->holds_whole_tensor
-                                       ? most_sorted_elements / (evidence.whole->whole().count + 64)
-                                       : ~std::uint64_t{0};
-  const auto [seed, offset] = belief.state;
+  const std::uint64_t max_tries = call.op->holds_whole_tensor
+                                      ? max_sorted_elements / (evidence.whole->whole().count + 64)
+                                      : ~std::uint64_t{0};
+  const auto [seed, offset] = assumed.state;
   const auto seed_at = [seed = seed, offset = offset](std::uint64_t i) {
     if (i >= 2 * nearby_seeds) return State{i - (2 * nearby_seeds), offset};
     return State{i % 2 == 0 ? seed + (i / 2) + 1 : seed - (i / 2) - 1, offset};
   };
   std::vector<FittingState> found =
-      fitting_states(call, *belief.rules, evidence,
-                     std::min(most_tries, (2 * nearby_seeds) + small_seeds), seed_at, 1);
+      fitting_states(call, *assumed.rules, evidence,
+                     std::min(max_tries, (2 * nearby_seeds) + small_seeds), seed_at, 1);
   if (found.empty())
-    found = fitting_offsets(call, *belief.rules, evidence, seed,
-                            std::min(most_tries, belief.last_offset), 1);
+    found = fitting_offsets(call, *assumed.rules, evidence, seed,
+                            std::min(max_tries, assumed.last_offset), 1);
   if (found.empty()) return std::nullopt;
-  return Provenance{belief.rules, found[0].state, found[0].caps};
+  return MatchedDraw{assumed.rules, found[0].state, found[0].caps};
 }
 
 /// A GPU with a larger cap gives each thread fewer elements, so a large draw moves its offset less.
-bool caps_moved_offsets(const Provenance& a, const Provenance& b) {
+bool caps_moved_offsets(const MatchedDraw& a, const MatchedDraw& b) {
   const auto [behind, ahead] =
       a.state.offset < b.state.offset ? std::pair(&a, &b) : std::pair(&b, &a);
   return a.rules == b.rules && behind->caps.front() > ahead->caps.back();
@@ -77,52 +78,53 @@ bool caps_moved_offsets(const Provenance& a, const Provenance& b) {
 
 }  // namespace
 
-void check_belief(const Belief& belief) {
-  if (!belief.call.op->draws)
-    throw BadInput("{} draws nothing, so it is the same on every GPU", belief.call.op->name);
-  if (belief.last_offset > furthest_searched_offset)
+void check_assumed_call(const AssumedCall& assumed) {
+  if (!assumed.call.op->draws)
+    throw BadInput("{} draws nothing, so it is the same on every GPU", assumed.call.op->name);
+  if (assumed.last_offset > furthest_searched_offset)
     throw BadInput("the value of --max-offset may be at most 2^36");
 }
 
-void check_newer_releases(const Belief& belief) {
-  if (!belief.warn_about_rules) return;
+void check_newer_releases(const AssumedCall& assumed) {
+  if (!assumed.warn_about_rules) return;
   if (const auto warning =
-          newer_release_warning(belief.call, {belief.rules, assumed_cap}, belief.state))
-    belief.warn_about_rules(*warning);
+          newer_release_warning(assumed.call, {assumed.rules, assumed_cap}, assumed.state))
+    assumed.warn_about_rules(*warning);
 }
 
-Belief fitted_to(Belief belief, const Input& tensor) {
-  Call& call = belief.call;
-  const bool has_that_dtype = std::ranges::count(call.op->dtypes(*belief.rules), tensor.dtype) > 0;
-  if (!belief.names_dtype && has_that_dtype) call.dtype = tensor.dtype;
-  if (!belief.names_shape) {
+AssumedCall fitted_to(AssumedCall assumed, const Input& tensor) {
+  Call& call = assumed.call;
+  const bool has_that_dtype = std::ranges::count(call.op->dtypes(*assumed.rules), tensor.dtype) > 0;
+  if (!assumed.names_dtype && has_that_dtype) call.dtype = tensor.dtype;
+  if (!assumed.names_shape) {
     if (call.op->holds_whole_tensor && !call.op->inputs.empty())
       throw BadInput("{} needs --shape, which is that of its input", call.op->name);
     call.shape = tensor.shape;
   }
-  const std::unique_ptr<Plan> plan = plan_call(call, {belief.rules, 1});
+  const std::unique_ptr<Plan> plan = plan_call(call, {assumed.rules, 1});
   if (plan->dtype() != tensor.dtype || plan->whole() != tensor.whole()) {
     throw BadInput("{} is {} {}, but that call gives {} {}",
                    tensor.name.empty() ? "the tensor" : tensor.name, name_of(tensor.dtype),
                    to_text(tensor.shape), name_of(plan->dtype()), to_text(plan->shape()));
   }
-  return belief;
+  return assumed;
 }
 
-Explanation explain(const Belief& belief, const InputPointer& left, const InputPointer& right) {
-  check_state(belief.state, *belief.rules);
-  check_newer_releases(belief);
-  const std::vector<const Rules*> kinds = candidate_rules(belief);
+Explanation explain(const AssumedCall& assumed, const InputPointer& left,
+                    const InputPointer& right) {
+  check_state(assumed.state, *assumed.rules);
+  check_newer_releases(assumed);
+  const std::vector<const Rules*> kinds = candidate_rules(assumed);
   const std::array evidence{Evidence::of_tensor(left), Evidence::of_tensor(right)};
   Explanation explanation{
-      {provenance_of(belief, kinds, evidence[0]), provenance_of(belief, kinds, evidence[1])}};
+      {matched_draw_of(assumed, kinds, evidence[0]), matched_draw_of(assumed, kinds, evidence[1])}};
   auto& [a, b] = explanation.sides;
   if (!a || !b) return explanation;
 
   // One side may fit the other's rules as well, and then the rules are not to blame.
-  const auto adopt = [&](Provenance& side, const Rules* rules, const Evidence& seen) {
+  const auto adopt = [&](MatchedDraw& side, const Rules* rules, const Evidence& seen) {
     if (side.rules == rules) return;
-    if (auto caps = fitting_caps(belief.call, *rules, side.state, seen); !caps.empty())
+    if (auto caps = fitting_caps(assumed.call, *rules, side.state, seen); !caps.empty())
       side = {rules, side.state, caps};
   };
   adopt(*a, b->rules, evidence[0]);
