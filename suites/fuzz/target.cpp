@@ -9,8 +9,13 @@
 #include <vector>
 
 #include "harness/core/error.hpp"
+#include "harness/core/gpus.hpp"
+#include "harness/core/machine.hpp"
+#include "harness/core/rules.hpp"
+#include "harness/core/text_file.hpp"
 #include "harness/emulator/emulator.hpp"
 #include "harness/explain/diagnose/printed.hpp"
+#include "harness/files/states/printed_states.hpp"
 #include "harness/files/tensors/formats.hpp"
 #include "harness/files/tensors/gguf.hpp"
 #include "harness/files/tensors/hdf5_tensors.hpp"
@@ -68,13 +73,29 @@ void run_ptx(std::string_view text) {
   }
 }
 
-/// Returns whether the parser accepted them.
+/// The first byte chooses among the readers of what people type.
+void read_typed(std::string_view text) {
+  if (text.empty()) return;
+  const std::string rest(text.substr(1));
+  if (text[0] == 's') parse_shape(rest);
+  if (text[0] == 'g') parse_gpu(rest);
+  if (text[0] == 'r') parse_rules(rest);
+  if (text[0] == 'd') parse_utc(rest);
+  if (text[0] == 't') decode_text(rest);
+}
+
+/// Returns whether the parser accepted the bytes.
 bool feed(std::string_view parser, std::string bytes) {
   try {
     if (parser == "ptx") {
       run_ptx(bytes);
       return true;
     }
+    if (parser == "typed") {
+      read_typed(bytes);
+      return true;
+    }
+    if (parser == "state") return is_printout(bytes) && !read_printed_states(bytes, "").empty();
     if (parser == "printed") return !parse_printed(bytes, {3, 5, 7}, Anchor::tail).values.empty();
     const Contents contents = contents_for(parser, Region::of_text(std::move(bytes)));
     for (const StoredTensor& tensor : contents.tensors) {

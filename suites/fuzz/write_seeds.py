@@ -64,8 +64,15 @@ gguf = [
     struct.pack("<QcIQIQ", 1, b"b", 1, 32, 8, 24),  # Q8_0
 ]
 place("gguf", "a").write_bytes(b"".join(gguf) + bytes(72))
+state = torch.tensor([42, *[0] * 7, 8, *[0] * 7], dtype=torch.uint8)
+place("state", "torch").write_text(f"[rank0]: {[state, state]}")
+typed = ["storch.Size([2, 3])", "s2x1e3", "gNVIDIA A100-SXM4-80GB MIG 1g.5gb", "r2.14.0+cu130"]
+for index, text in enumerate([*typed, "d2026-01-31T23:59:59.5+02:00"]):
+    place("typed", str(index)).write_text(text)
+place("typed", "text").write_bytes(b"t" + "n1 \U0001f600\r\n".encode("utf-16"))
 torch.set_printoptions(threshold=1, edgeitems=1)
 place("printed", "tensor").write_text(repr(torch.arange(105.0).reshape(3, 5, 7)))
+place("printed", "log").write_text(f"[12:00:01] x={tensor[0]}\n[np.float32(0.5), np.float32(1e-3)]")
 
 root = Path(__file__).resolve().parents[2]
 for name in ("faults", "features"):
