@@ -112,4 +112,6 @@ def native_tensor(array: Array, key: str = "") -> _native.Tensor:
         return _native.borrowed_tensor(key, bytes_of(array), array.shape, name, 1, "")
     part = {"complex64": "f32", "complex128": "f64"}.get(array.dtype.name, "u8")
     parts = array.itemsize // NUMPY_DTYPES[part].itemsize
-    return _native.borrowed_tensor(key, bytes_of(array), array.shape, part, parts, array.dtype.name)
+    # Strings get the name that they have in a file, such as "U3".
+    name = array.dtype.str[1:] if array.dtype.kind in "SU" else array.dtype.name
+    return _native.borrowed_tensor(key, bytes_of(array), array.shape, part, parts, name)

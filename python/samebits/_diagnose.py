@@ -21,7 +21,7 @@ from samebits._calls import (
     value_text,
     warn,
 )
-from samebits._leaves import Text, leaf_to_numpy, leaves
+from samebits._leaves import KeyPath, Leaf, Text, compared_array, leaves
 
 # A tensor; any object that holds some, such as a state_dict, a dataclass or an nn.Module; or a
 # file's name, as FILE or FILE:KEY.
@@ -73,11 +73,31 @@ def _raw_dtype_name(dtype: DTypeLike) -> str:
     return name if "e4m3" in name.lower() or "e5m2" in name.lower() else dtype_name(dtype)
 
 
-def _side(name: str, value: Tensors, dtype: DTypeLike, other: Tensors) -> _native.Tensors:
+def _paired_leaves(left: Tensors, right: Tensors) -> list[list[tuple[KeyPath, Leaf]]]:
+    """The leaves of each side. An HDF5 attribute that is an array is data if both sides have it."""
+    sides = [list(leaves(left)), list(leaves(right))]
+    ours, theirs = (
+        {
+            path: leaf.attribute
+            for path, leaf in side
+            if isinstance(leaf, Text) and leaf.attribute is not None
+        }
+        for side in sides
+    )
+    arrays = {path for path in ours.keys() & theirs.keys() if ours[path].ndim or theirs[path].ndim}
+    return [
+        [(path, attributes[path] if path in arrays else leaf) for path, leaf in side]
+        for side, attributes in zip(sides, (ours, theirs), strict=True)
+    ]
+
+
+def _side(
+    name: str, value: Tensors, held: list[tuple[KeyPath, Leaf]], dtype: DTypeLike, other: Tensors
+) -> _native.Tensors:
     if _is_file(value):
         return _native.tensors_in_file(value, None if dtype is None else _raw_dtype_name(dtype))
     tensors, values = {}, []
-    for path, leaf in leaves(value):
+    for path, leaf in held:
         key = "/".join(path)
         if isinstance(leaf, Text):
             values.append((key, leaf.text.encode(errors="surrogatepass"), leaf.is_string))
@@ -86,7 +106,7 @@ def _side(name: str, value: Tensors, dtype: DTypeLike, other: Tensors) -> _nativ
         elif key in tensors:
             raise ValueError(f"{name} has two tensors whose keys read the same")
         else:
-            tensors[key] = native_tensor(leaf_to_numpy(leaf), key)
+            tensors[key] = native_tensor(compared_array(leaf), key)
     if not tensors:
         raise TypeError(f"{name} holds no array or tensor: it is of type {type(value).__name__}")
     return _native.tensors_in_memory(name, list(tensors.values()), values)
@@ -143,7 +163,11 @@ def diff(
     assumed = None
     if op is not None and seed is not None:
         assumed = _assumed_call(op, params, dtype, shape, rules, (seed, offset), max_offset)
-    sides = _side("the left", left, dtype, right), _side("the right", right, dtype, left)
+    held = _paired_leaves(left, right)
+    sides = (
+        _side("the left", left, held[0], dtype, right),
+        _side("the right", right, held[1], dtype, left),
+    )
     text, document = _native.diff(*sides, assumed, all_values)
     found = json.loads(document)
     if found["unreadable"]:

@@ -1,5 +1,6 @@
 """Takes any object apart into its tensors, numbers and texts. Nothing is passed over."""
 
+import collections
 import copyreg
 import dataclasses
 import datetime
@@ -25,6 +26,14 @@ class Text:
 
     text: str
     is_string: bool = False
+    attribute: Array | None = dataclasses.field(default=None, compare=False)  # if it is HDF5's
+
+
+@dataclasses.dataclass(frozen=True)
+class _Private:
+    """A container's private attribute. Its tensors are data, and its numbers are settings."""
+
+    value: Any
 
 
 # A tensor, a Python number or a Text.
@@ -38,6 +47,17 @@ def leaf_to_numpy(leaf: Leaf) -> Array:
     if isinstance(leaf, int) and not -(2**63) <= leaf < 2**63:
         return np.frombuffer(hex(leaf).encode(), np.uint8)  # as in a NumPy generator's state
     return np.asarray(leaf)
+
+
+def compared_array(leaf: Leaf) -> Array:
+    """As leaf_to_numpy, and also for an array of strings, which is only compared."""
+    if not isinstance(leaf, np.ndarray):
+        return leaf_to_numpy(leaf)
+    if leaf.dtype.kind in "SU":
+        return leaf.astype(leaf.dtype.newbyteorder("="), copy=False)
+    if leaf.dtype.kind in "OT" and all(isinstance(item, str | bytes) for item in leaf.flat):
+        return np.frombuffer(repr((leaf.shape, leaf.ravel().tolist())).encode(), np.uint8)
+    return leaf_to_numpy(leaf)
 
 
 def _as_leaf(value: Any) -> Leaf | None:
@@ -67,6 +87,14 @@ def _hdf5_leaf(dataset: Any) -> Leaf:
     if not all(isinstance(string, bytes) for string in strings):
         raise TypeError(f"{dataset.name} holds neither numbers nor strings")
     return np.frombuffer(repr((value.shape, strings)).encode(), np.uint8)
+
+
+def _hdf5_attribute(attribute: Any) -> Text:
+    array = np.asarray(attribute)
+    text = repr(array.tolist())
+    if array.dtype.hasobject or array.dtype.names:  # such as references, which have only a text
+        array = np.array(text.encode(), ndmin=min(array.ndim, 1))
+    return Text(text, attribute=array)
 
 
 def _mapping_members(mapping: Mapping[Any, Any]) -> Members:
@@ -111,8 +139,10 @@ def _pickled_members(value: Any) -> Members:
 def _members(value: Any) -> Members:
     if isinstance(value, dict | list | tuple):  # a subclass may have attributes beside its items
         for name, attribute in getattr(value, "__dict__", {}).items():
-            if not str(name).startswith("_") and not (isinstance(value, dict) and name in value):
-                yield str(name), attribute
+            # A state_dict's _metadata has only the versions of PyTorch's layers.
+            is_metadata = name == "_metadata" and type(attribute) is collections.OrderedDict
+            if not is_metadata and not (isinstance(value, dict) and name in value):
+                yield str(name), _Private(attribute) if str(name).startswith("_") else attribute
     if isinstance(value, Mapping):
         yield from _mapping_members(value)
     elif isinstance(value, list | tuple | set | frozenset):
@@ -141,9 +171,12 @@ def leaves(
         raise ValueError(f"{path[0]!r} is nested too deeply: the limit is {MAX_DEPTH} levels")
     if is_instance_of("h5py", "HLObject", value):
         for name, attribute in value.attrs.items():
-            yield (*path, f"@{name}"), Text(repr(np.asarray(attribute).tolist()))
+            yield (*path, f"@{name}"), _hdf5_attribute(attribute)
     if is_instance_of("h5py", "Dataset", value):
         yield path, _hdf5_leaf(value)
+    elif isinstance(value, _Private):
+        for own_path, held in leaves(value.value, path, ancestors):
+            yield own_path, held if is_tensor(held) or isinstance(held, Text) else Text(repr(held))
     elif isinstance(value, np.ma.MaskedArray):
         yield path, value.data
         yield (*path, "mask"), np.ma.getmaskarray(value)

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <numeric>
+#include <string>
 
 #include "harness/core/text.hpp"
 
@@ -14,11 +16,6 @@ namespace {
 /// anything.
 constexpr std::uint64_t max_patternless_elements = 4;
 
-int significand_bits_of(DType dtype) {
-  if (is_float8(dtype)) return dtype == DType::e4m3 ? 4 : 3;
-  return visit_floating(dtype, []<class T>() { return reference::significand_bits<T>; });
-}
-
 /// The number of pairs that are fewer than 2^bits ulp apart.
 std::uint64_t pairs_within(const Differences& found, std::size_t bits) {
   const auto close = std::span(found.by_ulp).first(bits + 1);
@@ -26,28 +23,72 @@ std::uint64_t pairs_within(const Differences& found, std::size_t bits) {
 }
 
 /// Adam keeps its step in an f32 tensor, so a counter is known by whole values, not by its dtype.
-bool is_counter(const Differences& found, DType dtype, std::uint64_t elements,
-                std::string_view key) {
-  const auto is_whole = [&](std::uint64_t bits) {
-    const double value = is_floating(dtype) ? real_value(bits, dtype) : 0;
-    return std::isfinite(value) && value == std::trunc(value);
-  };
-  const auto are_whole = [&](const WrongElement& pair) {
-    return is_whole(pair.got) && is_whole(pair.wanted);
-  };
-  const std::string name = lowercase(key.substr(key.find_last_of("/._") + 1));
-  constexpr auto names = std::to_array<std::string_view>(
-      {"step", "steps", "count", "counts", "counter", "epoch", "iter", "iteration", "iterations",
-       "tracked", "updates", "offset", "seed"});
-  return dtype != DType::boolean && std::ranges::all_of(found.first, are_whole) &&
-         (elements == 1 || std::ranges::count(names, name) > 0);
+bool is_whole(std::uint64_t bits, DType dtype) {
+  if (!is_floating(dtype)) return dtype != DType::boolean;
+  const double value = real_value(bits, dtype);
+  return std::isfinite(value) && value == std::trunc(value);
 }
 
-/// Small integers, and any two bytes, often differ in one bit by chance.
+/// Every large float is whole, so being whole is evidence only where the dtype can count by ones.
+bool is_exact_count(std::uint64_t bits, DType dtype) {
+  return is_whole(bits, dtype) &&
+         (!is_floating(dtype) ||
+          std::fabs(real_value(bits, dtype)) <= std::ldexp(1.0, significand_bits_of(dtype)));
+}
+
+/// Whether both values of each listed pair pass the test.
+bool all_listed(const Differences& found, DType dtype, bool (*test)(std::uint64_t, DType)) {
+  return std::ranges::all_of(found.first, [&](const WrongElement& pair) {
+    return test(pair.got, dtype) && test(pair.wanted, dtype);
+  });
+}
+
+/// Whether the key's last word is a counter's, as in "adam/step", "step_0" and "globalStep".
+bool names_counter(std::string_view key) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"step", "steps", "count", "counts", "counter", "epoch", "iter", "iteration", "iterations",
+       "tracked", "updates", "offset", "seed", "seen"});
+  std::string word;
+  for (unsigned char previous = 0; const char each : key) {
+    const auto letter = static_cast<unsigned char>(each);
+    if (std::isalpha(letter) != 0) {
+      if (std::isalpha(previous) == 0 || (std::islower(previous) != 0 && std::isupper(letter) != 0))
+        word.clear();
+      word += each;
+    }
+    previous = letter;
+  }
+  return std::ranges::count(names, lowercase(word)) > 0;
+}
+
+/// Whether software often makes such a pair, although it differs in one bit: two counts, two round
+/// sizes, two powers of two, or a scale and its half.
+bool is_ordinary_pair(const WrongElement& pair, DType dtype) {
+  if (!is_floating(dtype)) return (pair.got ^ pair.wanted) >> 16 == 0 || (pair.got & 0xFF) == 0;
+  const double left = real_value(pair.got, dtype);
+  const double right = real_value(pair.wanted, dtype);
+  const auto is_power_of_two = [](double value) {
+    int exponent = 0;
+    return std::frexp(value, &exponent) == 0.5;
+  };
+  return (is_exact_count(pair.got, dtype) && is_exact_count(pair.wanted, dtype)) ||
+         (is_power_of_two(left) && is_power_of_two(right)) || left == 2 * right ||
+         right == 2 * left;
+}
+
+/// Any two bytes often differ in one bit by chance, so one-byte dtypes are left out.
 bool looks_flipped(const Differences& found, DType dtype, std::uint64_t elements) {
   return found.single_bit == found.count && size_of(dtype) > 1 &&
          found.count <= std::max<std::uint64_t>(elements / 100, 4) &&
-         (is_floating(dtype) || pairs_within(found, 8) == 0);
+         !std::ranges::all_of(
+             found.first, [&](const WrongElement& pair) { return is_ordinary_pair(pair, dtype); });
+}
+
+/// One side is all zeros and the other is one whole number throughout, as when counters are reset.
+bool looks_reset(const Differences& found, DType dtype, std::uint64_t elements) {
+  const auto& [left, right] = found.sole;
+  return found.count == elements && !left.varies && !right.varies &&
+         (left.bits == 0U || right.bits == 0U) && all_listed(found, dtype, is_exact_count);
 }
 
 /// Zero and -1 are common in ordinary data, and so is a repeated byte in a narrow dtype: 3.0 is
@@ -85,6 +126,11 @@ bool looks_less_precise(const Differences& found, DType dtype, std::uint64_t ele
 
 }  // namespace
 
+int significand_bits_of(DType dtype) {
+  if (is_float8(dtype)) return dtype == DType::e4m3 ? 4 : 3;
+  return visit_floating(dtype, []<class T>() { return reference::significand_bits<T>; });
+}
+
 int agreeing_bits(const Differences& found, DType dtype) {
   std::size_t bits = 0;
   while (bits + 1 < found.by_ulp.size() && 2 * pairs_within(found, bits) < found.count) ++bits;
@@ -98,12 +144,13 @@ std::string_view apparent_cause(const Differences& found, DType dtype, std::uint
     return found.both_nan > 0 ? "nan-payload" : "signed-zero";
   const bool are_finite =
       is_floating(dtype) && found.one_nan == 0 && std::isfinite(found.largest_gap);
+  if (names_counter(key) && all_listed(found, dtype, is_whole)) return "counter";
   if (are_finite && found.largest_ulp <= 2) return "rounding";
-  if (is_counter(found, dtype, elements, key)) return "counter";
+  if (elements == 1 && all_listed(found, dtype, is_exact_count)) return "counter";
   if (elements > max_patternless_elements) {
     if (looks_flipped(found, dtype, elements)) return "bit-flip";
-    if (looks_unwritten(found, found.sole[0], dtype) ||
-        looks_unwritten(found, found.sole[1], dtype))
+    if (!looks_reset(found, dtype, elements) && (looks_unwritten(found, found.sole[0], dtype) ||
+                                                 looks_unwritten(found, found.sole[1], dtype)))
       return "unwritten";
   }
   if (are_finite && looks_reordered(found, dtype)) return "rounding";

@@ -14,6 +14,9 @@ namespace samebits {
 std::string_view apparent_cause(const Differences& found, DType dtype, std::uint64_t elements,
                                 std::string_view key = {});
 
+/// The precision of a floating dtype, with the leading bit that is not stored.
+int significand_bits_of(DType dtype);
+
 /// How many leading significand bits the median differing pair of a floating dtype has in common.
 int agreeing_bits(const Differences& found, DType dtype);
 

@@ -7,6 +7,7 @@
 #include "harness/compute/ops/planning.hpp"
 #include "harness/core/gpus.hpp"
 #include "harness/core/numbers.hpp"
+#include "harness/explain/diagnose/causes.hpp"
 
 namespace samebits {
 namespace {
@@ -31,9 +32,7 @@ double number_at(const Bytes& bytes, DType dtype, std::uint64_t index) {
 double spacing_at(double value, DType dtype) {
   if (!is_floating(dtype)) return 1;
   if (value == 0) return 0;
-  int fraction_bits = dtype == DType::f64 ? 52 : 23;
-  if (size_of(dtype) == 2) fraction_bits = dtype == DType::f16 ? 10 : 7;
-  return std::ldexp(1.0, std::ilogb(value) - fraction_bits);
+  return std::ldexp(1.0, std::ilogb(value) + 1 - significand_bits_of(dtype));
 }
 
 /// The unit of the last digit: 0.001 for "1.250", and 10 for "1.25e3".

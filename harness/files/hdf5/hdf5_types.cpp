@@ -35,7 +35,7 @@ T copy_of(std::span<const std::byte> element) {
 std::string members_text(hid_t type) {
   std::vector<std::string> members(member_count(type));
   for (unsigned i = 0; i < members.size(); ++i) {
-    members[i] = taken(H5Tget_member_name(type, i)) + ": ";
+    members[i] = member_name(type, i) + ": ";
     if (H5Tget_class(type) == H5T_ENUM) {
       Bytes value(H5Tget_size(type));
       checked(H5Tget_member_value(type, i, value.data()));
@@ -46,6 +46,13 @@ std::string members_text(hid_t type) {
     }
   }
   return '{' + join(members, ", ") + '}';
+}
+
+/// Any other enum's names give its values their meaning, so they must be compared too.
+bool is_boolean_enum(hid_t type) {
+  if (H5Tget_size(type) != 1 || member_count(type) != 2) return false;
+  const std::string members = lowercase(members_text(type));
+  return members == "{false: 00, true: 01}" || members == "{true: 01, false: 00}";
 }
 
 std::string items_text(hid_t file, hid_t type, std::span<const std::byte> items) {
@@ -101,7 +108,7 @@ std::optional<DType> number_dtype(hid_t type) {
       return find_dtype(
           formatted("{}f{}", size == 2 && H5Tget_ebias(type) == 127 ? "b" : "", 8 * size));
     case H5T_ENUM:
-      return size == 1 && member_count(type) == 2 ? std::optional(DType::boolean) : std::nullopt;
+      return is_boolean_enum(type) ? std::optional(DType::boolean) : std::nullopt;
     case H5T_OPAQUE:
       return size == 2 ? std::optional(DType::bf16) : std::nullopt;
     default:
@@ -110,6 +117,10 @@ std::optional<DType> number_dtype(hid_t type) {
 }
 
 bool is_big_endian(hid_t type) { return H5Tget_order(type) == H5T_ORDER_BE; }
+
+std::string member_name(hid_t type, unsigned index) {
+  return taken(H5Tget_member_name(type, index));
+}
 
 bool is_indirect(hid_t type) {
   const H5T_class_t kind = H5Tget_class(type);

@@ -17,6 +17,9 @@ std::optional<DType> number_dtype(hid_t type);
 
 bool is_big_endian(hid_t type);
 
+/// The name of a field of a record, or of a member of an enum.
+std::string member_name(hid_t type, unsigned index);
+
 /// Whether the bytes of an element point to its data: it has a reference or a variable length.
 bool is_indirect(hid_t type);
 

@@ -17,10 +17,20 @@ using hdf5::checked;
 using hdf5::Handle;
 
 constexpr std::size_t chunk_cache_bytes = 16 << 20;
+constexpr std::string_view digests_prefix = "digests of ";
 
-/// h5py stores a complex number as a record of two reals named r and i.
+/// Unwritten chunks take no room, so a tiny file can claim any size. A dataset larger than this
+/// must be backed by stored bytes, at a ratio that deflate (at most 1,032 to 1) can reach.
+constexpr std::uint64_t max_unbacked_bytes = std::uint64_t{64} << 30;
+constexpr std::uint64_t max_compression_ratio = 2048;
+
+/// A complex number is a record of two reals, which h5py names r and i, and MATLAB real and imag.
 std::optional<ElementType> complex_type(hid_t type) {
   if (H5Tget_class(type) != H5T_COMPOUND || H5Tget_nmembers(type) != 2) return std::nullopt;
+  const std::string names =
+      lowercase(hdf5::member_name(type, 0) + ',' + hdf5::member_name(type, 1));
+  if ((names != "r,i" && names != "real,imag") || H5Tget_member_offset(type, 0) != 0)
+    return std::nullopt;
   const Handle real(H5Tget_member_type(type, 0));
   const std::optional<DType> part = hdf5::number_dtype(real);
   if (!part || H5Tget_class(real) != H5T_FLOAT || H5Tget_size(type) != 2 * size_of(*part) ||
@@ -39,7 +49,9 @@ ElementType hdf5_element_type(hid_t type, std::optional<DType> named_dtype) {
   if (std::optional<ElementType> complex = complex_type(type)) return *std::move(complex);
   const std::string name = abridged(Region::of_text(hdf5::type_text(type)));
   if (hdf5::is_indirect(type))
-    return {.dtype = DType::u64, .foreign_name = "digests of " + name, .is_number = false};
+    return {.dtype = DType::u64,
+            .foreign_name = std::string(digests_prefix) + name,
+            .is_number = false};
   return {.parts = H5Tget_size(type), .foreign_name = name, .is_number = name == "V1"};
 }
 
@@ -156,6 +168,10 @@ StoredTensor dataset_tensor(const std::shared_ptr<const OpenHdf5>& file, hid_t d
   const Handle stored_as(H5Dget_type(dataset));
   const ElementType type = hdf5_element_type(stored_as, named_dtype);
   const std::uint64_t bytes = stored_size(type, shape);
+  if (bytes > max_unbacked_bytes && bytes / max_compression_ratio > H5Dget_storage_size(dataset))
+    throw BadInput(
+        "nearly all of its {} bytes were never written: the limit for such a dataset is {} GiB",
+        grouped(bytes), max_unbacked_bytes >> 30);
   if (const haddr_t offset = H5Dget_offset(dataset);
       offset != HADDR_UNDEF && H5Dget_storage_size(dataset) == bytes && bytes > 0 &&
       !hdf5::is_indirect(stored_as) && !file->bytes.is_sequential()) {
@@ -167,6 +183,10 @@ StoredTensor dataset_tensor(const std::shared_ptr<const OpenHdf5>& file, hid_t d
     return stored_tensor(key, decoded_region(file, key, type, shape), type, shape).open();
   };
   return tensor;
+}
+
+bool holds_digests(const StoredTensor& tensor) {
+  return tensor.foreign_dtype.starts_with(digests_prefix);
 }
 
 }  // namespace samebits

@@ -26,4 +26,7 @@ std::shared_ptr<const hdf5::Handle> shared_handle(hid_t id);
 StoredTensor dataset_tensor(const std::shared_ptr<const OpenHdf5>& file, hid_t dataset,
                             const std::string& key, std::optional<DType> named_dtype);
 
+/// Whether dataset_tensor gave digests in place of the elements.
+bool holds_digests(const StoredTensor& tensor);
+
 }  // namespace samebits

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "harness/core/text.hpp"
 #include "harness/files/hdf5/hdf5_types.hpp"
 #include "harness/files/tensors/hdf5_datasets.hpp"
+#include "harness/files/tensors/hdf5_links.hpp"
+#include "harness/files/tensors/hdf5_trial.hpp"
 
 namespace samebits {
 namespace {
@@ -36,15 +39,12 @@ hid_t open_image(std::string& image) {
   return checked(H5Fopen(name.c_str(), H5F_ACC_RDONLY, access));
 }
 
-std::shared_ptr<const OpenHdf5> open_hdf5(const Path& path, const Region& bytes) {
-  const auto file = std::make_shared<OpenHdf5>(OpenHdf5{.bytes = bytes});
-  if (std::error_code unknown; is_regular_file(path, unknown)) {
-    file->root = shared_handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
-    return file;
-  }
+/// The file before the library has seen it. It has an image unless `path` names it.
+std::shared_ptr<OpenHdf5> unopened_hdf5(const Path& path, const Region& bytes) {
+  auto file = std::make_shared<OpenHdf5>(OpenHdf5{.bytes = bytes});
+  if (std::error_code unknown; is_regular_file(path, unknown)) return file;
   require_memory(bytes.size(), "an HDF5 file inside an archive or a pipe");
   file->image = bytes.text(0, bytes.size());
-  file->root = shared_handle(open_image(file->image));
   return file;
 }
 
@@ -56,19 +56,23 @@ struct Hdf5Link {
 };
 
 /// The library visits each group once, so cycles end, and it follows only hard links.
-std::vector<Hdf5Link> links_of(hid_t file) {
-  std::vector<Hdf5Link> links;
-  const auto add = [](hid_t, const char* name, const H5L_info_t* link, void* list) {
-    auto& found = *static_cast<std::vector<Hdf5Link>*>(list);
+std::vector<Hdf5Link> links_of(hid_t file, const Heartbeat& heartbeat) {
+  struct Visit {
+    std::vector<Hdf5Link> links;
+    Heartbeat heartbeat;
+  } visit{.heartbeat = heartbeat};
+  const auto add = [](hid_t, const char* name, const H5L_info_t* link, void* state) {
+    auto& [found, beat] = *static_cast<Visit*>(state);
+    beat();
     found.push_back({name,
                      link->type,
                      {reinterpret_cast<const char*>(&link->u), sizeof link->u},
                      link->u.val_size});
     return found.size() > max_keys ? herr_t{1} : herr_t{0};
   };
-  if (checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, add, &links)) > 0)
+  if (checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, add, &visit)) > 0)
     throw BadInput("it has too many objects: the limit is {}", grouped(max_keys));
-  return links;
+  return std::move(visit.links);
 }
 
 /// The text of a small thing's elements. `read` fills a buffer with all of them.
@@ -102,17 +106,19 @@ std::vector<std::string> attribute_names(hid_t owner) {
 
 class Hdf5Walker {
  public:
-  Hdf5Walker(std::shared_ptr<const OpenHdf5> file, Contents& contents)
-      : file_(std::move(file)), contents_(contents) {}
+  Hdf5Walker(std::shared_ptr<const OpenHdf5> file, Contents& contents, Heartbeat heartbeat)
+      : file_(std::move(file)), contents_(contents), heartbeat_(std::move(heartbeat)) {}
 
-  void walk() {
+  /// Adds each object under its first name, and returns where the other names lead.
+  LinkTargets walk() {
     guarded("@", true, [&] { add_attributes(Handle(H5Oopen(root(), "/", H5P_DEFAULT)), ""); });
-    const std::vector<Hdf5Link> links = links_of(root());
+    const std::vector<Hdf5Link> links = links_of(root(), heartbeat_);
     for (std::size_t i = 0; i < links.size(); ++i) {
       const bool has_children =
           i + 1 < links.size() && links[i + 1].key.starts_with(links[i].key + '/');
       guarded(links[i].key, links[i].type != H5L_TYPE_HARD, [&] { add(links[i], has_children); });
     }
+    return targets_;
   }
 
  private:
@@ -120,6 +126,7 @@ class Hdf5Walker {
 
   /// Whatever `action` cannot read is listed as unreadable, and the walk goes on.
   void guarded(const std::string& key, bool is_auxiliary, const std::function<void()>& action) {
+    heartbeat_();
     try {
       action();
     } catch (const BadInput& error) {
@@ -133,8 +140,9 @@ class Hdf5Walker {
     if (link.type == H5L_TYPE_SOFT) {
       std::string target(link.value_size, '\0');
       checked(H5Lget_val(root(), key.c_str(), target.data(), target.size(), H5P_DEFAULT));
-      return contents_.add_value(
-          {key, "a link to " + target.substr(0, target.find('\0')), Counts::always});
+      target.resize(std::min(target.size(), target.find('\0')));
+      targets_[key] = target.starts_with('/') ? target : key.substr(0, key.rfind('/') + 1) + target;
+      return contents_.add_value({key, "a link to " + target, Counts::always});
     }
     if (link.type != H5L_TYPE_HARD)
       throw BadInput("it is a link to an object in other files, which are not opened");
@@ -146,8 +154,8 @@ class Hdf5Walker {
       H5G_info_t group{};
       checked(H5Gget_info(object, &group));
       if (group.nlinks > 0 && !has_children) {
-        return contents_.add_value(
-            {key, "a link to /" + (is_new ? "" : first->second), Counts::always});
+        const std::string& target = targets_[key] = '/' + (is_new ? "" : first->second);
+        return contents_.add_value({key, "a link to " + target, Counts::always});
       }
       if (group.nlinks == 0) contents_.add_value({key, "empty"});
     } else {
@@ -196,21 +204,66 @@ class Hdf5Walker {
   std::shared_ptr<const OpenHdf5> file_;
   Contents& contents_;
   std::map<std::string, std::string> groups_;  ///< the first key of each group, by its address
+  Heartbeat heartbeat_;
+  LinkTargets targets_;
 };
+
+struct Hdf5Walk {
+  LinkTargets targets;
+  std::uint64_t end = 0;  ///< of the file
+};
+
+/// Opens `file` and adds each object under its first name.
+Hdf5Walk walk_hdf5(const Path& path, const std::shared_ptr<OpenHdf5>& file, Contents& contents,
+                   const Heartbeat& heartbeat) {
+  const auto lock = hdf5::enter_library();
+  file->root =
+      shared_handle(file->image.empty() ? H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)
+                                        : open_image(file->image));
+  LinkTargets targets = Hdf5Walker(file, contents, heartbeat).walk();
+
+  // A user block is a header of the writer's own, such as MATLAB's, which has the date in it.
+  hsize_t user_bytes = 0;
+  checked(H5Pget_userblock(Handle(H5Fget_create_plist(*file->root)), &user_bytes));
+  if (user_bytes > 0)
+    contents.add_value({"(user block)", string_text(file->bytes.part(0, user_bytes))});
+  return {
+      std::move(targets),
+      user_bytes + static_cast<std::uint64_t>(checked(H5Fget_file_image(*file->root, nullptr, 0)))};
+}
+
+/// Elements of variable length lie in heaps, whose damage shows only when they are read. Reading
+/// stops early, so that picking one key of a large file stays quick.
+void try_indirect_elements(const StoredTensor& tensor, const Heartbeat& heartbeat) {
+  constexpr std::uint64_t max_tried_elements = 1'000'000;
+  constexpr std::uint64_t piece = 1024;
+  try {
+    const InputPointer input = tensor.open();
+    const std::uint64_t count = std::min(input->whole().count, max_tried_elements);
+    for (std::uint64_t first = 0; first < count; first += piece) {
+      heartbeat();
+      input->read({first, std::min(piece, count - first)});
+    }
+  } catch (const BadInput&) {
+    return;  // the comparison names this tensor as unreadable
+  }
+}
 
 }  // namespace
 
 std::uint64_t read_hdf5_tensors(const Path& path, const Region& file, Contents& contents) {
-  const auto lock = hdf5::enter_library();
-  const std::shared_ptr<const OpenHdf5> opened = open_hdf5(path, file);
-  Hdf5Walker(opened, contents).walk();
-
-  // A user block is a header of the writer's own, such as MATLAB's, which has the date in it.
-  hsize_t user_bytes = 0;
-  checked(H5Pget_userblock(Handle(H5Fget_create_plist(*opened->root)), &user_bytes));
-  if (user_bytes > 0) contents.add_value({"(user block)", string_text(file.part(0, user_bytes))});
-  return user_bytes +
-         static_cast<std::uint64_t>(checked(H5Fget_file_image(*opened->root, nullptr, 0)));
+  const std::shared_ptr<OpenHdf5> opened = unopened_hdf5(path, file);
+  try_in_child([&](const Heartbeat& heartbeat) {
+    Contents tried;
+    walk_hdf5(path, opened, tried, heartbeat);
+    for (const StoredTensor& tensor : tried.tensors) {
+      if (holds_digests(tensor)) try_indirect_elements(tensor, heartbeat);
+    }
+    opened->root.reset();
+  });
+  const Hdf5Walk walk = walk_hdf5(path, opened, contents, [] {});
+  add_linked_entries(walk.targets, contents);
+  return walk.end;
 }
 
 std::pair<std::string, std::string> hdf5_wrapping(std::string_view key, DType dtype,
