@@ -32,7 +32,7 @@ def any_pickled_form(array: Array, rng: np.random.Generator) -> Any:
     if array.dtype == bool and form < 3:
         return np.ma.array(np.ones(array.shape), mask=array)
     if array.dtype.kind in "iuf" and array.dtype.isbuiltin == 1 and form < 3:
-        return [np.ma.array(array), array.tobytes(), list(array.ravel())][form]
+        return [np.ma.array(array), array.tobytes(), list(map(np.array, array.ravel()))][form]
     return in_random_order(array, rng)
 
 

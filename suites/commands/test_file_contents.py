@@ -124,6 +124,12 @@ def test_a_value_past_the_limit_is_still_compared():
     assert list(listed(report(*command))) == ["(further values)"]
 
 
+@pytest.mark.slow
+def test_values_past_the_limit_do_not_vouch_for_a_mistyped_key():
+    pickled_pair(np.full(1_000_010, None), None)
+    assert "typo" in refusal("diff", "a:typo", "a:typo")
+
+
 @pytest.mark.parametrize("axes", list(itertools.permutations(range(3))))
 def test_protocol_5_keeps_the_order_of_axes(axes):
     view = np.arange(24.0).reshape(2, 3, 4).transpose(axes)
@@ -203,7 +209,9 @@ def test_documents_end_to_end_are_numbered():
     found = report("diff", "a", "b", status=1)
     assert (found["compared"], found["key"]) == (3, "2/w")
     Path("cut").write_bytes(Path("a").read_bytes()[:-30])
-    assert "truncated" in refusal("diff", "cut", "cut")
+    found = report("diff", "a", "cut", status=2)
+    assert (found["compared"], len(found["unreadable"])) == (2, 1)
+    assert found["unreadable"][0].startswith("cut:2: it is truncated")
 
 
 def test_every_member_of_an_archive_is_accounted_for():

@@ -144,3 +144,51 @@ def test_gen_resumes_from_a_checkpoint_and_identify_reads_a_printout():
     printout = repr(torch.from_numpy(np.load("drawn.npy")))
     flags = ["--seed", "42", "--offset", "400", "--shape", "40,50", "--values", printout]
     assert samebits("identify", "randn", *flags)["caps"] == [3]
+
+
+class Shifted(torch.nn.Linear):
+    def forward(self, x):
+        return super().forward(x) + self.shift
+
+
+@pytest.mark.filterwarnings("ignore")  # PyTorch's, that TorchScript is deprecated
+def test_torchscript_is_read_with_its_constants():
+    module = Shifted(2, 2)
+    for name, shift in (("a.pt", 1.0), ("b.pt", 2.0)):
+        module.shift = torch.full((2,), shift)
+        torch.jit.trace(module, torch.ones(2)).save(name)
+    assert samebits("diff", "a.pt", "a.pt", "--all")["compared"] >= 3
+    found = samebits("diff", "a.pt", "b.pt", status=1)
+    assert (found["key"], found["mismatches"]) == ("constants.pkl/0", 2)
+
+
+@pytest.mark.parametrize("kind", [torch.nn.Parameter, torch.clone])
+def test_a_key_takes_a_tensors_attributes_along(kind):
+    for name, value in (("a.pt", 1.0), ("b.pt", 2.0)):
+        weight = kind(torch.ones(3))
+        weight.main_grad = torch.full((3,), value)
+        torch.save({"w": weight, "z": torch.ones(1)}, name)
+    assert samebits("diff", "a.pt:w", "b.pt:w", status=1)["key"] == "w/main_grad"
+
+
+def test_meta_tensors_are_named_and_are_no_evidence():
+    empty = torch.nn.Linear(2, 2, device="meta").state_dict()
+    torch.save(empty, "meta.pt")
+    assert "no tensor but meta tensors" in samebits("diff", "meta.pt", "meta.pt", status=2)
+    torch.save({**empty, "z": torch.ones(1)}, "mixed.pt")
+    assert samebits("diff", "mixed.pt", "mixed.pt")["meta_tensors"] == ["weight", "bias"]
+
+
+@pytest.mark.parametrize("saver", ["zip", "legacy"])
+@pytest.mark.parametrize("zeros", [512, 1 << 17])
+def test_zeros_after_a_checkpoint_are_padding(saver, zeros):
+    SAVERS[saver](checkpoint(16), "plain.pt")
+    Path("padded.pt").write_bytes(Path("plain.pt").read_bytes() + bytes(zeros))
+    (value,) = samebits("diff", "plain.pt", "padded.pt")["values"]
+    assert value["key"] == "(padding)"
+    flags = ["--to", "torch-816", "-o", "new.pt"]
+    samebits("state", "convert", "padded.pt", *flags)
+    assert same(torch.load("new.pt", weights_only=False), checkpoint(816))
+    Path("longer.pt").write_bytes(Path("padded.pt").read_bytes() + b"!")
+    samebits("diff", "plain.pt", "longer.pt", status=1)
+    assert "unknown bytes follow" in samebits("state", "convert", "longer.pt", *flags, status=2)

@@ -37,7 +37,7 @@ std::string heat_map_html(const Differences& found, const Shape& shape) {
 }  // namespace
 
 std::string diff_html(const FileDiff& found, std::string_view left, std::string_view right) {
-  const std::span all(found.unequal);
+  const std::span all = described_pairs(found);
   const std::string tensors =
       join(all.first(std::min(all.size(), max_drawn_tensors)), "", [](const TensorDiff& diff) {
         const std::string map = diff.differences && diff.differences->count > 0

@@ -219,14 +219,15 @@ Json tensor_diff_json(const TensorDiff& diff) {
 
 /// The members of the first pair that differs stand at the top, beside the totals.
 Json file_diff_json(const FileDiff& found) {
-  Json json = found.unequal.empty() ? Json::object({{"first_index", Json()}})
-                                    : tensor_diff_json(found.unequal[0]);
+  const std::span described = described_pairs(found);
+  Json json =
+      described.empty() ? Json::object({{"first_index", Json()}}) : tensor_diff_json(described[0]);
   const bool is_equal = !found.differs() && found.unreadable.empty();
   std::uint64_t mismatches = 0;
   Json unequal = Json::list();
   for (const TensorDiff& diff : found.unequal) {
     mismatches += diff.differences ? diff.differences->count : 0;
-    if (!diff.is_equal()) unequal.push(tensor_diff_json(diff));
+    unequal.push(tensor_diff_json(diff));
   }
   json.set("equal", is_equal);
   if (found.unequal.size() != 1) json.set("mismatches", mismatches);
@@ -237,17 +238,24 @@ Json file_diff_json(const FileDiff& found) {
   json.set("only_right", Json::list(found.only_in[1]));
   json.set("values", Json::list(found.values, value_diff_json));
   json.set("unreadable", Json::list(found.unreadable));
+  json.set("meta_tensors", Json::list(found.meta_tensors));
+  json.set("partly_held", Json::list(found.partly_held, [](const PartlyHeld& tensor) {
+             return Json::object({{"key", tensor.key}, {"shards", tensor.holders}});
+           }));
   return json;
 }
 
 }  // namespace
 
+std::span<const TensorDiff> described_pairs(const FileDiff& found) {
+  if (found.equal_pair) return {&*found.equal_pair, 1};
+  return found.unequal;
+}
+
 std::string diff_summary(const FileDiff& found) {
-  const auto unequal =
-      static_cast<std::uint64_t>(std::ranges::count(found.unequal, false, &TensorDiff::is_equal));
   const std::size_t unmatched = found.only_in[0].size() + found.only_in[1].size();
-  std::string text =
-      formatted("{} compared, {} different", counted(found.compared, "tensor"), grouped(unequal));
+  std::string text = formatted("{} compared, {} different", counted(found.compared, "tensor"),
+                               grouped(found.unequal.size()));
   if (unmatched > 0) text += formatted(", {} on one side only", grouped(unmatched));
   if (!found.unreadable.empty())
     text += formatted(", {} not read", grouped(found.unreadable.size()));
@@ -294,11 +302,20 @@ std::string other_differences_text(const FileDiff& found) {
     if (!keys.empty())
       text += formatted("values only on the {}: {}\n", side_names[side], keys_text(keys));
   }
+  if (!found.meta_tensors.empty())
+    text +=
+        formatted("meta tensors, with no elements to compare: {}\n", keys_text(found.meta_tensors));
+  const std::span partly_held(found.partly_held);
+  for (const auto& [key, holders, shards] :
+       partly_held.first(std::min(partly_held.size(), max_described)))
+    text += formatted("{}: in {} of {} shards\n", printable(key), holders, shards);
+  if (partly_held.size() > max_described)
+    text += "--json lists the other tensors that some shards lack.\n";
   return text + paired_values_text(found.values);
 }
 
 Report diff_report(const FileDiff& found) {
-  const std::span all(found.unequal);
+  const std::span all = described_pairs(found);
   std::string text = join(all.first(std::min(all.size(), max_described)), "", tensor_diff_text);
   if (all.size() > max_described) text += "--json describes the others.\n";
   text += other_differences_text(found);

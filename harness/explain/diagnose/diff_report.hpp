@@ -1,6 +1,7 @@
 // What `diff` found, as text, JSON and HTML.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,12 +10,16 @@
 
 namespace samebits {
 
+/// The pairs that differ, or else the equal pair of two files of one tensor.
+std::span<const TensorDiff> described_pairs(const FileDiff& found);
+
 std::string diff_summary(const FileDiff& found);
 
 /// Lines about one pair of tensors, with the key made printable.
 std::string tensor_diff_text(const TensorDiff& diff);
 
-/// Lines about the keys that only one side has, and about the plain values that differ.
+/// Lines about the keys that only one side or only some shards have, about meta tensors, and about
+/// the plain values that differ.
 std::string other_differences_text(const FileDiff& found);
 
 Report diff_report(const FileDiff& found);

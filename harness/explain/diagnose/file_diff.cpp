@@ -80,6 +80,12 @@ void pair_by_key(const std::vector<Entry>& left, const std::vector<Entry>& right
 std::vector<ValueDiff> diff_values(const TensorFile& left, const TensorFile& right,
                                    const KeyPairing& pairing, bool counts_all) {
   using Counts = PlainValue::Counts;
+  // Two files of one tensor are compared whatever its keys, so also whatever a dict calls it.
+  const auto is_one_tensor = [](const TensorFile& file) {
+    return file.tensors.size() == 1 &&
+           std::ranges::count(file.values, Counts::always, &PlainValue::counts) == 0;
+  };
+  const bool ignores_keys = is_one_tensor(left) && is_one_tensor(right);
   std::vector<ValueDiff> diffs;
   pair_by_key(left.values, right.values, pairing, [&](const PlainValue* a, const PlainValue* b) {
     const bool is_paired = a != nullptr && b != nullptr;
@@ -88,7 +94,10 @@ std::vector<ValueDiff> diff_values(const TensorFile& left, const TensorFile& rig
     for (std::size_t side = 0; const PlainValue* value : {a, b}) {
       if (value != nullptr) {
         diff.texts.at(side) = value->text;
-        diff.counts |= value->counts >= (is_paired ? Counts::if_in_both : Counts::always);
+        const bool is_ignored = ignores_keys && value->counts == Counts::as_label &&
+                                value->key.find(dict_key_level) != std::string::npos;
+        diff.counts |=
+            !is_ignored && value->counts >= (is_paired ? Counts::if_in_both : Counts::as_label);
       }
       ++side;
     }
@@ -117,8 +126,7 @@ std::string KeyPairing::left_key(const std::string& key) const {
 }
 
 bool FileDiff::differs() const {
-  return !only_in[0].empty() || !only_in[1].empty() ||
-         !std::ranges::all_of(unequal, &TensorDiff::is_equal) ||
+  return !only_in[0].empty() || !only_in[1].empty() || !unequal.empty() ||
          std::ranges::any_of(values, &ValueDiff::counts);
 }
 
@@ -128,19 +136,25 @@ FileDiff diff_files(const TensorFile& left, const TensorFile& right, const DiffR
   const KeyPairing pairing(left, right);
   const bool is_single_pair = left.tensors.size() == 1 && right.tensors.size() == 1;
   FileDiff result{.values = diff_values(left, right, pairing, request.counts_all_values)};
-  std::optional<TensorDiff> equal_pair;
+  for (const PlainValue& value : left.values) {
+    if (value.text == meta_tensor_text) result.meta_tensors.push_back(value.key);
+  }
+  const StoredTensor* const lone = pairing.is_lone() ? left.lone_tensor() : nullptr;
   std::array<const StoredTensor*, 2> first_unequal{};
   pair_by_key(left.tensors, right.tensors, pairing,
               [&](const StoredTensor* a, const StoredTensor* b) {
-                if (a == nullptr || b == nullptr) {
-                  result.only_in[a == nullptr ? 1 : 0].push_back((a != nullptr ? a : b)->key);
-                  return;
-                }
                 try {
+                  if (a == nullptr || b == nullptr) {
+                    const StoredTensor& only = a != nullptr ? *a : *b;
+                    result.only_in[a == nullptr ? 1 : 0].push_back(only.key);
+                    // It may stand for a whole document, so the reason that this throws is needed.
+                    if (only.is_unreadable) (void)(a != nullptr ? left : right).open(only);
+                    return;
+                  }
                   TensorDiff diff = diff_tensors(left, *a, right, *b, request.with_maps);
                   ++result.compared;
                   if (diff.is_equal()) {
-                    equal_pair = std::move(diff);
+                    if (a == lone) result.equal_pair = std::move(diff);
                     return;
                   }
                   if (result.unequal.empty()) first_unequal = {a, b};
@@ -150,9 +164,7 @@ FileDiff diff_files(const TensorFile& left, const TensorFile& right, const DiffR
                   result.unreadable.emplace_back(error.what());
                 }
               });
-  if (equal_pair && result.compared == 1 && pairing.is_lone() && !result.differs() &&
-      result.unreadable.empty())
-    result.unequal.push_back(*std::move(equal_pair));
+  if (result.differs() || !result.unreadable.empty()) result.equal_pair.reset();
   if (!request.assumed || first_unequal[0] == nullptr) return result;
 
   if (result.unequal.size() > 1) {

@@ -38,14 +38,23 @@ struct ValueDiff {
   bool counts = false;  ///< whether it makes the files differ
 };
 
+/// A tensor that some shards lack.
+struct PartlyHeld {
+  std::string key;
+  std::size_t holders = 0;
+  std::size_t shards = 0;
+};
+
 struct FileDiff {
-  /// The pairs that differ. If the files have one tensor each and agree, that pair is here too.
   std::vector<TensorDiff> unequal;
+  std::optional<TensorDiff> equal_pair;  ///< only if the files have one tensor each, and agree
 
   std::size_t compared = 0;
   std::array<std::vector<std::string>, 2> only_in;
   std::vector<ValueDiff> values;
-  std::vector<std::string> unreadable;  ///< each with its name and the reason
+  std::vector<std::string> unreadable;    ///< each with its name and the reason
+  std::vector<std::string> meta_tensors;  ///< the keys of tensors that have no elements to compare
+  std::vector<PartlyHeld> partly_held;
 
   [[nodiscard]] bool differs() const;
 };

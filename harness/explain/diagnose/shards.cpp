@@ -139,8 +139,8 @@ std::vector<PlainValue> odd_values(const TensorFile& whole, std::span<const Tens
 
 }  // namespace
 
-TensorFile join_shards(const TensorFile& whole, std::span<const TensorFile> shards,
-                       std::optional<std::int64_t> axis) {
+JoinedShards join_shards(const TensorFile& whole, std::span<const TensorFile> shards,
+                         std::optional<std::int64_t> axis) {
   const StoredTensor* const lone = whole.lone_tensor();
   const bool is_lone = lone != nullptr && std::ranges::all_of(shards, &TensorFile::lone_tensor);
   std::vector<KeyPairing> pairings;
@@ -157,11 +157,13 @@ TensorFile join_shards(const TensorFile& whole, std::span<const TensorFile> shar
   std::unordered_map<std::string_view, const StoredTensor*> originals;
   for (const StoredTensor& tensor : whole.tensors) originals[tensor.key] = &tensor;
 
+  std::vector<PartlyHeld> partly_held;
   TensorFile result;
   result.path = "the shards";
   result.is_raw = shards[0].is_raw;
   result.values = odd_values(whole, shards, key_of);
   for (const auto& [key, pieces] : by_key) {
+    if (pieces.size() < shards.size()) partly_held.push_back({key, pieces.size(), shards.size()});
     const auto original = originals.find(key);
     result.try_tensor(key, [&, &pieces = pieces] {
       if (original == originals.end()) return *pieces[0].tensor;
@@ -170,7 +172,7 @@ TensorFile join_shards(const TensorFile& whole, std::span<const TensorFile> shar
     result.tensors.back().key = key;
     result.tensors.back().is_auxiliary = pieces[0].tensor->is_auxiliary;
   }
-  return result;
+  return {std::move(result), std::move(partly_held)};
 }
 
 }  // namespace samebits

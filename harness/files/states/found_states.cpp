@@ -168,6 +168,10 @@ std::vector<FoundState> convert_states(const Path& from, StateFormat format, con
   const std::optional<TensorFile> checkpoint = as_checkpoint(from, bytes);
   std::vector<FoundState> states =
       checkpoint ? states_in(*checkpoint) : states_in_plain_file(from, bytes);
+  if (checkpoint &&
+      std::ranges::count(checkpoint->tensors, trailing_bytes_key, &StoredTensor::key) > 0)
+    throw BadInput("{}: unknown bytes follow the checkpoint, and a copy would lose them",
+                   quote_path(from));
   if (checkpoint && (!checkpoint->torch || format == StateFormat::paddle)) {
     throw BadInput(
         "{}: only what torch.save wrote can be rewritten, and only to torch-16 or torch-816",

@@ -15,6 +15,7 @@ namespace samebits {
 namespace {
 
 constexpr std::uint64_t max_value_bytes = 128 << 20;
+constexpr std::uint64_t max_total_key_bytes = 128 << 20;
 constexpr std::uint64_t max_whole_text = 160;
 
 template <class Entry>
@@ -27,6 +28,8 @@ void number_repeated_keys(std::vector<Entry>& entries) {
   }
 }
 
+}  // namespace
+
 bool is_all_zeros(const Region& bytes) {
   bool is_zero = true;
   bytes.stream([&](std::span<const std::byte> piece) {
@@ -35,11 +38,23 @@ bool is_all_zeros(const Region& bytes) {
   return is_zero;
 }
 
-}  // namespace
+void Contents::count_key(const std::string& key) {
+  key_bytes_ += key.size();
+  if (key_bytes_ > max_total_key_bytes)
+    throw BadInput("its keys are too long: the limit is {} MiB in all", max_total_key_bytes >> 20);
+}
+
+void Contents::add_paddle_state(PaddleState state) {
+  if (paddle_states.size() == max_keys)
+    throw BadInput("it has too many generator states: the limit is {}", grouped(max_keys));
+  count_key(state.key);
+  paddle_states.push_back(std::move(state));
+}
 
 void Contents::add_tensor(StoredTensor tensor) {
   if (tensors.size() == max_keys)
     throw BadInput("it has too many tensors: the limit is {}", grouped(max_keys));
+  count_key(tensor.key);
   tensors.push_back(std::move(tensor));
 }
 
@@ -95,7 +110,7 @@ void Contents::add_under(const std::string& key, Contents inner) {
   }
   for (PaddleState& state : inner.paddle_states) {
     state.key = key_below(key, state.key);
-    paddle_states.push_back(std::move(state));
+    add_paddle_state(std::move(state));
   }
 }
 

@@ -19,6 +19,7 @@ struct PlainValue {
   enum class Counts {
     never,       ///< a setting or a counter
     if_in_both,  ///< an array among the metadata, which other formats have no place for
+    as_label,    ///< always, but it only describes data: a dict's key, a meta tensor's size
     always,      ///< part of the data: an element of an object array, a scale, a link
   };
 
@@ -37,10 +38,17 @@ struct PaddleState {
 /// The key of the value that stands for all those past the limit, as one digest.
 inline constexpr std::string_view further_values_key = "(further values)";
 
+/// The level of a key under which a dict's key is found, if it is neither text nor an integer.
+inline constexpr std::string_view dict_key_level = "/(key)";
+
+/// The text of the value that stands for a tensor on PyTorch's meta device, which has no elements.
+inline constexpr std::string_view meta_tensor_text = "a meta tensor";
+
 class Contents {
  public:
-  /// Throws BadInput past the limit on keys.
+  /// Both throw BadInput past the limits on the number of keys and on their bytes.
   void add_tensor(StoredTensor tensor);
+  void add_paddle_state(PaddleState state);
 
   /// Adds the tensor that `describe` returns. If that throws BadInput, it adds an unreadable
   /// tensor instead, so that one bad tensor does not hide the others.
@@ -62,7 +70,7 @@ class Contents {
   /// Appends #2, #3 and so on to repeated keys, as in {"a/b": x, "a": {"b": y}}.
   void make_keys_unique();
 
-  /// Whether there is anything whose difference would count without `--all`.
+  /// Whether there is a tensor, or a value that is data in its own right.
   [[nodiscard]] bool has_data() const;
 
   /// The only tensor that is not auxiliary, or else the only tensor of all, or else null.
@@ -73,8 +81,13 @@ class Contents {
   std::vector<PaddleState> paddle_states;
 
  private:
+  void count_key(const std::string& key);
+
+  std::uint64_t key_bytes_ = 0;
   std::uint64_t value_bytes_ = 0;
 };
+
+bool is_all_zeros(const Region& bytes);
 
 /// Joins two keys with a slash, unless one is empty.
 std::string key_below(std::string_view parent, std::string_view child);

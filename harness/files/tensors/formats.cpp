@@ -98,10 +98,22 @@ std::uint64_t read_document(FileFormat format, const Region& file, const Path& p
   return file.size();
 }
 
+/// A place where one archive ends and something else starts, or 0 if `file` starts with the only
+/// archive that can be read.
+std::uint64_t boundary_after_zip(const Region& file) {
+  try {
+    return start_of_last_zip(file);
+  } catch (const BadInput&) {
+    const std::uint64_t end = end_of_first_zip(file);
+    if (end == 0 || end == file.size()) throw;
+    return end;
+  }
+}
+
 std::optional<TensorFile> read_documents(const Region& file, const Path& path, unsigned depth) {
   TensorFile first;
   TensorFile all;  // if there are several documents, each is under its position
-  Contents unknown;
+  std::vector<Region> unknown;
   std::size_t count = 0;
   for (std::vector<Region> pending{file}; !pending.empty();) {  // the next piece is the last
     const Region piece = pending.back();
@@ -109,21 +121,27 @@ std::optional<TensorFile> read_documents(const Region& file, const Path& path, u
     const FileFormat format = format_of(piece);
     if (format == FileFormat::unknown) {
       if (count == 0) return std::nullopt;
-      unknown.add_bytes("(trailing bytes)", piece);
-      continue;
-    }
-    const std::uint64_t start = format == FileFormat::zip ? start_of_last_zip(piece) : 0;
-    if (start > 0) {
-      pending.push_back(piece.part(start, piece.size() - start));
-      pending.push_back(piece.part(0, start));
+      unknown.push_back(piece);
       continue;
     }
     if (count == max_keys)
       throw BadInput("it has too many documents: the limit is {}", grouped(max_keys));
     TensorFile document;
-    const std::uint64_t end =
-        read_document(format, piece, count == 0 ? path : Path(), document, depth);
-    if (end < piece.size()) pending.push_back(piece.part(end, piece.size() - end));
+    try {
+      if (const std::uint64_t cut = format == FileFormat::zip ? boundary_after_zip(piece) : 0) {
+        pending.push_back(piece.part(cut, piece.size() - cut));
+        pending.push_back(piece.part(0, cut));
+        continue;
+      }
+      const std::uint64_t end =
+          read_document(format, piece, count == 0 ? path : Path(), document, depth);
+      if (end < piece.size()) pending.push_back(piece.part(end, piece.size() - end));
+    } catch (const BadInput& error) {
+      // A damaged document does not hide the others, if there are any.
+      if (pending.empty() && !first.has_data() && !all.has_data()) throw;
+      document = {};
+      document.add_tensor(unreadable_tensor("", error.what()));
+    }
     if (count == 1) all.add_under("0", std::exchange(first, {}));
     if (count == 0) {
       first = std::move(document);
@@ -133,12 +151,16 @@ std::optional<TensorFile> read_documents(const Region& file, const Path& path, u
     ++count;
   }
   TensorFile& result = count == 1 ? first : all;
-  if (unknown.tensors.empty()) return std::move(result);
+  if (unknown.empty()) return std::move(result);
   // Raw elements and raw generator states can start like a pickle by chance.
   if (!result.has_data() && file.head(1) == "\x80")
     throw BadInput("it starts like a pickle, but holds no tensor, and other bytes follow");
+  if (result.torch && unknown.size() == 1 && is_all_zeros(unknown[0])) {
+    result.add_value({"(padding)", counted(unknown[0].size(), "zero byte")});
+    return std::move(result);
+  }
   result.torch = nullptr;
-  result.add_under("", std::move(unknown));
+  for (const Region& bytes : unknown) result.add_bytes(std::string(trailing_bytes_key), bytes);
   return std::move(result);
 }
 

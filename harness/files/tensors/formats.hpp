@@ -3,11 +3,15 @@
 
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include "harness/files/tensors/contents.hpp"
 #include "harness/files/tensors/torch_file.hpp"
 
 namespace samebits {
+
+/// The key of bytes that follow a document and start no other.
+inline constexpr std::string_view trailing_bytes_key = "(trailing bytes)";
 
 struct TensorFile : Contents {
   Path path;

@@ -30,9 +30,15 @@ ElementType numpy_element_type(std::string_view description) {
       std::from_chars(code.data() + 1, code.data() + code.size(), size).ec != std::errc{})
     throw BadInput("its dtype {} is not supported", quote(description));
   // Bytes are not swapped, so the byte order stays in the name.
+  if (code[0] == 'f' || code[0] == 'c') {  // long doubles, whose code "f16" counts bytes, not bits
+    return {
+        .parts = size,
+        .foreign_name = formatted("{}{}{}", is_big_endian ? ">" : "",
+                                  code[0] == 'f' ? "float" : "complex", 8 * std::uint64_t{size})};
+  }
   return {.parts = std::uint64_t{size} * (code[0] == 'U' ? 4 : 1),
           .foreign_name = std::string(is_big_endian ? description : code),
-          .is_number = code == "V1" || code[0] == 'f' || code[0] == 'c'};
+          .is_number = code == "V1"};
 }
 
 Shape column_major_strides(const Shape& shape) {

@@ -36,10 +36,12 @@ class PickleMachine {
 
   char next_byte() {
     if (position_ - buffer_start_ >= buffer_.size()) {
+      // The buffer starts small, since a file may hold a great many tiny pickles.
+      const std::uint64_t wanted = std::clamp<std::uint64_t>(2 * buffer_.size(), 256, 1 << 16);
       buffer_start_ = position_;
       buffer_ = file_.text(
           position_,
-          std::clamp<std::uint64_t>(file_.size() - std::min(position_, file_.size()), 1, 1 << 16));
+          std::clamp<std::uint64_t>(file_.size() - std::min(position_, file_.size()), 1, wanted));
     }
     return buffer_[position_++ - buffer_start_];
   }

@@ -1,11 +1,14 @@
 #include "harness/files/tensors/pickled_arrays.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <utility>
 
 #include "harness/core/error.hpp"
+#include "harness/core/sha256.hpp"
 #include "harness/core/text.hpp"
 #include "harness/files/tensors/contents.hpp"
 #include "harness/files/tensors/numpy_types.hpp"
@@ -168,18 +171,59 @@ std::optional<std::string> scalar_text(const PickleValue& value, const Region& p
   }
 }
 
+std::string numpy_scalar_text(const PickleValue& dtype, const PickleValue& contents,
+                              const Region& pickle) {
+  const ElementType type = pickled_element_type(dtype, pickle);
+  const Region bytes = bytes_in(contents, pickle);
+  if (type.foreign_name.empty() && bytes.size() == type.size()) {
+    std::uint64_t bits = bytes.number(0, type.size());
+    if (type.is_big_endian) bits = __builtin_bswap64(bits) >> (64 - (8 * type.size()));
+    if (!is_floating(type.dtype) || std::isnan(real_value(bits, type.dtype)))
+      return number_text(bits, type.dtype);
+    // Widening is exact, so float32's 0.1 and Python's get different texts.
+    return number_text(std::bit_cast<std::uint64_t>(real_value(bits, type.dtype)), DType::f64);
+  }
+  constexpr std::uint64_t max_spelled_bytes = 1 << 12;
+  if (type.foreign_name.starts_with('U') && bytes.size() % 4 == 0 &&
+      bytes.size() <= max_spelled_bytes) {
+    std::u32string letters(bytes.size() / 4, U' ');
+    bytes.read(0, std::as_writable_bytes(std::span(letters)));
+    const auto is_unicode = [](char32_t code) {
+      return code < 0xD800 || (code > 0xDFFF && code <= 0x10FFFF);
+    };
+    if (std::ranges::all_of(letters, is_unicode))
+      return string_text(Region::of_text(Path(letters).native()));  // a path converts to UTF-8
+  }
+  constexpr std::uint64_t max_hex_bytes = 32;
+  const std::string name =
+      type.foreign_name.empty() ? std::string(name_of(type.dtype)) : type.foreign_name;
+  if (bytes.size() > max_hex_bytes) {
+    Sha256 digest;
+    bytes.stream([&](std::span<const std::byte> piece) { digest.add(piece); });
+    return formatted("{} with SHA-256 {}", name, digest.finish());
+  }
+  std::string text = name + " of the bytes ";
+  for (std::uint64_t i = 0; i < bytes.size(); ++i) text += formatted("{:02x}", bytes.number(i, 1));
+  return text;
+}
+
 std::optional<std::string> date_text(const PickleValue& value, const Region& pickle) {
-  if (value.callee == nullptr || !value.callee->text.starts_with("datetime.date") ||
+  if (value.callee == nullptr) return std::nullopt;
+  const bool is_time = value.callee->text == "datetime.time";
+  if ((!is_time && !value.callee->text.starts_with("datetime.date")) ||
       value.arguments->items.empty() || !is_bytes(*value.arguments->items[0]))
     return std::nullopt;
   const Region bytes = bytes_in(*value.arguments->items[0], pickle);
-  if (bytes.size() != 4 && bytes.size() != 10) return std::nullopt;
+  if (is_time ? bytes.size() != 6 : bytes.size() != 4 && bytes.size() != 10) return std::nullopt;
   const auto at = [&](std::uint64_t index) { return bytes.number(index, 1); };
-  std::string text = formatted("{:04}-{:02}-{:02}", (at(0) << 8) | at(1), at(2), at(3));
-  if (bytes.size() == 4) return text;
-  text += formatted(" {:02}:{:02}:{:02}", at(4), at(5), at(6));
-  const std::uint64_t microseconds = (at(7) << 16) | (at(8) << 8) | at(9);
-  return microseconds == 0 ? text : text + formatted(".{:06}", microseconds);
+  const auto time_from = [&](std::uint64_t i) {
+    const std::string time = formatted("{:02}:{:02}:{:02}", at(i), at(i + 1), at(i + 2));
+    const std::uint64_t microseconds = (at(i + 3) << 16) | (at(i + 4) << 8) | at(i + 5);
+    return microseconds == 0 ? time : time + formatted(".{:06}", microseconds);
+  };
+  if (is_time) return time_from(0);
+  const std::string date = formatted("{:04}-{:02}-{:02}", (at(0) << 8) | at(1), at(2), at(3));
+  return bytes.size() == 4 ? date : date + ' ' + time_from(4);
 }
 
 ElementType torch_element_type(const PickleValue& global) {

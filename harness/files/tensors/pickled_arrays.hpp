@@ -29,7 +29,11 @@ Region bytes_in(const PickleValue& value, const Region& pickle);
 /// The text of a PlainValue for None, a number, a string or a global. Nothing for other values.
 std::optional<std::string> scalar_text(const PickleValue& value, const Region& pickle);
 
-/// A datetime.date or datetime.datetime as Python prints it, without its time zone. It is pickled
+/// The text of a PlainValue for a NumPy scalar. A number or a string reads like Python's own.
+std::string numpy_scalar_text(const PickleValue& dtype, const PickleValue& contents,
+                              const Region& pickle);
+
+/// A date, a time or a datetime as Python prints it, without its time zone. It is pickled
 /// as bytes, but it is no more data than a date in a string is. Nothing for other values.
 std::optional<std::string> date_text(const PickleValue& value, const Region& pickle);
 

@@ -35,6 +35,7 @@ class PickleWalker {
       throw BadInput("it is nested too deeply: the limit is {} levels, and {} bytes of key",
                      max_pickle_depth, grouped(max_key_bytes));
     }
+    if (counts != Counts::never) ++counted_visits_;
     if (std::optional<std::string> text = text_of(value))
       return contents_.add_value({key, *std::move(text), counts});
     if (is_bytes(value)) return add_bytes(value, key);
@@ -93,15 +94,27 @@ class PickleWalker {
     };
     for (std::size_t i = 0; i + 1 < value.entries.size(); i += 2) {
       const PickleValue& name = *value.entries[i];
-      std::string text = name.text;
+      const PickleValue& member = *value.entries[i + 1];
       if (name.kind == Kind::integer || name.kind == Kind::boolean) {
-        text = std::to_string(name.integer);
-      } else if (name.kind != Kind::text || name.text.size() < name.place.count) {
-        text = formatted("#{}", i / 2);
-        walk(name, below(text + "/(key)"), counts);
+        walk(member, below(std::to_string(name.integer)), counts);
+      } else if (name.kind == Kind::text && name.text.size() >= name.place.count) {
+        walk(member, below(name.text), counts);
+      } else {
+        // Such entries are paired by position, so the key of one that holds data must agree too.
+        const std::string position = below(formatted("#{}", i / 2));
+        const std::size_t data_before = found() + counted_visits_;
+        walk(member, position, counts);
+        const bool holds_data = found() + counted_visits_ > data_before;
+        walk(name, position + std::string(dict_key_level),
+             holds_data ? std::max(counts, Counts::as_label) : counts);
       }
-      walk(*value.entries[i + 1], below(text), counts);
     }
+  }
+
+  /// The tensors from `first` on belong to the one before them, so FILE:KEY picks them with it.
+  void mark_auxiliary(std::size_t first) {
+    for (StoredTensor& tensor : std::span(contents_.tensors).subspan(first))
+      tensor.is_auxiliary = true;
   }
 
   /// Walks the items of a sequence from `first` on, without their positions in the key.
@@ -128,6 +141,14 @@ class PickleWalker {
     return value.callee != nullptr && value.callee->text == "collections.OrderedDict";
   }
 
+  /// A tensor that has attributes is rebuilt through a second call, which names the first.
+  static bool is_meta_tensor(const PickleValue& value) {
+    std::string_view function = function_of(value.callee);
+    if (function == "_rebuild_from_type_v2" && !value.arguments->items.empty())
+      function = function_of(value.arguments->items[0]);
+    return function.starts_with("_rebuild_meta_tensor");
+  }
+
   void walk_object(const PickleValue& value, const std::string& key, Counts counts) {
     if (is_empty_container(value)) return contents_.add_value({key, "empty", counts});
     if (std::optional<std::string> date = date_text(value, around_.pickle)) {
@@ -140,9 +161,11 @@ class PickleWalker {
         value.arguments->items[0]->kind == Kind::sequence && value.state == nullptr)
       return walk_items(*value.arguments->items[0], key, counts, true);
     // The numbers in these are elements, or a tensor's size and layout.
-    if (function == "array" || function == "_rebuild_sparse_tensor" ||
-        function.starts_with("_rebuild_meta_tensor"))
-      counts = Counts::always;
+    if (function == "array" || function == "_rebuild_sparse_tensor") counts = Counts::always;
+    if (is_meta_tensor(value)) {
+      counts = std::max(counts, Counts::as_label);
+      contents_.add_value({key, std::string(meta_tensor_text), counts});
+    }
     if (value.callee != nullptr && !is_ordered_dict(value))
       walk(*value.callee, key_below(key, "(class)"), counts);
     walk_items(value, key, counts, value.kind == Kind::set);
@@ -168,22 +191,22 @@ class PickleWalker {
       function = function_of(arguments->items[0]);
       arguments = arguments->items[2];
     }
+    std::size_t first_attribute = contents_.tensors.size() + 1;
     if (function.starts_with("_rebuild_parameter") && !arguments->items.empty()) {
       walk(*arguments->items[0], key, counts);
+      first_attribute = contents_.tensors.size();
       walk_rest(arguments, 2, key, counts);  // hooks, and attributes
     } else if (function.starts_with("_rebuild_tensor")) {
       contents_.try_tensor(key, [&] { return torch_tensor(*arguments, function, key); });
     } else if (function == "_rebuild_qtensor" && arguments->items.size() > 4) {
       contents_.try_tensor(key, [&] { return torch_tensor(*arguments, function, key); });
-      const std::size_t first_parameter = contents_.tensors.size();
       walk(*arguments->items[4], key_below(key, "quantizer"), Counts::always);
-      for (StoredTensor& tensor : std::span(contents_.tensors).subspan(first_parameter))
-        tensor.is_auxiliary = true;
     } else {
       return false;
     }
     if (is_subclass) walk_rest(value.arguments, 3, key, counts);  // attributes
     walk_part(value.state, key, counts);
+    mark_auxiliary(first_attribute);
     return true;
   }
 
@@ -249,49 +272,60 @@ class PickleWalker {
     const std::string_view function = function_of(value.callee);
     if (function.empty()) return false;
     const std::vector<const PickleValue*>& arguments = value.arguments->items;
-    const auto is_array_state = [](const PickleValue* state) {
-      return state != nullptr && state->items.size() >= 5 && state->items[2]->kind == Kind::call &&
-             state->items[1]->kind == Kind::sequence;
+    const auto is_array_state = [](const PickleValue* part) {
+      return part != nullptr && part->items.size() >= 5 && part->items[2]->kind == Kind::call &&
+             part->items[1]->kind == Kind::sequence;
     };
+    const std::size_t first = contents_.tensors.size();
+    const PickleValue* state = value.state;  // unless it is the array's own
     if (function == "_frombuffer" && value.callee->text.starts_with("numpy")) {
       contents_.try_tensor(
           key, [&] { return array_from_buffer(key, *value.arguments, around_.pickle); });
     } else if (function == "scalar" && arguments.size() == 2 && is_bytes(*arguments[1])) {
-      contents_.try_tensor(key, [&] { return numpy_scalar(*arguments[0], *arguments[1], key); });
+      take_scalar(value, key, counts);
     } else if (function == "_reconstruct_array" && arguments.size() == 4 &&
                is_array_state(arguments[2])) {  // a jax.Array
-      take_array(*arguments[2], key);
+      take_array(*arguments[2], key, counts);
       walk_part(arguments[3], key, counts);
     } else if ((function == "_reconstruct" || function == "_mareconstruct") &&
                is_array_state(value.state)) {
-      take_array(*value.state, key);
+      take_array(*value.state, key, counts);
       const bool is_masked = function == "_mareconstruct" && value.state->items.size() > 5;
       if (is_masked) take_mask(*value.state, key_below(key, "mask"));
       walk_rest(value.state, is_masked ? 6 : 5, key_below(key, "(state)"), counts);
-      return true;
+      state = nullptr;
     } else {
       return false;
     }
-    walk_part(value.state, key, counts);
+    walk_part(state, key, counts);
+    if (first < contents_.tensors.size() && contents_.tensors[first].key == key)
+      mark_auxiliary(first + 1);
     return true;
   }
 
-  [[nodiscard]] StoredTensor numpy_scalar(const PickleValue& dtype, const PickleValue& bytes,
-                                          const std::string& key) const {
-    StoredTensor tensor = stored_tensor(key, bytes_in(bytes, around_.pickle),
-                                        pickled_element_type(dtype, around_.pickle), {});
-    tensor.is_auxiliary = true;
-    return tensor;
+  void take_scalar(const PickleValue& value, const std::string& key, Counts counts) {
+    const std::vector<const PickleValue*>& arguments = value.arguments->items;
+    std::string& text = numpy_scalars_[&value];
+    try {
+      if (text.empty()) text = numpy_scalar_text(*arguments[0], *arguments[1], around_.pickle);
+    } catch (const BadInput& error) {
+      return contents_.add_tensor(unreadable_tensor(key, error.what()));
+    }
+    contents_.add_value({key, text, counts});
   }
 
-  void take_array(const PickleValue& state, const std::string& key) {
+  void take_array(const PickleValue& state, const std::string& key, Counts counts) {
     const PickleValue& elements = *state.items[4];
     if (elements.kind != Kind::sequence)
       return contents_.try_tensor(key,
                                   [&] { return array_from_state(key, state, around_.pickle); });
     // An array of objects is pickled as a list of them, in row-major order.
-    walk(*state.items[1], key_below(key, "(shape)"), Counts::always);
-    walk_items(elements, key, Counts::always, false);
+    // np.save wraps a dict or another object in an array without axes, which makes it no more data.
+    const bool is_wrapper =
+        state.items[1]->items.empty() && elements.items.size() == 1 && !text_of(*elements.items[0]);
+    if (!is_wrapper) counts = Counts::always;
+    walk(*state.items[1], key_below(key, "(shape)"), counts);
+    walk_items(elements, key, counts, false);
   }
 
   /// The mask has the array's shape and order. An array of records has a byte for each field.
@@ -306,7 +340,8 @@ class PickleWalker {
   }
 
   bool take_paddle_state(const PickleValue& value, const std::string& key) {
-    if (function_of(value.callee) != "GeneratorState") return false;
+    if (function_of(value.callee) != "GeneratorState" || !value.callee->text.starts_with("paddle."))
+      return false;
     const auto is_integer = [](const PickleValue* item) {
       return item->kind == Kind::integer || item->kind == Kind::long_integer;
     };
@@ -317,12 +352,10 @@ class PickleWalker {
       return true;
     }
     const std::vector<const PickleValue*>& items = value.state->items;
-    if (contents_.paddle_states.size() == max_keys)
-      throw BadInput("it has too many generator states: the limit is {}", grouped(max_keys));
-    contents_.paddle_states.push_back({key,
-                                       items[0]->integer,
-                                       {static_cast<std::uint64_t>(items[1]->integer),
-                                        static_cast<std::uint64_t>(items[2]->integer)}});
+    contents_.add_paddle_state({key,
+                                items[0]->integer,
+                                {static_cast<std::uint64_t>(items[1]->integer),
+                                 static_cast<std::uint64_t>(items[2]->integer)}});
     walk(*items[0], key_below(key, "device"), Counts::never);
     walk(*items[1], key_below(key, "seed"), Counts::always);
     walk(*items[2], key_below(key, "offset"), Counts::always);
@@ -336,6 +369,8 @@ class PickleWalker {
   std::unordered_map<const PickleValue*, std::size_t> ancestors_;  ///< each with its depth
   std::unordered_map<const PickleValue*, std::optional<std::string>> long_texts_;
   std::unordered_map<const PickleValue*, Region> decoded_bytes_;
+  std::unordered_map<const PickleValue*, std::string> numpy_scalars_;
+  std::size_t counted_visits_ = 0;  ///< of parts whose values count without `--all`
 
   /// Shared parts can make a few bytes stand for any number of keys, so visits are limited.
   std::size_t max_visits_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
@@ -31,8 +32,15 @@ void keep_under(TensorFile& file, std::string key) {
     return is_tensor ? tensor.key == key || (is_under(tensor) && tensor.is_auxiliary)
                      : is_under(tensor);
   };
+  // The values past the limit may lie under the key, but they are no proof that the key exists.
+  std::vector<PlainValue> further;
+  std::ranges::copy_if(file.values, std::back_inserter(further), [](const PlainValue& value) {
+    return value.key.starts_with(further_values_key);
+  });
+  // The user has named the entry, so its own key in a dict is not compared.
+  const std::string own_key = key + std::string(dict_key_level);
   std::erase_if(file.values, [&](const PlainValue& value) {
-    return !is_under(value) && !value.key.starts_with(further_values_key);
+    return !is_under(value) || value.key.starts_with(own_key);
   });
   constexpr std::size_t max_offered = 30;
   std::vector<std::string> offered;
@@ -40,6 +48,7 @@ void keep_under(TensorFile& file, std::string key) {
     offered.push_back(printable(file.tensors[i].key));
   std::erase_if(file.tensors, std::not_fn(is_kept));
   if (!file.has_data()) unknown_word("key", key, {offered.begin(), offered.end()});
+  file.values.insert(file.values.end(), further.begin(), further.end());
   if (is_tensor) return;
   for (StoredTensor& tensor : file.tensors) tensor.key.erase(0, prefix.size());
   for (PlainValue& value : file.values) value.key.erase(0, is_under(value) ? prefix.size() : 0);
@@ -117,7 +126,12 @@ TensorFile open_tensor_file(const std::string& name, std::optional<DType> dtype)
   const Region region = Region::of_file(path);
   return naming(printable(path.native()), [&, &path = path, &key = key] {
     TensorFile file = known_or_raw(region, path, dtype);
-    if (!file.has_data()) throw BadInput("it holds no tensor");
+    if (!file.has_data()) {
+      const bool has_meta =
+          std::ranges::count(file.values, meta_tensor_text, &PlainValue::text) > 0;
+      throw BadInput("it holds no tensor{}",
+                     has_meta ? " but meta tensors, which have no elements" : "");
+    }
     if (key) keep_under(file, *key);
     for (StoredTensor& tensor : file.tensors) {
       if (dtype && stands_for(tensor, *dtype)) relabel(tensor, *dtype);
@@ -140,7 +154,7 @@ InputPointer open_one_tensor(const std::string& name, std::optional<DType> dtype
                    quote(first.dtype_name()));
   // A mask or further bytes would be dropped in silence.
   for (const StoredTensor& other : file.tensors) {
-    if (other.key == key_below(first.key, "mask") || other.key == "(trailing bytes)")
+    if (other.key == key_below(first.key, "mask") || other.key == trailing_bytes_key)
       throw BadInput("{} holds more than a plain tensor: {}", quote_path(file.path),
                      quote(other.key));
   }

@@ -113,21 +113,38 @@ TorchFile::TorchFile(std::vector<ZipMember> members, Contents& contents)
     const auto member = by_name.find(folder_ + name);
     return member == by_name.end() ? nullptr : *used.insert(member->second).first;
   };
-  const auto storage = [&](const std::string& name) {
-    const ZipMember* const member = use("data/" + name);
-    if (member == nullptr) missing_storage(name);
-    return member->contents();
+  // The storages of NAME.pkl are the members under NAME/.
+  const auto storages_of = [&](const std::string& stem) {
+    return [&use, stem](const std::string& name) {
+      const ZipMember* const member = use(stem + '/' + name);
+      if (member == nullptr) missing_storage(name);
+      return member->contents();
+    };
   };
   for (const std::string_view name : bookkeeping_members) use(std::string(name));
   const ZipMember* const order = use("byteorder");
   pickle_ = use("data.pkl")->contents();
   const Pickle pickle(pickle_, 0);
   frames_ = pickle.frames();
-  uses_ = walk_pickle(
-      pickle,
-      {pickle_, storage, nested_storage, order != nullptr && order->contents().head(8) == "big"},
-      contents);
+  const bool is_big_endian = order != nullptr && order->contents().head(8) == "big";
+  uses_ =
+      walk_pickle(pickle, {pickle_, storages_of("data"), nested_storage, is_big_endian}, contents);
   contents.add_unclaimed(pickle_, {{.first = 0, .count = pickle.end()}}, "pickles");
+  for (const std::string stem : {"constants", "traced_inputs"}) {  // TorchScript's further pickles
+    const ZipMember* const member = use(stem + ".pkl");
+    if (member == nullptr) continue;
+    Contents inner;
+    try {
+      const Region bytes = member->contents();
+      const Pickle further(bytes, 0);
+      walk_pickle(further, {bytes, storages_of(stem), nested_storage, is_big_endian}, inner);
+      inner.add_unclaimed(bytes, {{.first = 0, .count = further.end()}}, "pickles");
+    } catch (const BadInput& error) {
+      inner = {};
+      inner.add_tensor(unreadable_tensor("", error.what()));
+    }
+    contents.add_under(stem + ".pkl", std::move(inner));
+  }
   for (const ZipMember& member : members_) {
     if (used.contains(&member)) continue;
     other_members_.push_back(

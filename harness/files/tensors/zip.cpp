@@ -202,6 +202,29 @@ std::uint64_t start_of_last_zip(const Region& file) {
   return directory - end.directory.first;
 }
 
+std::uint64_t end_of_first_zip(const Region& file) {
+  constexpr std::string_view signature = "PK\5\6";
+  constexpr std::uint64_t end_bytes = 22;
+  constexpr std::uint64_t step = 1 << 16;
+  constexpr unsigned max_candidates = 1000;
+  unsigned candidates = 0;
+  for (std::uint64_t from = 0; from < file.size(); from += step) {
+    const std::string text =
+        file.text(from, std::min(step + signature.size() - 1, file.size() - from));
+    for (std::size_t at = text.find(signature); at != std::string::npos;
+         at = text.find(signature, at + 1)) {
+      if (++candidates > max_candidates) return 0;
+      try {
+        if (start_of_last_zip(file.part(0, from + at + end_bytes)) == 0)
+          return from + at + end_bytes;
+      } catch (const BadInput&) {
+        continue;  // a member's data spelled the signature
+      }
+    }
+  }
+  return 0;
+}
+
 ZipArchive read_zip(const Region& file, Contents& contents) {
   const ZipEnd end = find_zip_end(file);
   const Region archive = file.part(0, end.comment.end());

@@ -26,6 +26,10 @@ struct ZipArchive {
 /// from its own start, so this is how archives written end to end are parted. Throws BadInput.
 std::uint64_t start_of_last_zip(const Region& file);
 
+/// Where the archive at the start of `file` ends, found by a search from the front. This is slower
+/// than start_of_last_zip, but does not need the end of `file` to be intact. 0 if there is none.
+std::uint64_t end_of_first_zip(const Region& file);
+
 /// Lists the one archive in `file`, reading only headers. The archive's comment, and any bytes that
 /// belong to no member, are added to `contents`. Throws BadInput.
 ZipArchive read_zip(const Region& file, Contents& contents);

@@ -1,4 +1,7 @@
 // `samebits diff`: compares files of tensors, and says why they differ.
+#include <algorithm>
+#include <set>
+
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "harness/explain/diagnose/diff_report.hpp"
@@ -18,6 +21,25 @@ struct DiffOptions {
   Word axis;
   Word html;
 };
+
+/// Files of one tensor are paired whatever their keys. That is worth a warning, unless the user
+/// picked the tensor by its key.
+void warn_of_unlike_keys(const std::vector<TensorFile>& files, const Words& names) {
+  if (!std::ranges::all_of(files, &TensorFile::lone_tensor)) return;
+  std::string first;
+  std::set<std::string> seen;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const std::string& key = files[i].lone_tensor()->key;
+    const bool was_picked = files[i].path != names[i] && files[i].key_prefix.empty();
+    if (key.empty() || was_picked || !seen.insert(key).second) continue;
+    if (first.empty()) {
+      first = key;
+    } else {
+      warn(formatted("each file has one tensor, so {} was compared with {}", quote(first),
+                     quote(key)));
+    }
+  }
+}
 
 Result diff(const DiffOptions& options) {
   Words names;
@@ -46,20 +68,14 @@ Result diff(const DiffOptions& options) {
   if (options.html) AtomicFile::require_writable(*options.html);
   const auto axis =
       options.axis ? std::optional(parse_integer("the axis", *options.axis)) : std::nullopt;
-  const FileDiff found = diff_files(
-      files[0],
-      options.shards ? join_shards(files[0], std::span(files).subspan(1), axis) : files[1],
-      request);
+  JoinedShards joined;
+  if (options.shards) joined = join_shards(files[0], std::span(files).subspan(1), axis);
+  FileDiff found = diff_files(files[0], options.shards ? joined.file : files[1], request);
+  found.partly_held = std::move(joined.partly_held);
   if (options.html)
     write_file(*options.html, diff_html(found, names[0], options.shards ? "its shards" : names[1]));
 
-  const StoredTensor* const left = files[0].lone_tensor();
-  const StoredTensor* const right = files[1].lone_tensor();
-  if (left != nullptr && right != nullptr && !left->key.empty() && !right->key.empty() &&
-      left->key != right->key && files[0].path == names[0] && files[1].path == names[1]) {
-    warn(formatted("each file has one tensor, so {} was compared with {}", quote(left->key),
-                   quote(right->key)));
-  }
+  warn_of_unlike_keys(files, names);
   Result result{diff_report(found), found.differs() ? Exit::differs : Exit::done};
   if (!found.unreadable.empty()) {
     result.exit = Exit::bad_input;
