@@ -157,7 +157,7 @@ def test_torchscript_is_read_with_its_constants():
     for name, shift in (("a.pt", 1.0), ("b.pt", 2.0)):
         module.shift = torch.full((2,), shift)
         torch.jit.trace(module, torch.ones(2)).save(name)
-    assert samebits("diff", "a.pt", "a.pt", "--all")["compared"] >= 3
+    assert samebits("diff", "a.pt", "a.pt", "--all")["compared"] == 3
     found = samebits("diff", "a.pt", "b.pt", status=1)
     assert (found["key"], found["mismatches"]) == ("constants.pkl/0", 2)
 

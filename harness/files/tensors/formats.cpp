@@ -33,7 +33,7 @@ bool is_hdf5(const Region& file) {
   return false;
 }
 
-FileFormat format_of(const Region& file) {
+FileFormat format_of(const Region& file, bool is_first_document) {
   const std::string head = file.head(64);
   if (head.starts_with(npy_magic)) return FileFormat::npy;
   if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) return FileFormat::zip;
@@ -42,10 +42,10 @@ FileFormat format_of(const Region& file) {
       std::string_view("\"} \n").find(head[9]) != std::string_view::npos &&
       (head.find('"', 10) != std::string::npos || file.number(0, 8) <= file.size()))
     return FileFormat::safetensors;
-  if (is_hdf5(file)) return FileFormat::hdf5;
-  if (head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5)
-    return FileFormat::pickle;
-  return FileFormat::unknown;
+  const bool is_pickle = head.size() > 2 && head[0] == '\x80' && head[1] >= 2 && head[1] <= 5;
+  // The search for HDF5's signature takes many reads, too many to repeat for each appended pickle.
+  if ((is_first_document || !is_pickle) && is_hdf5(file)) return FileFormat::hdf5;
+  return is_pickle ? FileFormat::pickle : FileFormat::unknown;
 }
 
 bool has_extension(const std::string& name, std::initializer_list<std::string_view> extensions) {
@@ -118,7 +118,7 @@ std::optional<TensorFile> read_documents(const Region& file, const Path& path, u
   for (std::vector<Region> pending{file}; !pending.empty();) {  // the next piece is the last
     const Region piece = pending.back();
     pending.pop_back();
-    const FileFormat format = format_of(piece);
+    const FileFormat format = format_of(piece, count == 0);
     if (format == FileFormat::unknown) {
       if (count == 0) return std::nullopt;
       unknown.push_back(piece);

@@ -130,20 +130,22 @@ TorchFile::TorchFile(std::vector<ZipMember> members, Contents& contents)
   uses_ =
       walk_pickle(pickle, {pickle_, storages_of("data"), nested_storage, is_big_endian}, contents);
   contents.add_unclaimed(pickle_, {{.first = 0, .count = pickle.end()}}, "pickles");
-  for (const std::string stem : {"constants", "traced_inputs"}) {  // TorchScript's further pickles
-    const ZipMember* const member = use(stem + ".pkl");
-    if (member == nullptr) continue;
+  // TorchScript has two more pickles. It writes the storages of the traced inputs empty, so that
+  // pickle only records their shapes.
+  if (const ZipMember* const member = use("constants.pkl")) {
+    const Region bytes = member->contents();
+    const Pickle constants(bytes, 0);
     Contents inner;
-    try {
-      const Region bytes = member->contents();
-      const Pickle further(bytes, 0);
-      walk_pickle(further, {bytes, storages_of(stem), nested_storage, is_big_endian}, inner);
-      inner.add_unclaimed(bytes, {{.first = 0, .count = further.end()}}, "pickles");
-    } catch (const BadInput& error) {
-      inner = {};
-      inner.add_tensor(unreadable_tensor("", error.what()));
+    walk_pickle(constants, {bytes, storages_of("constants"), nested_storage, is_big_endian}, inner);
+    inner.add_unclaimed(bytes, {{.first = 0, .count = constants.end()}}, "pickles");
+    contents.add_under("constants.pkl", std::move(inner));
+  }
+  if (const ZipMember* const member = use("traced_inputs.pkl")) {
+    contents.add_value({"traced_inputs.pkl", string_text(member->contents())});
+    for (const ZipMember& input : members_) {
+      if (input.name.starts_with(folder_ + "traced_inputs/") && input.contents().size() == 0)
+        used.insert(&input);
     }
-    contents.add_under(stem + ".pkl", std::move(inner));
   }
   for (const ZipMember& member : members_) {
     if (used.contains(&member)) continue;
