@@ -47,6 +47,14 @@ TensorFile tensors_in_file(const Path& name, const std::optional<std::string>& d
   return open_tensor_file(name, dtype ? std::optional(parse_compared_dtype(*dtype)) : std::nullopt);
 }
 
+/// As bytes, since a file's keys need not be UTF-8.
+std::vector<nb::bytes> value_keys(const TensorFile& file) {
+  std::vector<nb::bytes> keys;
+  keys.reserve(file.values.size());
+  for (const PlainValue& value : file.values) keys.emplace_back(value.key.data(), value.key.size());
+  return keys;
+}
+
 ReportTexts diff(const TensorFile& left, const TensorFile& right, const AssumedCall* assumed,
                  bool counts_all_values) {
   const DiffRequest request{.assumed = assumed != nullptr ? std::optional(*assumed) : std::nullopt,
@@ -82,6 +90,7 @@ void bind_diagnosis(nb::module_& module) {
   const nb::class_<TensorFile> tensors(module, "Tensors");
   module.def("tensors_in_memory", tensors_in_memory);
   module.def("tensors_in_file", tensors_in_file, nb::arg(), nb::arg().none(), WithoutGil());
+  module.def("value_keys", value_keys);
 
   const nb::class_<AssumedCall> assumed(module, "AssumedCall");
   module.def("make_assumed_call", make_assumed_call, nb::arg(), nb::arg(), nb::arg(), nb::arg(),

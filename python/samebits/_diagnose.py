@@ -91,17 +91,26 @@ def _paired_leaves(left: Tensors, right: Tensors) -> list[list[tuple[KeyPath, Le
     ]
 
 
-def _side(
-    name: str, value: Tensors, held: list[tuple[KeyPath, Leaf]], dtype: DTypeLike, other: Tensors
+def _opened(value: Tensors, dtype: DTypeLike) -> _native.Tensors | None:
+    if not _is_file(value):
+        return None
+    return _native.tensors_in_file(value, None if dtype is None else _raw_dtype_name(dtype))
+
+
+def _in_memory(
+    name: str, value: Tensors, held: list[tuple[KeyPath, Leaf]], file: _native.Tensors | None
 ) -> _native.Tensors:
-    if _is_file(value):
-        return _native.tensors_in_file(value, None if dtype is None else _raw_dtype_name(dtype))
+    """`file` is the other side, if that is a file."""
+    plain_keys = set() if file is None else set(_native.value_keys(file))
     tensors, values = {}, []
     for path, leaf in held:
         key = "/".join(path)
         if isinstance(leaf, Text):
             values.append((key, leaf.text.encode(errors="surrogatepass"), leaf.is_string))
-        elif _is_file(other) and not is_tensor(leaf):  # a file's numbers are plain values too
+        elif isinstance(leaf, np.generic) and key.encode(errors="surrogatepass") in plain_keys:
+            # A NumPy scalar is a plain value in a pickle, and a tensor in other formats.
+            values.append((key, repr(leaf.item()).encode(), False))
+        elif file is not None and not is_tensor(leaf):  # a file's numbers are plain values too
             values.append((key, repr(leaf).encode(), False))
         elif key in tensors:
             raise ValueError(f"{name} has two tensors whose keys read the same")
@@ -164,9 +173,10 @@ def diff(
     if op is not None and seed is not None:
         assumed = _assumed_call(op, params, dtype, shape, rules, (seed, offset), max_offset)
     held = _paired_leaves(left, right)
+    files = _opened(left, dtype), _opened(right, dtype)
     sides = (
-        _side("the left", left, held[0], dtype, right),
-        _side("the right", right, held[1], dtype, left),
+        files[0] or _in_memory("the left", left, held[0], files[1]),
+        files[1] or _in_memory("the right", right, held[1], files[0]),
     )
     text, document = _native.diff(*sides, assumed, all_values)
     found = json.loads(document)

@@ -1,6 +1,7 @@
 """Data that is easy to pass over counts in Python as it does in the command."""
 
 import collections
+import pickle
 from typing import Any
 
 import h5py
@@ -65,3 +66,12 @@ def test_an_array_of_strings_is_compared(dtype):
         np.savez("left.npz", **left)
         assert_same_bits("left.npz", left)
         assert diff("left.npz", right).cause == "bytes"
+
+
+def test_numpy_scalars_equal_their_saved_copies(tmp_path):
+    held: dict[str, Any] = {"w": X, "best": np.float32(0.1), "step": np.int64(3)}
+    (tmp_path / "held.pkl").write_bytes(pickle.dumps(held))
+    np.savez(tmp_path / "held.npz", **held)
+    for name in ("held.pkl", "held.npz"):
+        assert diff(held, tmp_path / name, all_values=True).equal
+        assert not diff(tmp_path / name, {**held, "step": np.int64(4)}, all_values=True).equal
