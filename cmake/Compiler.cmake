@@ -12,9 +12,9 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 find_program(SAMEBITS_CCACHE ccache)
 if(SAMEBITS_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # With these, a copy of the tree shares its objects.
-  set(CMAKE_CXX_COMPILER_LAUNCHER
-      env CCACHE_SLOPPINESS=locale CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${SAMEBITS_CCACHE})
+  # With these, ccache takes precompiled headers, and a copy of the tree shares its objects.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros,locale
+      CCACHE_PCH_EXTSUM=1 CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${SAMEBITS_CCACHE})
 endif()
 
 # A fusion that the source does not spell out would change the reference's bits.
@@ -38,6 +38,34 @@ function(samebits_unite_folders target)
     cmake_path(GET folder FILENAME unit)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit})
   endforeach()
+endfunction()
+
+# The standard headers still take two seconds in every unit, so `core` precompiles them for all the
+# groups. clang-tidy, which reads the sanitizer build's commands, could not use GCC's file.
+function(samebits_use_precompiled_headers target)
+  if(SAMEBITS_SANITIZE)
+    return()
+  elseif(NOT target STREQUAL samebits_core)
+    target_precompile_headers(${target} REUSE_FROM samebits_core)
+    return()
+  endif()
+  set(headers <algorithm> <atomic> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex>
+              <optional> <set> <span> <variant> <vector> <fmt/core.h>)
+  target_precompile_headers(${target} PRIVATE ${headers})
+  # GCC never writes the same precompiled header twice, so ccache is given this to know it by.
+  # It knows the compiler already, and the standard headers come with that.
+  set(fmt_header ${SAMEBITS_FMT_INCLUDE}/fmt/core.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${fmt_header})
+  file(SHA256 ${fmt_header} fmt_digest)
+  file(CONFIGURE OUTPUT CMakeFiles/${target}.dir/cmake_pch.hxx.gch.sum
+       CONTENT "${headers} ${fmt_digest}")
+endfunction()
+
+# For code in which samebits spends little of its running time.
+function(samebits_optimise_lightly target)
+  if(NOT SAMEBITS_SANITIZE)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
 endfunction()
 
 # Makes the library samebits_NAME from the current folder and those below it, except any `link`

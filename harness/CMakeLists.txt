@@ -3,6 +3,13 @@ foreach(group IN ITEMS core emulator files compute gate explain hardware fronten
   add_subdirectory(${group})
 endforeach()
 
+foreach(group IN ITEMS emulator_reading emulator_running files compute gate explain hardware catch2)
+  samebits_use_precompiled_headers(samebits_${group})
+endforeach()
+foreach(group IN ITEMS emulator_reading gate hardware catch2)
+  samebits_optimise_lightly(samebits_${group})
+endforeach()
+
 # Everything but the command line, for the tests and the Python module.
 add_library(samebits_library INTERFACE)
 target_link_libraries(samebits_library INTERFACE samebits_catch2 samebits_hardware)

@@ -14,7 +14,4 @@ samebits_add_emulator_part(samebits_emulator_reading ptx/*.cpp decode/*.cpp)
 samebits_add_emulator_part(samebits_emulator_running isa/*.cpp exec/*.cpp)
 samebits_add_emulator_part(samebits_emulator_fast isa/fast/*.cpp)
 
-if(NOT SAMEBITS_SANITIZE)
-  target_compile_options(samebits_emulator_reading PRIVATE -O1)
-endif()
 samebits_vectorize(samebits_emulator_fast)
