@@ -98,4 +98,4 @@ def test_the_other_lists():
     evidence = {entry["rules"]: entry["evidence"] for entry in ops["normal"]["support"]}
     assert (evidence["paddle"], evidence["paddle-deterministic"]) == ("recorded", "from source")
     assert {gpu["name"]: gpu["cap"] for gpu in report("list", "gpus")["gpus"]}["a100"] == 864
-    assert [rules["cap"] for rules in report("list", "rules")["rules"]] == [None] * 21 + [1024]
+    assert [rules["cap"] for rules in report("list", "rules")["rules"]] == [None] * 23 + [1024]

@@ -191,7 +191,9 @@ void add_failing_copies(std::vector<Collected>& records, std::vector<Collected> 
     const AuditRecord& record = found.record;
     return record.device.uuid.empty() ? "host " + record.host : lowercase(record.device.uuid);
   };
-  std::erase_if(copies, [](const Collected& copy) { return copy.record.health() > Health::error; });
+  std::erase_if(copies, [](const Collected& copy) {
+    return !copy.damage.empty() || copy.record.health() > Health::error;
+  });
   if (copies.empty()) return;
   std::map<std::string, Recency> latest;
   for (const Collected& found : records) {
