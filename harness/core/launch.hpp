@@ -32,11 +32,19 @@ constexpr std::byte poison_of(Schedule schedule) {
   return bytes[static_cast<std::size_t>(schedule) % bytes.size()];
 }
 
-/// A GPU uses only `grid`, `block` and `shared_bytes`.
+struct LaunchReport;
+
+/// A GPU uses only `grid`, `block`, `shared_bytes` and `is_cooperative`.
 struct LaunchConfig {
   Extent grid;
   Extent block;
   std::uint32_t shared_bytes = 0;
+
+  /// Whether all blocks are under way at once, so that they can wait for each other.
+  bool is_cooperative = false;
+
+  /// The compute capability of the GPU to imitate, such as 86, or 0 for the PTX's own `.target`.
+  unsigned architecture = 0;
 
   /// Without a schedule, blocks run on all cores, unless the kernel has atomics.
   std::optional<Schedule> schedule;
@@ -45,6 +53,12 @@ struct LaunchConfig {
 
   /// Whether a division by zero gives all ones rather than a fault.
   bool tolerates_unspecified_results = false;
+
+  /// Whether a data race or a divergent barrier is a fault. Blocks then run on one core.
+  bool detects_races = false;
+
+  /// If set, the emulator adds to it what it saw.
+  LaunchReport* report = nullptr;
 };
 
 }  // namespace samebits
