@@ -27,9 +27,10 @@ __device__ void mirrored(const ExponentialArguments& arguments) {
   fill<T>(arguments.draw, draw_words, [&](std::uint32_t word) {
     const bool is_small = word < 0xFFFFFF;
     const float unit = fmaf(static_cast<float>(is_small ? word : ~word), 0x1p-32F, 0x1p-33F);
-    float standard = is_small ? unit * fmaf(unit, fmaf(unit, 1.0F / 3, 0.5F), 1) : -fast_log(unit);
-    if constexpr (std::is_same_v<T, __half>) standard = fmaxf(standard, 0x1p-24F);
-    return static_cast<T>(mean * standard);
+    const float standard =
+        is_small ? unit * fmaf(unit, fmaf(unit, 1.0F / 3, 0.5F), 1) : -fast_log(unit);
+    return static_cast<T>(mean *
+                          (std::is_same_v<T, __half> ? fmaxf(standard, 0x1p-24F) : standard));
   });
 }
 

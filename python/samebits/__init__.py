@@ -1,4 +1,7 @@
-"""The bits that a seeded GPU kernel gives, computed on the CPU. docs/reference/python.md is the manual."""
+"""The bits that a seeded GPU kernel gives, computed on the CPU.
+
+docs/reference/python.md is the manual.
+"""
 
 from samebits import _native
 from samebits._adapter import Adapter, Call, Output

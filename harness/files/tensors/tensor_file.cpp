@@ -143,7 +143,8 @@ TensorFile open_tensor_file(const std::string& name, std::optional<DType> dtype)
 InputPointer open_one_tensor(const std::string& name, std::optional<DType> dtype,
                              const std::optional<Shape>& shape) {
   const TensorFile file = open_tensor_file(name, dtype);
-  if (file.tensors.empty()) throw BadInput("{} holds objects, not numbers", quote_path(file.path));
+  if (file.tensors.empty())
+    throw BadInput("{} holds only objects, which are not supported here", quote_path(file.path));
   const StoredTensor* const lone = file.lone_tensor();
   if (lone == nullptr)
     throw BadInput("{} holds {}: pick one, as in {}", quote_path(file.path),
