@@ -1,32 +1,52 @@
-"""The corpus's tests. One that takes the fixture `corpus` holds a family to NumPy."""
+"""The corpus's tests. One that takes the fixture `corpus` holds families to NumPy."""
+
+from collections import defaultdict
 
 import numpy as np
 import pytest
 
-from suites.corpus import triton_sources
-from suites.corpus.layout import PTX
+from suites.corpus.table import Table
 
-
-class Corpus:
-    """Hands out the corpus's kernels."""
-
-    def cuda(self, module, entry):
-        """A kernel of a module such as `ggml/ggml_core`."""
-        import samebits.kernels
-
-        return samebits.kernels.load(PTX / f"{module}.ptx", entry)
-
-    def triton(self, project, file, name):
-        import samebits.kernels
-
-        return samebits.kernels.from_triton(triton_sources.function(project, file, name))
+TABLE = Table()
+CHECKED = defaultdict(list)  # by project and family, the launches of the tests that passed
 
 
 @pytest.fixture
 def corpus():
+    from suites.corpus.watched import Corpus  # the other tests need no Python package
+
     return Corpus()
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def checked():
+    return CHECKED
+
+
+@pytest.fixture
+def table():
+    return TABLE
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    result = yield
+    if "corpus" in item.funcargs:
+        for family, launches in item.funcargs["corpus"].launches.items():
+            if launches:
+                CHECKED[family] += launches
+    return result
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: "checked" in item.fixturenames)
+
+
+def pytest_terminal_summary(terminalreporter):
+    if TABLE.is_whole():
+        terminalreporter.write_line(str(TABLE))

@@ -1,4 +1,4 @@
-"""Takes Triton functions from their projects' files, without PyTorch and the rest of the project."""
+"""Takes Triton functions from their projects' files, without importing the projects."""
 
 import ast
 import contextlib
@@ -14,12 +14,16 @@ FOLDERS = {"liger": SOURCES / "liger/liger_kernel/ops", "vllm-triton": SOURCES /
 # What the files import, in so far as their kernels use it.
 PRELUDE = """
 import math
+from collections.abc import Callable
+from typing import Any
 import triton
 import triton.language as tl
 from triton.language.extra import libdevice as tldevice
 from triton.language.extra.libdevice import rsqrt, tanh
 HAS_TRITON = True
 RCP_LN2 = 1 / math.log(2)
+class float8_info:
+    min, max = -448.0, 448.0
 """
 
 

@@ -1,0 +1,131 @@
+"""Drops a kernel's barriers one at a time, and repeats its launches to see whether that shows."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from samebits.kernels import Kernel, KernelFault
+
+ORDERS = ("forwards", "backwards", 0)
+
+# `__syncthreads_or` and its like stay, since the kernel needs their result.
+BARRIER = (
+    r"\b(?:bar(?:rier)?(?:\.cta|\.warp)?\.(?:sync|arrive)|cp\.async\.wait_(?:group|all))[^;]*;"
+)
+LOCATION = r"\.loc\s+(?P<at>\d+ \d+ \d+)(?:,.*inlined_at (?P<caller>\d+ \d+ \d+))?"
+
+# A barrier's place is the line that called one of these.
+WRAPPERS = re.compile(r"intrinsics\.h|cooperative_groups|cp[-_]async\.cuh|memory_sm80\.h")
+
+
+class Outcome(Enum):
+    CAUGHT = "is a fault"
+    MISSED = "changes the output, but is no fault"
+    UNNOTICED = "changes nothing"
+    NOT_EXECUTED = "is not executed"
+
+
+@dataclass(frozen=True)
+class Barrier:
+    span: tuple[int, int]  # in the PTX
+    place: str  # such as "norm.cu:58"
+
+    def dropped(self, ptx: str) -> str:
+        start, end = self.span
+        return re.sub(r"@!?[%\w]+\s+$", "", ptx[:start]) + ptx[end:]
+
+    def made_a_trap(self, ptx: str) -> str:
+        start, end = self.span
+        return f"{ptx[:start]}trap;{ptx[end:]}"
+
+
+def barriers_in(ptx: str) -> Iterator[Barrier]:
+    files = dict(re.findall(r'\.file\s+(\d+) "([^"]+)"', ptx))
+    places: dict[str, str] = {}
+    place = "no line"
+    for found in re.finditer(f"{LOCATION}|{BARRIER}", ptx):
+        if not found["at"]:
+            yield Barrier(found.span(), place)
+            continue
+        file, line, _ = found["at"].split()
+        place = f"{PurePath(files[file]).name}:{line}"
+        if WRAPPERS.search(files[file]):
+            place = places.get(found["caller"], place)
+        places[found["at"]] = place
+
+
+@functools.lru_cache(maxsize=4)
+def _alone(ptx: str, entry: str) -> str:
+    """Without the module's other kernels, which would be parsed again for each barrier."""
+    kept, end = [], 0
+    for head in re.finditer(r"^(?:\.\w+ )?\.entry ([\w$]+)", ptx, re.MULTILINE):
+        if head[1] != entry:
+            kept.append(ptx[end : head.start()])
+            depth = 0
+            for brace in re.compile("[{}]").finditer(ptx, head.end()):
+                depth, end = depth + (1 if brace[0] == "{" else -1), brace.end()
+                if depth == 0:
+                    break
+    return "".join(kept) + ptx[end:]
+
+
+def _arrays(value: Any) -> Iterator[np.ndarray]:
+    if isinstance(value, tuple):
+        for member in value:
+            yield from _arrays(member)
+    elif isinstance(value, np.ndarray) and value.flags.writeable:
+        yield value
+
+
+class Launch:
+    """Can be repeated from the memory that it began with."""
+
+    def __init__(self, kernel: Kernel, args: tuple[Any, ...], named: dict[str, Any]) -> None:
+        self._kernel = kernel.edited(lambda ptx: _alone(ptx, kernel.entry))
+        self._args, self._named = args, named
+        self._before = [(array, array.copy()) for array in _arrays((*args, *named.values()))]
+
+    def repeat(self, edit: Callable[[str], str], order: Any = "forwards") -> list[bytes]:
+        for array, before in self._before:
+            array[...] = before
+        self._kernel.edited(edit).launch(*self._args, **{**self._named, "order": order})
+        return [array.tobytes() for array, _ in self._before]
+
+    @functools.cached_property
+    def ptx(self) -> str:
+        """Triton compiles a kernel for the arguments of its launch."""
+        seen = []
+        self.repeat(lambda ptx: seen.append(ptx) or ptx)
+        return seen[0]
+
+    @functools.cached_property
+    def results(self) -> dict[Any, list[bytes]]:
+        """By order, with every barrier in place."""
+        return {order: self.repeat(str, order) for order in ORDERS}
+
+    def executes(self, barrier: Barrier) -> bool:
+        try:
+            self.repeat(barrier.made_a_trap)
+        except KernelFault:
+            return True
+        return False
+
+
+def outcome_of_dropping(barrier: Barrier, launches: list[Launch]) -> Outcome:
+    """The launches share their PTX, and are free of faults as long as it is whole."""
+    outcome = Outcome.NOT_EXECUTED
+    for launch in filter(lambda launch: launch.executes(barrier), launches):
+        for order, result in launch.results.items():
+            try:
+                if launch.repeat(barrier.dropped, order) != result:
+                    return Outcome.MISSED
+            except KernelFault:
+                return Outcome.CAUGHT
+        outcome = Outcome.UNNOTICED
+    return outcome
