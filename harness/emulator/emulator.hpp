@@ -89,6 +89,10 @@ class Ptx {
   /// The names of all `.global` variables, or nothing if an unreadable declaration may hide one.
   [[nodiscard]] const std::optional<std::vector<std::string>>& global_names() const;
 
+  /// Where each statement of LaunchReport::executed came from. If the kernel has no line
+  /// information, these are lines of the PTX, without a file. Throws what Module::kernel() throws.
+  [[nodiscard]] std::vector<SourceLine> statement_lines(std::string_view entry) const;
+
   /// The sites in a kernel and in the functions that it calls, as far as they could be read.
   [[nodiscard]] std::vector<LintSite> lint_sites(std::string_view entry) const;
 

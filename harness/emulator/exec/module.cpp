@@ -71,6 +71,17 @@ const std::optional<std::vector<std::string>>& Ptx::global_names() const {
   return contents_->module.global_names;
 }
 
+std::vector<SourceLine> Ptx::statement_lines(std::string_view entry) const {
+  const std::vector<Statement>& statements = contents_->program(entry).kernel.statements;
+  const bool has_source =
+      std::ranges::any_of(statements, [](const Statement& one) { return one.source.line != 0; });
+  std::vector<SourceLine> lines;
+  lines.reserve(statements.size());
+  for (const Statement& one : statements)
+    lines.push_back(has_source ? one.source : SourceLine{.line = one.line});
+  return lines;
+}
+
 std::vector<LintSite> Ptx::lint_sites(std::string_view entry) const {
   return find_lint_sites(contents_->module, contents_->kernel(entry));
 }

@@ -18,6 +18,7 @@ struct CheckOptions {
   Word results;
   std::string timeout = "60s";
   Word junit;
+  Word dump;
   Word waivers;
   std::string repeat = "1";
   bool require_gpu = false;
@@ -57,6 +58,8 @@ Result check(const CheckOptions& options) {
   if (options.waivers)
     gate_options.waivers = read_waivers(*options.waivers, implementation->info());
   if (options.junit) AtomicFile::require_writable(*options.junit);
+  const std::unique_ptr<Dump> dump = options.dump ? std::make_unique<Dump>(*options.dump) : nullptr;
+  if (dump) gate_options.on_outcome = std::bind_front(&Dump::write, dump.get());
 
   ProgressBar progress("cases");
   gate_options.on_progress = progress.callback();
@@ -65,7 +68,8 @@ Result check(const CheckOptions& options) {
   const GateRun run{.gate = gate,
                     .implementation = implementation->info(),
                     .program = options.program,
-                    .exact = options.exact};
+                    .exact = options.exact,
+                    .dump = dump.get()};
   if (options.junit) write_file(*options.junit, junit_xml(gate_junit(run)));
   Result result{.report = gate_report(run, Palette::for_standard_output())};
   if (gate.count(Status::failed) > 0) {
@@ -102,6 +106,7 @@ void declare_check(Command& app) {
   command.flag("--fail-fast", options.fail_fast, "Stop at the first failure");
   command.option("--waivers", "FILE", options.waivers, "Known failures, each with its reason");
   command.option("--junit", "FILE", options.junit, "Also write a JUnit XML report");
+  command.option("--dump", "DIR", options.dump, "Write each case's whole output as DIR/CASE.npy");
   command.runs(check, options);
 }
 

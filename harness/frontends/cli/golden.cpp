@@ -28,6 +28,13 @@ GoldenCases golden_cases_of(const GoldenOptions& options) {
   return GoldenCases(load_suites(std::vector<Path>(options.suites.begin(), options.suites.end())));
 }
 
+/// A kernel that cannot be recorded decides the exit status, whatever became of the others.
+Result result_of(Report report, const Review& review, Exit exit) {
+  if (review.unrecordable.empty()) return {std::move(report), exit};
+  return {std::move(report), review.is_a_kernel_at_fault() ? Exit::bad_input : Exit::cannot_run,
+          review.why_unrecordable()};
+}
+
 Result golden_verify(const GoldenOptions& options) {
   const Path folder = folder_of(options);
   const Verification found = verify_goldens(golden_cases_of(options), folder, options.filters);
@@ -39,7 +46,7 @@ Result golden_diff(const GoldenOptions& options) {
   ProgressBar progress("goldens");
   const Review found =
       diff_goldens(golden_cases_of(options), folder, options.filters, progress.callback());
-  return {review_report(found), found.changes.empty() ? Exit::done : Exit::differs};
+  return result_of(review_report(found), found, found.changes.empty() ? Exit::done : Exit::differs);
 }
 
 Result golden_update(const GoldenOptions& options) {
@@ -49,7 +56,8 @@ Result golden_update(const GoldenOptions& options) {
                               .reason = options.reason,
                               .prune = options.prune,
                               .on_progress = progress.callback()};
-  return {update_report(update_goldens(golden_cases_of(options), request))};
+  const Update update = update_goldens(golden_cases_of(options), request);
+  return result_of(update_report(update), update.review, Exit::done);
 }
 
 }  // namespace

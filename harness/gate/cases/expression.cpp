@@ -1,6 +1,7 @@
 #include "harness/gate/cases/expression.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <cmath>
 #include <utility>
@@ -18,6 +19,16 @@ double as_real(const Number& number) {
   return std::visit([](auto value) { return static_cast<double>(value); }, number);
 }
 
+bool is_below(const Number& a, const Number& b) {
+  return a.index() == b.index() ? a < b : as_real(a) < as_real(b);
+}
+
+bool is_true(const Number& number) { return as_real(number) != 0; }
+
+bool is_in_a_name(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
 class Evaluator {
  public:
   Evaluator(std::string_view expression, const Variables& variables, bool in_reals)
@@ -28,7 +39,7 @@ class Evaluator {
         variables_(variables) {}
 
   Number whole() {
-    const Number value = sum(0);
+    const Number value = conditional(0);
     if (!trimmed(rest_).empty()) fail("has " + quote(trimmed(rest_)) + " where it should end");
     return value;
   }
@@ -36,6 +47,20 @@ class Evaluator {
  private:
   [[noreturn]] void fail(std::string_view problem) const {
     throw BadInput("the size {} {}", quote(expression_), problem);
+  }
+
+  /// As in C, what a branch that is not taken would compute does not matter.
+  [[nodiscard]] std::int64_t undefined(std::string_view problem) const {
+    if (is_taken_) fail(problem);
+    return 0;
+  }
+
+  /// Consumes `mark` if it comes next.
+  bool take(std::string_view mark) {
+    rest_ = trimmed(rest_);
+    if (!rest_.starts_with(mark)) return false;
+    rest_.remove_prefix(mark.size());
+    return true;
   }
 
   /// Consumes and returns the next character if it is one of `marks`. Otherwise returns 0.
@@ -46,7 +71,7 @@ class Evaluator {
   }
 
   void expect(std::string_view mark) {
-    if (take_one_of(mark) == 0) fail("lacks a " + quote(mark));
+    if (!take(mark)) fail("lacks a " + quote(mark));
   }
 
   [[nodiscard]] Number apply(char operation, const Number& a, const Number& b) const {
@@ -54,15 +79,63 @@ class Evaluator {
       if (operation == '+') return x + y;
       if (operation == '-') return x - y;
       if (operation == '*') return x * y;
-      if (y == 0) fail("divides by zero");
+      if (y == 0) return static_cast<decltype(x)>(undefined("divides by zero"));
       return operation == '/' ? x / y : remainder(x, y);
     };
     if (in_reals_ || std::holds_alternative<double>(a) || std::holds_alternative<double>(b))
       return compute(as_real(a), as_real(b), [](double x, double y) { return std::fmod(x, y); });
     const __int128_t exact =
         compute(__int128_t{std::get<std::int64_t>(a)}, std::get<std::int64_t>(b), std::modulus());
-    if (exact != static_cast<std::int64_t>(exact)) fail("overflows");
+    if (exact != static_cast<std::int64_t>(exact)) return undefined("overflows");
     return static_cast<std::int64_t>(exact);
+  }
+
+  Number branch(bool is_chosen, Number (Evaluator::*part)(int), int depth) {
+    const bool was_taken = std::exchange(is_taken_, is_taken_ && is_chosen);
+    const Number value = (this->*part)(depth);
+    is_taken_ = was_taken;
+    return value;
+  }
+
+  Number conditional(int depth) {
+    const Number condition = disjunction(depth);
+    if (!take("?")) return condition;
+    const Number if_true = branch(is_true(condition), &Evaluator::conditional, depth + 1);
+    expect(":");
+    const Number if_false = branch(!is_true(condition), &Evaluator::conditional, depth + 1);
+    return is_true(condition) ? if_true : if_false;
+  }
+
+  Number disjunction(int depth) {
+    Number value = conjunction(depth);
+    while (take("||")) {
+      const Number other = branch(!is_true(value), &Evaluator::conjunction, depth);
+      value = std::int64_t{is_true(value) || is_true(other)};
+    }
+    return value;
+  }
+
+  Number conjunction(int depth) {
+    Number value = comparison(depth);
+    while (take("&&")) {
+      const Number other = branch(is_true(value), &Evaluator::comparison, depth);
+      value = std::int64_t{is_true(value) && is_true(other)};
+    }
+    return value;
+  }
+
+  /// Comparisons do not chain, since C and Python read `1 < n < 9` differently.
+  Number comparison(int depth) {
+    const Number a = sum(depth);
+    for (const std::string_view mark : {"==", "!=", "<=", ">=", "<", ">"}) {
+      if (!take(mark)) continue;
+      const Number b = sum(depth);
+      const bool is_equal = a.index() == b.index() ? a == b : as_real(a) == as_real(b);
+      if (mark == "!=") return std::int64_t{!is_equal};
+      return std::int64_t{(mark.ends_with('=') && is_equal) || (mark[0] == '<' && is_below(a, b)) ||
+                          (mark[0] == '>' && is_below(b, a))};
+    }
+    return a;
   }
 
   Number sum(int depth) {
@@ -83,8 +156,9 @@ class Evaluator {
     if (depth == deepest_expression) fail(formatted("nests more than {} deep", deepest_expression));
     if (const char sign = take_one_of("+-"))
       return apply('*', std::int64_t{sign == '+' ? 1 : -1}, factor(depth + 1));
-    if (take_one_of("(") != 0) {
-      const Number value = sum(depth + 1);
+    if (take("!")) return std::int64_t{!is_true(factor(depth + 1))};
+    if (take("(")) {
+      const Number value = conditional(depth + 1);
       expect(")");
       return value;
     }
@@ -104,8 +178,7 @@ class Evaluator {
       const char letter = rest_[at];
       const bool is_exponents_sign = at > 0 && rest_[0] <= '9' && rest_[at - 1] == 'e' &&
                                      !rest_.starts_with("0x") && (letter == '-' || letter == '+');
-      return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' ||
-             letter == '.' || is_exponents_sign;
+      return is_in_a_name(letter) || letter == '.' || is_exponents_sign;
     };
     std::size_t length = 0;
     while (length < rest_.size() && continues(length)) ++length;
@@ -129,26 +202,32 @@ class Evaluator {
   }
 
   Number function(std::string_view name, int depth) {
-    const std::vector<std::string_view> names{"min", "max", "ceil_div", "sqrt"};
+    const std::vector<std::string_view> names{"min", "max", "ceil_div", "sqrt", "next_power_of_2"};
     if (std::ranges::count(names, name) == 0) unknown_word("function", name, names);
-    const Number a = sum(depth);
+    const Number a = conditional(depth);
     if (name == "sqrt") {
       expect(")");
-      if (as_real(a) < 0) fail("takes the root of a negative number");
+      if (as_real(a) < 0) return undefined("takes the root of a negative number");
       return std::sqrt(as_real(a));
     }
+    if (name == "next_power_of_2") {
+      expect(")");
+      if (!(as_real(a) <= 0x1p53)) return undefined("overflows");
+      const auto least = static_cast<std::uint64_t>(std::ceil(std::max(as_real(a), 1.0)));
+      return static_cast<std::int64_t>(std::bit_ceil(least));
+    }
     expect(",");
-    const Number b = sum(depth);
-    if (take_one_of(",") != 0) fail("gives a function more than two arguments");
+    const Number b = conditional(depth);
+    if (take(",")) fail("gives a function more than two arguments");
     expect(")");
-    const bool is_below = a.index() == b.index() ? a < b : as_real(a) < as_real(b);
-    if (name == "min") return is_below ? a : b;
-    if (name == "max") return is_below ? b : a;
+    if (name == "min") return is_below(a, b) ? a : b;
+    if (name == "max") return is_below(a, b) ? b : a;
     if (in_reals_) return std::ceil(as_real(apply('/', a, b)));
     return apply('/', apply('+', a, apply('-', b, std::int64_t{1})), b);
   }
 
   bool in_reals_;
+  bool is_taken_ = true;  ///< false inside a branch that a condition has ruled out
   std::string_view expression_;
   std::string text_;
   std::string_view rest_;
@@ -171,6 +250,12 @@ std::int64_t evaluate_integer(std::string_view expression, const Variables& vari
   const double real = std::get<double>(number);
   if (real == std::trunc(real) && std::fabs(real) < 0x1p63) return static_cast<std::int64_t>(real);
   throw BadInput("a size must be an integer, not {}", quote(expression));
+}
+
+bool mentions(std::string_view expression, std::string_view variable) {
+  std::string words = lowercase(expression);
+  std::ranges::replace_if(words, std::not_fn(is_in_a_name), ' ');
+  return std::ranges::count(split(words, ' '), variable) > 0;
 }
 
 std::int64_t evaluate_size(std::string_view expression, std::int64_t cap) {

@@ -1,4 +1,4 @@
-// Arithmetic in suites: + - * / %, 2^N, parentheses, min(), max(), ceil_div() and sqrt().
+// Expressions in suites: C's arithmetic, comparisons and conditionals, 2^N, and a few functions.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +23,9 @@ double evaluate_real(std::string_view expression, const Variables& variables);
 
 /// Throws BadInput unless the result is a whole number.
 std::int64_t evaluate_integer(std::string_view expression, const Variables& variables);
+
+/// Whether the expression names the variable, even in a branch that is not taken.
+bool mentions(std::string_view expression, std::string_view variable);
 
 /// Evaluates a size such as "4*wave+1". `block` is 256, and `wave` is 256 x cap.
 std::int64_t evaluate_size(std::string_view expression, std::int64_t cap);

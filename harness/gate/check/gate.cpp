@@ -8,7 +8,6 @@
 #include "harness/core/interrupt.hpp"
 #include "harness/core/machine.hpp"
 #include "harness/core/text.hpp"
-#include "harness/gate/check/judge.hpp"
 
 namespace samebits {
 namespace {
@@ -45,7 +44,7 @@ Verdict judge_repeatedly(const Case& test, Implementation& implementation, const
   Verdict verdict;
   for (std::uint64_t run = 1; run <= repeats && verdict.status == Status::passed; ++run) {
     throw_if_interrupted();
-    verdict = judge(test, implementation, goldens);
+    verdict = judge(test, implementation, goldens, run == 1 ? options.on_outcome : OnOutcome());
     needed.merge(verdict.leniencies);
     if (options.exact && !needed.empty()) {
       verdict.status = Status::failed;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "harness/core/parallel.hpp"
-#include "harness/gate/check/implementation.hpp"
+#include "harness/gate/check/judge.hpp"
 #include "harness/gate/check/selection.hpp"
 #include "harness/gate/check/verdict.hpp"
 #include "harness/gate/check/waivers.hpp"
@@ -22,6 +22,7 @@ struct GateOptions {
   bool exact = false;  ///< a case that needs a leniency fails
   std::vector<Waiver> waivers;
   OnProgress on_progress;
+  OnOutcome on_outcome;
 };
 
 class Gate {

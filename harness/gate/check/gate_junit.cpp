@@ -1,6 +1,7 @@
 #include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
 #include "harness/gate/check/gate_report.hpp"
+#include "harness/gate/check/kernel_report.hpp"
 
 namespace samebits {
 namespace {
@@ -39,6 +40,7 @@ JunitSuite gate_junit(const GateRun& run) {
     if (verdict.passed_despite_waiver())
       suite.remarks += "passed despite a waiver: " + verdict.test->name + '\n';
   }
+  suite.remarks += kernel_remarks(gate.verdicts());
   if (gate.is_complete() && gate.count(Status::failed) == 0 && gate.compared_elements() == 0) {
     suite.cases.push_back({.group = "gate",
                            .name = "an element was compared",

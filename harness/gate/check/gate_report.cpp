@@ -7,6 +7,7 @@
 #include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
 #include "harness/gate/check/conformance.hpp"
+#include "harness/gate/check/kernel_report.hpp"
 #include "harness/gate/compare/mismatch_report.hpp"
 #include "harness/gate/user_kernels/kernel.hpp"
 
@@ -130,6 +131,14 @@ std::string skips_text(const Gate& gate) {
   return text;
 }
 
+std::string dump_text(const Dump& dump, const Gate& gate) {
+  std::string text =
+      formatted("Wrote {} under {}", counted(dump.files(), "output"), quote_path(dump.folder()));
+  if (dump.files() >= gate.cases().size()) return text + '\n';
+  return text + formatted("; {} gave none, as a refusal, a recording, a fault or a skip does\n",
+                          counted(gate.cases().size() - dump.files(), "case"));
+}
+
 std::string conclusion(const GateRun& run, Palette palette) {
   const Gate& gate = run.gate;
   const std::size_t inexact = count_lenient_passes(gate.verdicts());
@@ -196,6 +205,8 @@ std::string gate_text(const GateRun& run, Palette palette) {
     text += "Goldens are missing. If the suite has its own, --golden names their folder\n";
   for (const std::string& filter : gate.unmatched_waivers())
     text += formatted("The waiver for {} matches no case\n", quote(filter));
+  text += kernel_remarks(gate.verdicts());
+  if (run.dump != nullptr) text += dump_text(*run.dump, gate);
   return text + skips_text(gate) + conclusion(run, palette);
 }
 
@@ -244,6 +255,8 @@ Json gate_json(const GateRun& run) {
       {"skip_reasons", skips},
   });
   add_conformance(json, gate.verdicts());
+  add_kernel_remarks(json, gate.verdicts());
+  if (run.dump != nullptr) json.set("dumped", run.dump->files());
   return json;
 }
 

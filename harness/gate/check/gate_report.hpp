@@ -6,6 +6,7 @@
 #include "harness/core/output/junit.hpp"
 #include "harness/core/output/report.hpp"
 #include "harness/core/output/terminal.hpp"
+#include "harness/gate/check/dump.hpp"
 #include "harness/gate/check/gate.hpp"
 
 namespace samebits {
@@ -16,6 +17,7 @@ struct GateRun {
   const ImplementationInfo& implementation;
   std::string program = "samebits";  ///< as the user called it
   bool exact = false;
+  const Dump* dump = nullptr;
 };
 
 Report gate_report(const GateRun& run, Palette palette = {});

@@ -4,7 +4,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/gate/cases/execution.hpp"
-#include "harness/gate/check/invariance.hpp"
+#include "harness/gate/check/user_kernel_case.hpp"
 
 namespace samebits {
 namespace {
@@ -73,23 +73,18 @@ class UserKernelImplementation final : public Implementation {
 
   Result run(const Case& test) override {
     if (info_.device == nullptr) return Skip{"only the emulator and cuda backends run PTX"};
-    try {
-      Outcome outcome = run_user_kernel(test, *info_.device);
-      if (!test.has_op()) return outcome;
-      // A kernel has no generator, so it is taken to advance the offset as the op does.
-      const Request request = request_for(test);
-      outcome.before = request.state;
-      outcome.after = {request.state.seed, request.state.offset + request.increment};
-      return outcome;
-    } catch (const emulator::NotModelled& refusal) {
-      return Skip{.reason = refusal.what(), .should_have_run = true};
-    }
+    if (const auto reason = why_not_for(info_.device->info(), test)) return Skip{*reason};
+    Outcome outcome = run_user_kernel(test, *info_.device);
+    if (!test.has_op()) return outcome;
+    // A kernel has no generator, so it is taken to advance the offset as the op does.
+    const Request request = request_for(test);
+    outcome.before = request.state;
+    outcome.after = {request.state.seed, request.state.offset + request.increment};
+    return outcome;
   }
 
   [[nodiscard]] Leniencies leniencies(const Case& test) const override {
-    Leniencies granted = test.has_op() ? leniencies_for(*test.call.op, true) : Leniencies();
-    if (!info_.is_hardware() && fusable_place(test)) granted.insert(Leniency::unfused);
-    return granted;
+    return test.has_op() ? leniencies_for(*test.call.op, true) : Leniencies();
   }
 
  private:

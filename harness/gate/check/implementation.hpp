@@ -33,7 +33,6 @@ struct ImplementationInfo {
 /// Why an implementation gave no outcome for a case.
 struct Skip {
   std::string reason;
-  bool should_have_run = false;  ///< if so, the gate cannot pass
 };
 
 class Implementation {
@@ -46,7 +45,8 @@ class Implementation {
 
   /// The outcome may cover more than the case's slice.
   /// Throws KernelFault if the code under test misbehaves, BadInput if the call is refused or the
-  /// kernel does not compile, and CannotRun to end the gate.
+  /// kernel does not compile, NotModelled if the emulator cannot run it, and any other CannotRun to
+  /// end the gate.
   virtual Result run(const Case& test) = 0;
 
   /// The ways in which the outcome of the case may differ from the reference's.

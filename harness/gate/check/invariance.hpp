@@ -1,24 +1,51 @@
-// Runs a user's kernel, and checks that it has one answer: the same bits in every order of blocks
-// and warps, at every cap, and for a row alone as in its batch.
+// Checks that a kernel has one answer: the same bits in every order of blocks and warps, on every
+// GPU, and for a row alone as in its batch. Suites and the Python module share this one check.
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "harness/core/launch.hpp"
 #include "harness/gate/check/verdict.hpp"
 
 namespace samebits {
 
-/// Launches the case's kernel once. Throws KernelFault, or BadInput if it does not compile.
-Outcome run_user_kernel(const Case& test, Device& device);
+/// How to run a kernel again. Each function gives the one output under test, and may throw
+/// KernelFault or NotModelled.
+struct Reruns {
+  /// A launch that must give the same bits, such as one with another GPU's grid.
+  struct Variant {
+    std::string name;     ///< for a fault's message, as in "at cap 1"
+    std::string problem;  ///< what other bits would mean
+    std::function<Tensor()> run;
+  };
 
-/// Reruns the kernel, and returns the first way in which it departs from the outcome `first`.
-std::optional<Failure> check_invariance(const Case& test, Device& device, const Outcome& first);
+  std::function<Tensor(Schedule)> in_order;
+  std::uint64_t shuffles = 4;  ///< the orders to try after `backwards`
+  std::vector<Variant> variants;
+  std::uint64_t rows = 0;  ///< of the output's first axis, if that is a batch
+  std::function<Tensor(std::uint64_t row)> row_alone;
+};
 
-/// Where a GPU may fuse a multiply and an add of the kernel, as in "sum.cu:12".
-std::optional<std::string> fusable_place(const Case& test);
+/// What is known of the launch that gave the first outcome, which ran `forwards`.
+struct FirstLaunch {
+  bool is_on_a_gpu = false;
+  std::optional<std::uint64_t> stored;  ///< how many elements of the output it stored to
 
-/// What the emulator gives, for a golden. Throws BadInput unless that is the kernel's only answer.
-Outcome record_user_kernel(const Case& test);
+  /// What to try if the whole output is NaN. Nothing if the inputs make that a fair answer.
+  std::optional<std::string> advice_on_nans;
+
+  /// Where the kernel has a float atomic, as in "sum.cu:12". It is asked only to explain a failure.
+  std::function<std::optional<std::string>()> float_atomic;
+};
+
+Outcome outcome_of(Tensor output);
+
+/// The first way in which the kernel departs from the outcome `first`, or why that shows nothing.
+std::optional<Failure> check_invariance(const Outcome& first, const FirstLaunch& launch,
+                                        const Reruns& reruns);
 
 }  // namespace samebits

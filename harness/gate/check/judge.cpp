@@ -4,10 +4,12 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
+#include "harness/emulator/emulator.hpp"
 #include "harness/gate/cases/execution.hpp"
 #include "harness/gate/cases/recorded.hpp"
-#include "harness/gate/check/invariance.hpp"
+#include "harness/gate/check/user_kernel_case.hpp"
 #include "harness/gate/golden/comparison.hpp"
+#include "harness/gate/user_kernels/observations.hpp"
 
 namespace samebits {
 namespace {
@@ -43,21 +45,26 @@ void narrow(Outcome& outcome, Window window) {
 /// Judges one case. There is one call operator for each thing that a case can expect.
 class Judge {
  public:
-  Judge(const Case& test, Implementation& implementation, const GoldenSet& goldens)
+  Judge(const Case& test, Implementation& implementation, const GoldenSet& goldens,
+        const OnOutcome& on_outcome)
       : test_(test),
         implementation_(implementation),
         standing_(implementation.info().standing),
         goldens_(goldens),
+        on_outcome_(on_outcome),
         verdict_{.test = &test} {}
 
   Verdict verdict() && {
     try {
       verdict_.failure = std::visit(*this, test_.expected);
     } catch (const Skipped& skipped) {
+      return {.test = &test_, .status = Status::skipped, .reason = skipped.skip.reason};
+    } catch (const emulator::NotModelled& refusal) {
+      if (!test_.user_kernel) throw;
       return {.test = &test_,
               .status = Status::skipped,
-              .reason = skipped.skip.reason,
-              .could_not_run = skipped.skip.should_have_run};
+              .reason = refusal.what(),
+              .could_not_run = true};
     } catch (const KernelFault& fault) {
       const bool was_launched = standing_ != Standing::foreign || test_.user_kernel;
       verdict_.failure = {
@@ -135,8 +142,11 @@ class Judge {
       return blame(OddOneOut::unknown, "the reference differs from the golden, and no kernel ran",
                    "reference", "golden", compare(got_, golden));
     }
-    return blame(OddOneOut::kernel, "it differs from its golden", "kernel", "golden",
-                 compare(got_, golden));
+    std::string lead = "it differs from its golden";
+    if (golden.golden != nullptr && !golden.golden->unsure.empty())
+      lead += formatted(" (which is unsure of what ptxas does at {})",
+                        printable(golden.golden->unsure));
+    return blame(OddOneOut::kernel, lead, "kernel", "golden", compare(got_, golden));
   }
 
  private:
@@ -149,13 +159,15 @@ class Judge {
   /// Runs the case. A user's kernel must then show that this outcome is its only one.
   Finding take_outcome() {
     got_ = run(test_);
+    if (on_outcome_) on_outcome_(test_, got_);
     granted_ = implementation_.leniencies(test_);
     verdict_.compared = test_.slice.value_or(got_.window).count;
     verdict_.offset_unchecked = got_.is_offset_assumed;
     if (!test_.user_kernel) return {};
-    // No comparison can show whether `unfused` was needed, so it counts wherever it is granted.
-    if (granted_.contains(Leniency::unfused)) verdict_.leniencies.insert(Leniency::unfused);
-    return check_invariance(test_, *implementation_.info().device, got_);
+    verdict_.observations = got_.observations;
+    // No comparison can show whether `unfused` was needed, so it counts wherever it may have been.
+    if (!got_.observations->unsure.empty()) verdict_.leniencies.insert(Leniency::unfused);
+    return check_user_kernel(test_, *implementation_.info().device, got_);
   }
 
   /// The golden, if there is one, decides between the implementation and the reference.
@@ -205,6 +217,7 @@ class Judge {
   Implementation& implementation_;
   Standing standing_;
   const GoldenSet& goldens_;
+  const OnOutcome& on_outcome_;
   Verdict verdict_;
   Outcome got_;
   Leniencies granted_;
@@ -212,8 +225,10 @@ class Judge {
 
 }  // namespace
 
-Verdict judge(const Case& test, Implementation& implementation, const GoldenSet& goldens) {
-  return Judge(test, test.user_kernel ? implementation.for_user_kernels() : implementation, goldens)
+Verdict judge(const Case& test, Implementation& implementation, const GoldenSet& goldens,
+              const OnOutcome& on_outcome) {
+  return Judge(test, test.user_kernel ? implementation.for_user_kernels() : implementation, goldens,
+               on_outcome)
       .verdict();
 }
 

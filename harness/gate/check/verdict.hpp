@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -68,6 +69,9 @@ struct Verdict {
 
   /// The call advances the generator, but the port did not report the offset afterwards.
   bool offset_unchecked = false;
+
+  /// Null unless a user's kernel ran to its end.
+  std::shared_ptr<const Observations> observations;
 
   double seconds = 0;
 

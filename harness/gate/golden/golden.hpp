@@ -32,6 +32,9 @@ struct Golden {
   std::uint64_t seed = 0;
   Bytes elements;  ///< those at stored_positions()
 
+  /// The places in a user's kernel at which a GPU may round otherwise than the emulator did.
+  std::string unsure;
+
   bool operator==(const Golden&) const = default;
 };
 

@@ -35,13 +35,16 @@ Integers integers(const hdf5::Attributes& attributes, std::string_view name, std
 
 hdf5::Dataset to_dataset(const Golden& golden) {
   const Answer& answer = golden.answer;
-  return {.dtype = answer.dtype,
-          .bytes = golden.elements,
-          .attributes = {{"dtype", std::string(name_of(answer.dtype))},
-                         {"shape", answer.shape},
-                         {"window", Integers{golden.window.first, golden.window.count}},
-                         {"state_after", Integers{golden.seed, answer.offset_after}},
-                         {"sha256", answer.sha256}}};
+  hdf5::Dataset dataset{
+      .dtype = answer.dtype,
+      .bytes = golden.elements,
+      .attributes = {{"dtype", std::string(name_of(answer.dtype))},
+                     {"shape", answer.shape},
+                     {"window", Integers{golden.window.first, golden.window.count}},
+                     {"state_after", Integers{golden.seed, answer.offset_after}},
+                     {"sha256", answer.sha256}}};
+  if (!golden.unsure.empty()) dataset.attributes.emplace("unsure", golden.unsure);
+  return dataset;
 }
 
 Golden from_dataset(const hdf5::Dataset& dataset) {
@@ -55,6 +58,8 @@ Golden from_dataset(const hdf5::Dataset& dataset) {
                 .window = {.first = window[0], .count = window[1]},
                 .seed = state[0],
                 .elements = dataset.bytes};
+  if (dataset.attributes.contains("unsure"))
+    golden.unsure = attribute<std::string>(dataset.attributes, "unsure");
 
   const std::size_t stored = stored_positions(golden.window.count, dtype).size();
   if (dataset.dtype != hdf5::stored_dtype(dtype) ||

@@ -69,6 +69,17 @@ Report review_report(const Review& review) {
   }
   Report report{.json = Json::object()};
   for (const auto& [name, group] : groups) report.text += group_text(name, group);
+  std::map<std::string, std::string> unsure;
+  for (const auto& [key, golden] : review.fresh) {
+    if (!golden.unsure.empty()) unsure.emplace(family_of(key).op, golden.unsure);
+  }
+  for (const auto& [kernel, places] : unsure) {
+    report.text += formatted(
+        "{}: a GPU may give other bits, since what ptxas does is unsure at {}\n", kernel, places);
+  }
+  for (const auto& [kernel, why] : review.unrecordable)
+    report.text +=
+        formatted("{}: it cannot be recorded, so its goldens stay as they are\n", kernel);
   for (const Change::Kind kind : kinds) {
     report.text += formatted("{} {}, ", grouped(review.count(kind)), name_of(kind));
     report.json.set(name_of(kind), review.count(kind));
@@ -76,6 +87,13 @@ Report review_report(const Review& review) {
   report.text += formatted("{} unchanged\n", grouped(review.unchanged()));
   report.json.set("unchanged", review.unchanged());
   report.json.set("changes", Json::list(review.changes, change_json));
+  report.json.set("unsure", Json::list(unsure, [](const auto& kernel) {
+                    return Json::object({{"kernel", kernel.first}, {"places", kernel.second}});
+                  }));
+  report.json.set(
+      "unrecordable", Json::list(review.unrecordable, [](const auto& kernel) {
+        return Json::object({{"kernel", kernel.first}, {"problem", kernel.second.problem}});
+      }));
   return report;
 }
 

@@ -7,11 +7,13 @@
 
 #include "harness/core/interrupt.hpp"
 #include "harness/core/text.hpp"
+#include "harness/emulator/emulator.hpp"
 #include "harness/gate/cases/execution.hpp"
 #include "harness/gate/cases/filter.hpp"
-#include "harness/gate/check/invariance.hpp"
+#include "harness/gate/check/user_kernel_case.hpp"
 #include "harness/gate/golden/comparison.hpp"
 #include "harness/gate/user_kernels/expansion.hpp"
+#include "harness/gate/user_kernels/observations.hpp"
 
 namespace samebits {
 namespace {
@@ -27,6 +29,35 @@ std::optional<Change> change_of(const Case& test, const Outcome& fresh,
   }
   if (!stored.damage.empty()) return Change{damaged, key, {.summary = stored.damage}};
   return std::nullopt;
+}
+
+struct Answered {
+  Golden golden;
+  std::optional<Change> change;
+  std::optional<Unrecordable> unrecordable;
+};
+
+Answered answer(const Case& test, const GoldenSet& stored) {
+  const auto answered = [&](const Outcome& outcome) {
+    return Answered{golden_of(outcome), change_of(test, outcome, stored.find(test.golden_key()))};
+  };
+  if (!test.user_kernel) return answered(run_case(test, reference_backend()));
+  const auto refused = [&](std::string_view how, const Error& error, bool could_not_run) {
+    return Answered{.unrecordable = Unrecordable{
+                        formatted("{} {}: {}", test.name, how, error.what()), could_not_run}};
+  };
+  try {
+    const Outcome outcome = record_user_kernel(test);
+    Answered result = answered(outcome);
+    result.golden.unsure = join(outcome.observations->unsure, ", ");
+    return result;
+  } catch (const KernelFault& fault) {
+    return refused("has no one answer to record", fault, false);
+  } catch (const BadInput& error) {
+    return refused("cannot be recorded", error, false);
+  } catch (const emulator::NotModelled& refusal) {
+    return refused("cannot be recorded", refusal, true);
+  }
 }
 
 }  // namespace
@@ -71,43 +102,50 @@ std::size_t Review::unchanged() const {
   return fresh.size() + count(Change::Kind::orphaned) - changes.size();
 }
 
+bool Review::is_a_kernel_at_fault() const {
+  return std::ranges::any_of(unrecordable,
+                             [](const auto& kernel) { return !kernel.second.could_not_run; });
+}
+
+std::string Review::why_unrecordable() const {
+  return join(unrecordable, "\n", [](const auto& kernel) { return kernel.second.problem; });
+}
+
 Review review(const GoldenCases& golden_cases, const std::set<std::string>& keys,
               const GoldenSet& stored, const OnProgress& on_progress) {
   // Cases that share a key share its answer, which the gate then checks, so one of them will do.
   // A user's kernel has yet to show that it has one answer, so its other cases run too.
-  Review result;
+  std::set<std::string_view> wanted;
   std::vector<const Case*> asked;
-  std::vector<const Case*> twins;
   for (const Case& test : golden_cases.cases) {
     if (!keys.contains(test.golden_key())) continue;
-    if (result.fresh.try_emplace(test.golden_key()).second) {
-      asked.push_back(&test);
-    } else if (test.user_kernel) {
-      twins.push_back(&test);
-    }
+    if (wanted.insert(test.golden_key()).second || test.user_kernel) asked.push_back(&test);
   }
-  parallel_for(twins.size(), [&](std::uint64_t index, unsigned) {
+  std::vector<Answered> answers(asked.size());
+  const auto ask = [&](std::uint64_t index, unsigned) {
     throw_if_interrupted();
-    record_user_kernel(*twins[index]);
-  });
-
-  std::vector<std::optional<Change>> changes(asked.size());
-  const auto answer = [&](std::uint64_t index, unsigned) {
-    throw_if_interrupted();
-    const std::string& key = asked[index]->golden_key();
-    const Case& test = *asked[index];
-    const Outcome outcome =
-        test.user_kernel ? record_user_kernel(test) : run_case(test, reference_backend());
-    result.fresh.at(key) = golden_of(outcome);
-    changes[index] = change_of(test, outcome, stored.find(key));
+    answers[index] = answer(*asked[index], stored);
   };
-  parallel_for(asked.size(), answer, on_progress);
+  parallel_for(asked.size(), ask, on_progress);
 
-  for (const std::optional<Change>& change : changes) {
-    if (change) result.changes.push_back(*change);
+  Review result;
+  for (std::size_t i = 0; i < asked.size(); ++i) {
+    if (const auto& why = answers[i].unrecordable)
+      result.unrecordable.emplace(asked[i]->subject(), *why);
+  }
+  for (std::size_t i = 0; i < asked.size(); ++i) {
+    if (result.unrecordable.contains(asked[i]->subject())) continue;
+    auto& [golden, change, unrecordable] = answers[i];
+    if (result.fresh.try_emplace(asked[i]->golden_key(), std::move(golden)).second && change)
+      result.changes.push_back(*change);
+  }
+  if (result.fresh.empty() && !result.unrecordable.empty()) {
+    if (result.is_a_kernel_at_fault()) throw BadInput("{}", result.why_unrecordable());
+    throw CannotRun("{}", result.why_unrecordable());
   }
   for (const std::string& key : keys) {
-    if (!result.fresh.contains(key)) result.changes.push_back({Change::Kind::orphaned, key});
+    if (!wanted.contains(key) && !result.unrecordable.contains(family_of(key).op))
+      result.changes.push_back({Change::Kind::orphaned, key});
   }
   std::ranges::sort(result.changes, {}, &Change::key);
   return result;

@@ -39,14 +39,27 @@ struct Change {
 
 std::string_view name_of(Change::Kind kind);
 
+/// A user's kernel that has no one answer, or that cannot be run. Its goldens stay as they are.
+struct Unrecordable {
+  std::string problem;
+  bool could_not_run;  ///< the emulator or the machine is at fault, not the kernel
+};
+
 struct Review {
   Goldens fresh;                ///< every selected golden that a suite calls for
   std::vector<Change> changes;  ///< sorted by key
+  std::map<std::string, Unrecordable, std::less<>> unrecordable;  ///< by the kernel's name
 
   [[nodiscard]] std::size_t count(Change::Kind kind) const;
   [[nodiscard]] std::size_t unchanged() const;
+
+  // These are about the kernels that are `unrecordable`.
+  [[nodiscard]] bool is_a_kernel_at_fault() const;
+  [[nodiscard]] std::string why_unrecordable() const;
 };
 
+/// One kernel that cannot be recorded does not stop the others, but this throws BadInput or
+/// CannotRun if none of the selected goldens can be recorded.
 Review review(const GoldenCases& golden_cases, const std::set<std::string>& keys,
               const GoldenSet& stored, const OnProgress& on_progress = {});
 

@@ -38,7 +38,10 @@ class Updater {
     note_suites();
     apply_changes();
     std::set<Family> families;
-    for (const std::string& key : keys_) families.insert(family_of(key));
+    for (const std::string& key : keys_) {
+      const Family family = family_of(key);
+      if (!update_.review.unrecordable.contains(family.op)) families.insert(family);
+    }
     for (const Family& family : families) prepare_file(family);
     std::erase_if(manifest_.files, [&](const auto& file) { return keys_of(file.first).empty(); });
 

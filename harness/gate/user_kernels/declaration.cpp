@@ -38,6 +38,10 @@ std::uint64_t read_count(const JsonNode& owner, std::string_view key, std::strin
       [&] { return parse_count(key, owner.text_or(key, absent), most); });
 }
 
+bool read_flag(const JsonNode& owner, std::string_view key, std::string_view absent) {
+  return owner.blamed([&] { return parse_flag(key, owner.text_or(key, absent)); });
+}
+
 class KernelReader {
  public:
   KernelReader(UserKernel& kernel, const Path& folder) : kernel_(kernel), folder_(folder) {}
@@ -143,6 +147,20 @@ std::shared_ptr<const KernelSource> read_source(const JsonNode& node, const Path
 
 }  // namespace
 
+bool UserKernel::uses(std::string_view variable) const {
+  Expressions all{entry, shared_bytes};
+  all.insert(all.end(), grid.begin(), grid.end());
+  all.insert(all.end(), block.begin(), block.end());
+  for (const BufferDeclaration& buffer : buffers) {
+    all.insert(all.end(), buffer.shape.begin(), buffer.shape.end());
+    all.insert(all.end(), {buffer.value, buffer.below});
+  }
+  for (const std::vector<Field>& fields : parameters) {
+    for (const Field& field : fields) all.push_back(field.value);
+  }
+  return std::ranges::any_of(all, [&](const std::string& one) { return mentions(one, variable); });
+}
+
 bool is_plain_word(std::string_view text) {
   return !text.empty() && text.size() <= 64 &&
          text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") == std::string::npos;
@@ -152,13 +170,14 @@ std::shared_ptr<const UserKernel> read_kernel(const JsonNode& node, const Path& 
                                               KernelSources& sources) {
   auto kernel = std::make_shared<UserKernel>();
   kernel->held_to = read_held_to(node);
-  std::vector<std::string_view> keys{"about", "name",  "file",   "flags",   "entry",    "arguments",
-                                     "grid",  "block", "shared", "held_to", "shuffles", "steps"};
+  std::vector<std::string_view> keys{"about",     "name",  "file",  "flags",  "entry",
+                                     "arguments", "grid",  "block", "shared", "held_to",
+                                     "shuffles",  "steps", "gpus",  "races",  "cooperative"};
   if (kernel->held_to == HeldTo::op) {
     keys.insert(keys.end(), {"cases", "sweeps"});
   } else {
     keys.insert(keys.end(), {"tier", "sizes", "inputs", "seeds", "caps", "batch", "depends_on_cap",
-                             "revision"});
+                             "depends_on_gpu", "revision"});
   }
   node.allow_only(keys);
 
@@ -177,8 +196,10 @@ std::shared_ptr<const UserKernel> read_kernel(const JsonNode& node, const Path& 
     node.at("arguments").fail("an op has one output");
 
   kernel->batch = lowercase(trimmed(node.text_or("batch", "")));
-  kernel->depends_on_cap = node.blamed(
-      [&] { return parse_flag("depends_on_cap", node.text_or("depends_on_cap", "false")); });
+  kernel->depends_on_gpu = read_flag(node, "depends_on_gpu", "false");
+  kernel->depends_on_cap = read_flag(node, "depends_on_cap", "false") || kernel->depends_on_gpu;
+  kernel->detects_races = read_flag(node, "races", "true");
+  kernel->is_cooperative = read_flag(node, "cooperative", "false");
   kernel->shuffles = read_count(node, "shuffles", "4", max_shuffles);
   kernel->step_limit = read_count(node, "steps", "10000000", std::uint64_t{1} << 40);
   kernel->revision = static_cast<int>(read_count(node, "revision", "1", 1 << 30));

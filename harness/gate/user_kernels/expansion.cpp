@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <set>
 
 #include "harness/compute/ops/planning.hpp"
@@ -61,6 +62,23 @@ void check_batch(const JsonNode& node, const std::string& batch,
   if (!has_several_rows) node.fail("it is never above 1, so no batch would be checked");
 }
 
+/// One null if the kernel names no GPUs.
+std::vector<const Gpu*> read_gpus(const JsonNode& node) {
+  if (node.find("gpus") && node.find("caps"))
+    node.at("caps").fail("give 'gpus' or 'caps', since a GPU has a cap of its own");
+  return axis_values<const Gpu*>(node, "gpus", {nullptr}, [](const JsonNode& item) {
+    return item.parsed([](const std::string& name) {
+      const Gpu& gpu = parse_gpu(name);
+      architecture_of(gpu);
+      return &gpu;
+    });
+  });
+}
+
+std::string gpu_term(const Gpu* gpu) {
+  return gpu == nullptr ? "" : formatted("/gpu={}", gpu->name);
+}
+
 class KernelExpander {
  public:
   explicit KernelExpander(std::span<const std::int64_t> caps) : caps_(caps) {}
@@ -72,7 +90,7 @@ class KernelExpander {
           formatted("another kernel is named {}: give one of them a 'name'", quote(kernel->name)));
     node.blamed([&] {
       if (kernel->held_to == UserKernel::HeldTo::op) {
-        add_op_cases(node, kernel);
+        for (const Gpu* gpu : read_gpus(node)) add_op_cases(node, kernel, gpu);
       } else {
         add_own_cases(node, kernel);
       }
@@ -88,13 +106,22 @@ class KernelExpander {
     if (names_.insert(test.name).second) cases_.push_back(std::move(test));
   }
 
-  std::vector<Case> op_cases(const JsonNode& node) {
-    if (const auto sweeps = node.find("sweeps")) return expand_sweeps(sweeps->items(), caps_);
-    if (built_in_.empty()) built_in_ = expand_suites(load_suites({}), caps_);
-    return built_in_;
+  /// `usual` unless the command line or the GPU gives caps.
+  [[nodiscard]] std::vector<std::int64_t> caps_for(const Gpu* gpu,
+                                                   std::vector<std::int64_t> usual) const {
+    if (!caps_.empty()) return {caps_.begin(), caps_.end()};
+    return gpu == nullptr ? std::move(usual) : std::vector{gpu->cap()};
   }
 
-  void add_op_cases(const JsonNode& node, const KernelPointer& kernel) {
+  std::vector<Case> op_cases(const JsonNode& node, const Gpu* gpu) {
+    const std::vector<std::int64_t> caps = caps_for(gpu, {});
+    if (const auto sweeps = node.find("sweeps")) return expand_sweeps(sweeps->items(), caps);
+    std::vector<Case>& cases = built_in_[caps];
+    if (cases.empty()) cases = expand_suites(load_suites({}), caps);
+    return cases;
+  }
+
+  void add_op_cases(const JsonNode& node, const KernelPointer& kernel, const Gpu* gpu) {
     const Op& op = node.at("held_to").parsed(parse_op);
     const auto filters =
         axis_values<Filter>(node, "cases", {Filter(op.name)}, [](const JsonNode& item) {
@@ -102,15 +129,17 @@ class KernelExpander {
         });
     const auto output = std::ranges::find(kernel->buffers, BufferDeclaration::Role::output,
                                           &BufferDeclaration::role);
-    const auto instance = std::make_shared<const UserKernelCase>(UserKernelCase{
-        .kernel = kernel, .output = static_cast<std::size_t>(output - kernel->buffers.begin())});
+    const auto instance = std::make_shared<const UserKernelCase>(
+        UserKernelCase{.kernel = kernel,
+                       .output = static_cast<std::size_t>(output - kernel->buffers.begin()),
+                       .gpu = gpu});
 
     const std::size_t before = cases_.size();
-    for (Case& test : op_cases(node)) {
+    for (Case& test : op_cases(node, gpu)) {
       const auto selects = [&](const Filter& filter) { return filter.matches(test.name); };
       if (test.call.op != &op || std::ranges::none_of(filters, selects) || !suits_a_kernel(test))
         continue;
-      test.name += "/kernel=" + kernel->name;
+      test.name += "/kernel=" + kernel->name + gpu_term(gpu);
       test.expected = held_to::Reference{};
       test.user_kernel = instance;
       try {
@@ -125,10 +154,15 @@ class KernelExpander {
   }
 
   void add_own_cases(const JsonNode& node, const KernelPointer& kernel) {
-    std::vector<std::int64_t> caps = axis_values<std::int64_t>(node, "caps", {1, 3, 132}, read_cap);
+    const bool cap_matters = kernel->uses("cap") || kernel->depends_on_cap;
+    const auto caps = axis_values<std::int64_t>(
+        node, "caps", cap_matters ? std::vector<std::int64_t>{1, 3, 132} : std::vector{1L},
+        read_cap);
     std::ranges::for_each(caps, check_cap);
-    const std::int64_t first_cap = caps[0];
-    if (!caps_.empty()) caps.assign(caps_.begin(), caps_.end());
+    const std::vector<const Gpu*> gpus = read_gpus(node);
+    UserKernelCase instance{.kernel = kernel,
+                            .first_cap = gpus[0] == nullptr ? caps[0] : gpus[0]->cap(),
+                            .first_gpu = gpus[0]};
     const auto patterns = axis_values<std::string>(
         node, "inputs", {"noise"}, [](const JsonNode& item) { return lowercase(item.text()); });
     const auto seeds = axis_values<std::uint64_t>(
@@ -138,14 +172,17 @@ class KernelExpander {
     const auto all_sizes = axis_values<Variables>(node, "sizes", {{}}, read_sizes);
     if (!kernel->batch.empty()) check_batch(node.at("batch"), kernel->batch, all_sizes);
     for (const Variables& sizes : all_sizes) {
+      instance.sizes = sizes;
       for (const std::string& pattern : patterns) {
+        instance.pattern = pattern;
         for (const std::uint64_t seed : seeds) {
-          for (const std::int64_t cap : caps) {
-            test.state.seed = seed;
-            test.setting.cap = cap;
-            add_outputs(
-                test,
-                {.kernel = kernel, .sizes = sizes, .pattern = pattern, .first_cap = first_cap});
+          test.state.seed = seed;
+          for (const Gpu* gpu : gpus) {
+            instance.gpu = gpu;
+            for (const std::int64_t cap : caps_for(gpu, caps)) {
+              test.setting.cap = cap;
+              add_outputs(test, instance);
+            }
           }
         }
       }
@@ -176,7 +213,9 @@ class KernelExpander {
         key += formatted("/{}={}", name,
                          std::visit([](auto value) { return formatted("{}", value); }, size));
       key += formatted("/input={}/seed={}", instance.pattern, test.state.seed);
-      test.name = formatted("{}/cap={}", key, test.setting.cap);
+      test.name = key + gpu_term(instance.gpu);
+      if (instance.gpu == nullptr || instance.gpu->cap() != test.setting.cap)
+        test.name += formatted("/cap={}", test.setting.cap);
       if (kernel.held_to == UserKernel::HeldTo::golden)
         test.expected = held_to::Golden{kernel.depends_on_cap ? test.name : key};
       keep(test);
@@ -187,8 +226,8 @@ class KernelExpander {
 
   std::span<const std::int64_t> caps_;
   KernelSources sources_;
-  std::set<std::string> names_;  ///< of kernels and of cases
-  std::vector<Case> built_in_;
+  std::set<std::string> names_;                                      ///< of kernels and of cases
+  std::map<std::vector<std::int64_t>, std::vector<Case>> built_in_;  ///< by caps
   std::vector<Case> cases_;
 };
 

@@ -46,28 +46,36 @@ struct UserKernel {
 
   std::string name;
   std::shared_ptr<const KernelSource> source;
-  std::string entry;  ///< "{dtype}" stands for that of the case
+  std::string entry;  ///< "{dtype}" stands for that of the case, and "{EXPRESSION}" for its value
   Expressions grid;
   Expressions block;
   std::string shared_bytes;
+  bool is_cooperative = false;
   std::vector<BufferDeclaration> buffers;
   std::vector<std::vector<Field>> parameters;
 
   HeldTo held_to = HeldTo::invariance;
   std::string batch;  ///< the size that counts independent rows, if there is one
   bool depends_on_cap = false;
+  bool depends_on_gpu = false;  ///< on its cap, and on its architecture too
+  bool detects_races = true;
   std::uint64_t shuffles = 0;
   std::uint64_t step_limit = 0;
   int revision = 1;  ///< as an op's: `golden update` replaces answers only if it was raised
+
+  /// Whether any of its expressions names the variable.
+  [[nodiscard]] bool uses(std::string_view variable) const;
 };
 
 /// The sizes, the inputs and the output with which one case runs a kernel.
 struct UserKernelCase {
   std::shared_ptr<const UserKernel> kernel;
   Variables sizes;
-  std::string pattern;         ///< of the inputs; empty for each dtype's default
-  std::size_t output = 0;      ///< the buffer that this case looks at
-  std::int64_t first_cap = 0;  ///< the cap whose bits every other cap must give
+  std::string pattern;             ///< of the inputs; empty for each dtype's default
+  std::size_t output = 0;          ///< the buffer that this case looks at
+  std::int64_t first_cap = 0;      ///< the cap whose bits every other cap must give
+  const Gpu* gpu = nullptr;        ///< null unless the suite names GPUs
+  const Gpu* first_gpu = nullptr;  ///< the GPU whose bits every other GPU must give
 };
 
 }  // namespace samebits

@@ -20,7 +20,7 @@ using Role = BufferDeclaration::Role;
 constexpr std::uint64_t max_grid_blocks = 1 << 24;
 
 /// The variables that a kernel which is held to an op may use in its expressions.
-Variables variables_of(const Request& request) {
+Variables op_variables(const Request& request) {
   const Call& call = request.call;
   Variables variables{{"n", static_cast<std::int64_t>(element_count(request.shape, request.dtype))},
                       {"offset", static_cast<std::int64_t>(request.state.offset)}};
@@ -85,14 +85,36 @@ InputPointer changed_input(const InputPointer& source, DType dtype, const Shape&
   return std::make_shared<const Input>(Input{.dtype = dtype, .shape = shape, .read = read});
 }
 
+/// Replaces "{dtype}" and each "{EXPRESSION}". The demangler's own braces stay.
+std::string entry_name(std::string name, DType dtype, const Variables& variables) {
+  for (std::size_t at = 0; (at = name.find('{', at)) != std::string::npos; ++at) {
+    const std::size_t end = name.find('}', at);
+    if (end == std::string::npos) break;
+    const std::string inner = name.substr(at + 1, end - at - 1);
+    if (inner.find('#') != std::string::npos) continue;
+    name.replace(at, end + 1 - at,
+                 inner == "dtype" ? std::string(name_of(dtype))
+                                  : std::to_string(evaluate_integer(inner, variables)));
+  }
+  return name;
+}
+
 }  // namespace
+
+Variables variables_of(const Gpu& gpu) {
+  return {{"sms", std::int64_t{gpu.multiprocessors}}, {"arch", std::int64_t{architecture_of(gpu)}}};
+}
 
 UserKernelLaunch::UserKernelLaunch(const Case& test, const Variables& changes)
     : test_(test), user_case_(*test.user_kernel), kernel_(*user_case_.kernel), variables_(changes) {
   variables_.insert(user_case_.sizes.begin(), user_case_.sizes.end());
   variables_.insert(
       {{"cap", test.setting.cap}, {"seed", static_cast<std::int64_t>(test.state.seed)}});
-  if (kernel_.held_to == UserKernel::HeldTo::op) variables_.merge(variables_of(request_for(test)));
+  if (const Gpu* const gpu = user_case_.gpu) {
+    config_.architecture = architecture_of(*gpu);
+    variables_.merge(variables_of(*gpu));
+  }
+  if (kernel_.held_to == UserKernel::HeldTo::op) variables_.merge(op_variables(request_for(test)));
 
   config_.block = extent_from(kernel_.block, variables_);
   variables_.emplace("threads", static_cast<std::int64_t>(config_.block.count()));
@@ -103,10 +125,17 @@ UserKernelLaunch::UserKernelLaunch(const Case& test, const Variables& changes)
   config_.shared_bytes = static_cast<std::uint32_t>(
       size_from(kernel_.shared_bytes, variables_, std::numeric_limits<std::uint32_t>::max()));
   config_.step_limit = kernel_.step_limit;
+  config_.is_cooperative = kernel_.is_cooperative;
 
   for (const BufferDeclaration& declared : kernel_.buffers)
     buffers_.push_back(buffer_for(declared));
   static_cast<void>(arguments(std::vector<Address>(buffers_.size())));
+}
+
+UserKernelLaunch UserKernelLaunch::on(unsigned architecture) const {
+  UserKernelLaunch other = *this;
+  other.config_.architecture = architecture;
+  return other;
 }
 
 UserKernelLaunch::Buffer UserKernelLaunch::buffer_for(const BufferDeclaration& declared) const {
@@ -202,12 +231,10 @@ UserKernelLaunch UserKernelLaunch::row_alone(std::uint64_t row) const {
   return alone;
 }
 
-emulator::KernelInfo UserKernelLaunch::entry() const {
-  constexpr std::string_view placeholder = "{dtype}";
-  std::string name = kernel_.entry;
-  if (const std::size_t at = name.find(placeholder); at != std::string::npos)
-    name.replace(at, placeholder.size(), name_of(test_.call.dtype));
-  emulator::KernelInfo entry = kernel_.source->kernel(name);
+const CompiledKernel& UserKernelLaunch::entry() const {
+  const std::string name = entry_name(kernel_.entry, test_.call.dtype, variables_);
+  const CompiledKernel& compiled = kernel_.source->kernel(name, config_.architecture);
+  const emulator::KernelInfo& entry = compiled.info;
 
   const std::vector<Bytes> given = arguments(std::vector<Address>(buffers_.size()));
   if (given.size() != entry.parameters.size()) {
@@ -228,11 +255,12 @@ emulator::KernelInfo UserKernelLaunch::entry() const {
                      quote(name), parameter.kind == 'f' ? "a real" : "an integer or a pointer");
     }
   }
-  return entry;
+  return compiled;
 }
 
-Tensor UserKernelLaunch::run(Device& device, Schedule schedule) const {
-  const emulator::KernelInfo kernel = entry();
+Tensor UserKernelLaunch::run(Device& device, Schedule schedule, Observations& observations) const {
+  const CompiledKernel& compiled = entry();
+  const emulator::KernelInfo& kernel = compiled.info;
   std::deque<DeviceBuffer> memory;
   std::vector<Address> addresses;
   std::vector<Bytes> before;
@@ -243,14 +271,22 @@ Tensor UserKernelLaunch::run(Device& device, Schedule schedule) const {
     addresses.push_back(memory.emplace_back(device, before.back()).address());
   }
   LaunchConfig config = config_;
+  LaunchReport report;
   config.schedule = schedule;
+  config.report = &report;
+  // Ordering does not depend on luck, but who gets a lock first does, so both directions are tried.
+  config.detects_races = kernel_.detects_races && schedule <= Schedule::backwards;
   const std::vector<Bytes> given = arguments(addresses);
   emulator::check_launch(kernel, config, given);
   // Each run has a load of its own, so that it starts from fresh variables and shares them with
   // no other. The device reuses the compiled code.
-  const emulator::Ptx& ptx = kernel_.source->ptx();
+  const emulator::Ptx& ptx = compiled.source->ptx();
   const DeviceModule module(device, {.ptx = ptx.text(), .globals = ptx.global_names()});
   device.launch(module.id(), kernel.entry, config, given);
+  observations.coverage.add(compiled, report.executed);
+  observations.printed = std::move(report.printed);
+  if (config.detects_races && !report.executed.empty())
+    observations.stored = stored_elements(report, addresses[user_case_.output], dtype());
 
   Tensor output{dtype(), shape()};
   for (std::size_t i = 0; i < memory.size(); ++i) {

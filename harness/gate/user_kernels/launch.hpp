@@ -9,8 +9,12 @@
 #include "harness/core/launch.hpp"
 #include "harness/gate/cases/case.hpp"
 #include "harness/gate/user_kernels/kernel.hpp"
+#include "harness/gate/user_kernels/observations.hpp"
 
 namespace samebits {
+
+/// The variables that a named GPU gives a kernel's expressions, apart from `cap`.
+Variables variables_of(const Gpu& gpu);
 
 /// Threads may share one. The case must outlive it.
 class UserKernelLaunch {
@@ -18,6 +22,9 @@ class UserKernelLaunch {
   /// `changes` take the place of the case's cap or sizes. Buffers are not filled until run().
   /// Throws BadInput.
   explicit UserKernelLaunch(const Case& test, const Variables& changes = {});
+
+  /// The same launch, compiled for the architecture and on its matrix units.
+  [[nodiscard]] UserKernelLaunch on(unsigned architecture) const;
 
   /// The launch for one row of the batch. Throws BadInput if the batch is not the first axis.
   [[nodiscard]] UserKernelLaunch row_alone(std::uint64_t row) const;
@@ -27,10 +34,10 @@ class UserKernelLaunch {
   [[nodiscard]] const Shape& shape() const { return buffers_[user_case_.output].shape; }
 
   /// Compiles the kernel. Throws BadInput if the arguments do not fit its parameters.
-  [[nodiscard]] emulator::KernelInfo entry() const;
+  [[nodiscard]] const CompiledKernel& entry() const;
 
-  /// Returns the output that the case looks at. Throws KernelFault.
-  [[nodiscard]] Tensor run(Device& device, Schedule schedule) const;
+  /// Returns the output that the case looks at. Throws KernelFault or NotModelled.
+  [[nodiscard]] Tensor run(Device& device, Schedule schedule, Observations& observations) const;
 
  private:
   struct Buffer {

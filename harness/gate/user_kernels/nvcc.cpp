@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 
 #include "harness/core/error.hpp"
 #include "harness/core/interrupt.hpp"
@@ -19,6 +20,11 @@
 
 namespace samebits {
 namespace {
+
+constexpr unsigned oldest_architecture = 75;
+
+/// A variable that holds the address of the wanted kernel, and so shows its mangled name.
+constexpr std::string_view witness = "samebits_wanted_kernel = ";
 
 Path find_nvcc() {
   std::error_code ignored;
@@ -96,7 +102,7 @@ void require_harmless(const std::string& word, std::string_view forbidden) {
 }  // namespace
 
 std::string compile_to_ptx(const Path& source, const std::vector<std::string>& flags,
-                           const Path& folder) {
+                           const Path& folder, const Compilation& compilation) {
   const Path file = canonical(source);
   require_harmless(file, "$`\"\\\n");
   for (const std::string& flag : flags) require_harmless(flag, "$`\"'\\\n;&|<>");
@@ -105,10 +111,20 @@ std::string compile_to_ptx(const Path& source, const std::vector<std::string>& f
                                [&](const std::string& flag) { return flag.starts_with(prefix); });
   };
   const ScratchFolder scratch;
+  Path unit = file;
+  if (!compilation.wanted_kernel.empty()) {
+    unit = scratch / "entry.cu";
+    std::ofstream(unit) << formatted(
+        "#include \"{}\"\n#line 1 \"entry\"\n__device__ const void* {}(const void*)({});\n",
+        file.native(), witness, compilation.wanted_kernel);
+  }
   std::vector<std::string> words{find_nvcc(), "-ptx", "-lineinfo", "-x",
-                                 "cu",        file,   "-o",        scratch / "kernel.ptx"};
-  if (!has("-arch") && !has("--gpu-architecture") && !has("-gencode"))
-    words.emplace_back("-arch=compute_75");
+                                 "cu",        unit,   "-o",        scratch / "kernel.ptx"};
+  if (!has("-arch") && !has("--gpu-architecture") && !has("-gencode")) {
+    words.push_back(formatted("-arch=compute_{}", compilation.architecture == 0
+                                                      ? oldest_architecture
+                                                      : compilation.architecture));
+  }
   if (!has("-std") && !has("--std")) words.emplace_back("-std=c++20");
   words.insert(words.end(), flags.begin(), flags.end());
   if (run_program(words, folder, scratch / "log"))
@@ -124,6 +140,13 @@ std::string compile_to_ptx(const Path& source, const std::vector<std::string>& f
   lines.resize(std::min(lines.size(), max_lines));
   throw BadInput("nvcc cannot compile {}:\n  {}", quote_path(source),
                  join(lines, "\n  ", printable));
+}
+
+std::string wanted_entry(std::string_view ptx) {
+  const std::size_t at = ptx.find(witness);
+  if (at == std::string_view::npos) return "";
+  ptx.remove_prefix(at + witness.size());
+  return std::string(ptx.substr(0, ptx.find(';')));
 }
 
 }  // namespace samebits

@@ -1,0 +1,96 @@
+#include "harness/gate/check/kernel_report.hpp"
+
+#include <algorithm>
+
+#include "harness/core/text.hpp"
+#include "harness/gate/user_kernels/kernel.hpp"
+#include "harness/gate/user_kernels/observations.hpp"
+
+namespace samebits {
+namespace {
+
+/// Of cases, and of the lines that one printed. JSON has them all.
+constexpr std::size_t max_listed = 10;
+
+struct Remarks {
+  std::vector<const Verdict*> printing;
+  std::vector<const Verdict*> partly_stored;
+  std::uint64_t races_unchecked = 0;
+  std::map<std::string, std::set<unsigned>> unexecuted;
+  std::map<std::string, std::set<std::string>> unsure;  ///< places, by the kernel's name
+
+  explicit Remarks(std::span<const Verdict> verdicts) {
+    Coverage coverage;
+    for (const Verdict& verdict : verdicts) {
+      if (!verdict.observations) continue;
+      const Observations& seen = *verdict.observations;
+      coverage.add(seen.coverage);
+      if (!seen.printed.empty()) printing.push_back(&verdict);
+      if (verdict.status != Status::passed) continue;
+      if (!seen.stored) ++races_unchecked;
+      if (seen.stored && *seen.stored < verdict.compared) partly_stored.push_back(&verdict);
+      for (const std::string& place : seen.unsure)
+        unsure[verdict.test->user_kernel->kernel->name].insert(place);
+    }
+    unexecuted = coverage.unexecuted_lines();
+  }
+};
+
+std::uint64_t unstored_elements(const Verdict& verdict) {
+  return verdict.compared - verdict.observations->stored.value_or(0);
+}
+
+template <class Item>
+std::string first_few(const std::vector<Item>& items, std::string_view noun, auto describe) {
+  const std::size_t shown = std::min(items.size(), max_listed);
+  const std::string text = join(std::span(items).first(shown), "", describe);
+  if (shown == items.size()) return text;
+  return text + formatted("  and {}, which --json lists\n", counted(items.size() - shown, noun));
+}
+
+std::string printed_text(const Verdict* verdict) {
+  return formatted("Printed by {}:\n", verdict->test->name) +
+         first_few(split_lines(trimmed(verdict->observations->printed)), "more line",
+                   [](std::string_view line) { return "  " + printable(line) + '\n'; });
+}
+
+}  // namespace
+
+std::string kernel_remarks(std::span<const Verdict> verdicts) {
+  const Remarks remarks(verdicts);
+  std::string text = first_few(remarks.printing, "more case", printed_text);
+  for (const auto& [kernel, places] : remarks.unsure)
+    text += formatted("What ptxas does to {} is unsure at {}\n", kernel, join(places, ", "));
+  for (const auto& [file, lines] : remarks.unexecuted)
+    text += formatted("No case executed {}:{}\n", printable(file), line_ranges(lines));
+  text += first_few(remarks.partly_stored, "more case", [](const Verdict* verdict) {
+    return formatted("Never stored, so compared as they began: {} of {} in {}\n",
+                     grouped(unstored_elements(*verdict)), counted(verdict->compared, "element"),
+                     verdict->test->name);
+  });
+  if (remarks.races_unchecked == 0) return text;
+  return text + formatted("Not checked for races, nor for outputs that are never stored: {}\n",
+                          counted(remarks.races_unchecked, "case"));
+}
+
+void add_kernel_remarks(Json& object, std::span<const Verdict> verdicts) {
+  const Remarks remarks(verdicts);
+  object.set("races_unchecked", remarks.races_unchecked);
+  object.set("unexecuted", Json::list(remarks.unexecuted, [](const auto& file) {
+               return Json::object({{"file", file.first}, {"lines", Json::list(file.second)}});
+             }));
+  object.set("unstored", Json::list(remarks.partly_stored, [](const Verdict* verdict) {
+               return Json::object(
+                   {{"case", verdict->test->name}, {"elements", unstored_elements(*verdict)}});
+             }));
+  object.set(
+      "unsure", Json::list(remarks.unsure, [](const auto& kernel) {
+        return Json::object({{"kernel", kernel.first}, {"places", join(kernel.second, ", ")}});
+      }));
+  object.set("printed", Json::list(remarks.printing, [](const Verdict* verdict) {
+               return Json::object(
+                   {{"case", verdict->test->name}, {"text", verdict->observations->printed}});
+             }));
+}
+
+}  // namespace samebits

@@ -1,0 +1,19 @@
+// The part of the gate's report that says how thoroughly users' kernels were checked.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "harness/core/json/json_writer.hpp"
+#include "harness/gate/check/verdict.hpp"
+
+namespace samebits {
+
+/// What the kernels printed, and what was never executed, never stored or not checked for races.
+/// Empty if there is nothing to say.
+std::string kernel_remarks(std::span<const Verdict> verdicts);
+
+/// Adds the same to the gate's JSON.
+void add_kernel_remarks(Json& object, std::span<const Verdict> verdicts);
+
+}  // namespace samebits
