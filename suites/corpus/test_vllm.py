@@ -96,3 +96,29 @@ def test_int8_with_a_scale_and_a_zero(corpus, rng):
     assert_close(scales, np.ptp(wide(x), axis=1, keepdims=True) / 255, 1e-6)
     np.testing.assert_array_equal(zeros, np.rint(-128 - wide(x).min(1, keepdims=True) / scales))
     assert np.abs(levels - zeros - wide(x) / scales).max() < 0.501
+
+
+def packed(levels):
+    """AWQ keeps eight columns in a word, the even ones first."""
+    nibbles = levels.reshape(len(levels), -1, 4, 2).swapaxes(-1, -2).reshape(len(levels), -1, 8)
+    return (nibbles << np.arange(0, 32, 4)).sum(-1).astype(np.uint32)
+
+
+def test_product_with_awq_weights(corpus, rng):
+    tokens, depth, width, group, splits = 20, 128, 128, 64, 2
+    levels, zeros = (
+        rng.integers(16, size=(depth, width)),
+        rng.integers(16, size=(depth // group, width)),
+    )
+    scales = (2.0 ** rng.integers(-3, 1, zeros.shape)).astype(np.float16)
+    x, parts = (
+        noise(rng, tokens, depth, dtype=np.float16),
+        unwritten(splits, tokens, width, dtype="f2"),
+    )
+    corpus.cuda("vllm/gemm_kernels", "gemm_forward_4bit_cuda_m16nXk32<128>").launch(
+        *(group, splits, x, packed(levels), scales, packed(zeros), tokens, depth, width, parts),
+        grid=2 * splits,
+        block=(32, 2),
+    )
+    weights = (levels - zeros.repeat(group, 0)) * wide(scales).repeat(group, 0)
+    assert_close(wide(parts).sum(0), x @ weights, 2**-9)
