@@ -6,6 +6,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/parallel.hpp"
 #include "harness/core/text.hpp"
+#include "harness/emulator/emulator.hpp"
 #include "python/native/bindings.hpp"
 
 namespace samebits::python {
@@ -13,7 +14,7 @@ namespace {
 
 bool is_in_flag(char letter) { return letter == '-' || (letter >= 'a' && letter <= 'z'); }
 
-void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
+void translate_error(const std::exception_ptr& thrown, void* module) {
   const auto raise = [](PyObject* type, const std::exception& error) {
     PyErr_SetString(type, with_keywords(printable(error.what())).c_str());
   };
@@ -21,11 +22,20 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (const BadInput& error) {
     raise(PyExc_ValueError, error);
+  } catch (const KernelFault& error) {
+    raise(nb::getattr(static_cast<PyObject*>(module), "KernelFault").ptr(), error);
+  } catch (const emulator::NotModelled& error) {
+    raise(nb::getattr(static_cast<PyObject*>(module), "NotModelled").ptr(), error);
   } catch (const Error& error) {
     raise(PyExc_RuntimeError, error);
   } catch (const std::filesystem::filesystem_error& error) {
     raise(PyExc_OSError, error);
   }
+}
+
+void add_exception(nb::module_& module, const std::string& name, const char* meaning) {
+  module.attr(name.c_str()) = nb::steal(PyErr_NewExceptionWithDoc(
+      ("samebits.kernels." + name).c_str(), meaning, PyExc_RuntimeError, nullptr));
 }
 
 }  // namespace
@@ -67,11 +77,14 @@ void throw_if_signalled() {
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's signature
   using namespace samebits::python;  // NOLINT(google-build-using-namespace)
-  nb::register_exception_translator(translate_error);
+  add_exception(module, "KernelFault", "A kernel misbehaved, or no GPU would launch it so.");
+  add_exception(module, "NotModelled", "A kernel needs what the emulator cannot do exactly.");
+  nb::register_exception_translator(translate_error, module.ptr());
   module.attr("version") = SAMEBITS_VERSION;
   module.def("set_thread_count", samebits::set_thread_count);
   bind_calls(module);
   bind_prediction(module);
   bind_diagnosis(module);
   bind_conformance(module);
+  bind_kernels(module);
 }
