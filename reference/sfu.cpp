@@ -4,15 +4,18 @@
 
 #include <bit>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 
-#include "reference/floats.hpp"
+#include "reference/sfu_root_tables.hpp"
 #include "reference/sfu_tables.hpp"
 
 namespace samebits::reference::sfu {
 namespace {
 
 constexpr std::uint32_t fraction_mask = (1U << 23) - 1;
+constexpr float not_a_number = f32_from_bits(0x7FFFFFFF);
+constexpr double not_a_number64 = f64_from_bits(0x7FFFFFFF00000000);
 
 /// About d^2 / 2^19 for a 17-bit d. The hardware truncates each partial product before it adds.
 std::int64_t truncated_square(std::uint32_t d) {
@@ -34,6 +37,28 @@ int exponent_of(float x) {
 }
 
 std::uint32_t fraction_of(float x) { return std::bit_cast<std::uint32_t>(x) & fraction_mask; }
+
+bool is_tiny(float x) { return std::fabs(x) < 0x1p-126F; }
+
+/// n * 2^power, which must be a normal f32.
+float scaled(std::int64_t n, int power) {
+  const double scale = f64_from_bits(static_cast<std::uint64_t>(1023 + power) << 52);
+  return static_cast<float>(static_cast<double>(n) * scale);
+}
+
+/// What the 64-bit units read of their argument: its high word.
+struct HighWord {
+  explicit HighWord(double x)
+      : bits(std::bit_cast<std::uint64_t>(x) >> 32),
+        value(f64_from_bits(bits << 32)),
+        exponent(static_cast<int>((bits >> 20) & 0x7FF) - 1023),
+        fraction(static_cast<std::uint32_t>(bits << 3) & fraction_mask) {}
+
+  std::uint64_t bits;
+  double value;
+  int exponent;
+  std::uint32_t fraction;
+};
 
 /// `phase` counts 2^25ths of a turn.
 float sine_of_phase(std::uint32_t phase) {
@@ -67,23 +92,53 @@ std::int64_t scaled_reciprocal(std::uint32_t fraction) {
          (row.quadratic * truncated_square(2 * d)) + 0x47E7;
 }
 
+/// The tables of roots cover [1, 4), with the rows for an odd exponent in their second half.
+std::size_t row_of_root(int exponent, std::uint32_t fraction) {
+  return (exponent % 2 == 0 ? 0 : 64) + (fraction >> 17);
+}
+
+/// 2^40 / sqrt(x) for the x in [1, 4) that has this fraction and an exponent of this parity.
+std::int64_t scaled_reciprocal_root(int exponent, std::uint32_t fraction) {
+  if (exponent % 2 == 0 && fraction == 0) return std::int64_t{1} << 40;
+  const Row& row = reciprocal_root_rows[row_of_root(exponent, fraction)];
+  const std::uint32_t d = fraction % (1U << 17);
+  return (std::int64_t{row.constant} << 14) + (std::int64_t{row.linear} * d) +
+         (4 * truncated_square(d) * row.quadratic) + 0x7FFF;
+}
+
+/// Rounds toward zero, except that 2^16 and more become infinite.
+Half truncate_to_f16(float x) {
+  if (std::isnan(x)) return {0x7FFF};
+  const float magnitude = std::fabs(x);
+  std::uint32_t bits = (std::bit_cast<std::uint32_t>(magnitude) - ((127U - 15) << 23)) >> 13;
+  if (magnitude < 0x1p-14F) bits = static_cast<std::uint32_t>(magnitude * 0x1p24F);
+  if (magnitude >= 0x1p16F) bits = 0x7C00;
+  return {static_cast<std::uint16_t>((std::signbit(x) ? 0x8000 : 0) | bits)};
+}
+
+BFloat16 truncate_to_bf16(float x) {
+  return {static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(x) >> 16)};
+}
+
 }  // namespace
 
 float sin_turns(float turns) {
+  if (!std::isfinite(turns)) return not_a_number;
   const float value = sine_of_phase(phase_of(turns));
   return std::signbit(turns) ? -value : value;
 }
 
-bool models_angle(float radians) {
-  return radians == 0 || (std::isnormal(radians) && std::isnormal(to_turns(radians)));
+float cos_turns(float turns) {
+  return std::isfinite(turns) ? sine_of_phase(phase_of(turns) + (1U << 23)) : not_a_number;
 }
 
 float sin(float radians) { return sin_turns(to_turns(radians)); }
-float cos(float radians) { return sine_of_phase(phase_of(to_turns(radians)) + (1U << 23)); }
-
-bool models_log2(float x) { return std::isnormal(x) && x > 0; }
+float cos(float radians) { return cos_turns(to_turns(radians)); }
 
 float log2(float x) {
+  if (is_tiny(x)) return -HUGE_VALF;
+  if (!(x > 0)) return not_a_number;
+  if (std::isinf(x)) return x;
   if (x == 1) return 0;
   const Row& row = log2_rows[fraction_of(x) >> 17];
   const std::uint32_t d = fraction_of(x) % (1U << 17);
@@ -93,9 +148,10 @@ float log2(float x) {
   return (n >= 0 ? truncate_to_f32(n) : -truncate_to_f32(-n - 1)) * 0x1p-36F;
 }
 
-bool models_exp2(float x) { return x >= -126 && x < 128; }
-
 float exp2(float x) {
+  if (std::isnan(x)) return not_a_number;
+  if (x < -126) return 0;
+  if (x >= 128) return HUGE_VALF;
   const auto fixed = static_cast<std::uint32_t>(std::fabs(x) * 0x1p23F);
   auto exponent = static_cast<int>(fixed >> 23);
   std::uint32_t fraction = fixed & fraction_mask;
@@ -107,24 +163,70 @@ float exp2(float x) {
   const std::uint32_t d = fraction % (1U << 17);
   const std::int64_t sum = (std::int64_t{row.constant} << 13) + (std::int64_t{row.linear} * d) +
                            (row.quadratic * truncated_square(d)) + 0x77E2;
-  return std::ldexp(static_cast<float>(sum >> 15), exponent - 23);
+  return scaled(sum >> 15, exponent - 23);
 }
-
-bool models_reciprocal(float x) { return x == 0 || (std::isnormal(x) && std::fabs(x) <= 0x1p126F); }
 
 float reciprocal(float x) {
-  if (x == 0) return std::copysign(HUGE_VALF, x);
-  const auto significand = static_cast<float>(scaled_reciprocal(fraction_of(x)) >> 15);
-  return std::copysign(std::ldexp(significand, -24 - exponent_of(x)), x);
+  if (std::isnan(x)) return not_a_number;
+  if (is_tiny(x)) return std::copysign(HUGE_VALF, x);
+  if (std::fabs(x) > 0x1p126F) return std::copysign(0.0F, x);
+  return std::copysign(scaled(scaled_reciprocal(fraction_of(x)) >> 15, -24 - exponent_of(x)), x);
 }
 
-bool models_reciprocal64(double x) { return std::isnormal(x) && std::fabs(x) <= 0x1p1022; }
+float reciprocal_root(float x) {
+  if (is_tiny(x)) return std::copysign(HUGE_VALF, x);
+  if (!(x > 0)) return not_a_number;
+  if (std::isinf(x)) return 0;
+  const int exponent = exponent_of(x);
+  return scaled(scaled_reciprocal_root(exponent, fraction_of(x)) >> 16, -24 - (exponent >> 1));
+}
+
+float root(float x) {
+  if (is_tiny(x)) return std::copysign(0.0F, x);
+  if (!(x > 0)) return not_a_number;
+  if (std::isinf(x)) return x;
+  const Row& row = root_rows[row_of_root(exponent_of(x), fraction_of(x))];
+  const std::uint32_t d = fraction_of(x) % (1U << 17);
+  const std::int64_t sum = (std::int64_t{row.constant} << 15) + (std::int64_t{row.linear} * d) +
+                           (2 * truncated_square(d) * row.quadratic) + 0x7FFF;
+  return scaled(sum >> 17, (exponent_of(x) >> 1) - 23);
+}
+
+float tanh(float x) {
+  if (std::isnan(x)) return not_a_number;
+  if (std::fabs(x) < 0x1p-8F) return x;
+  if (std::fabs(x) >= 8) return std::copysign(1.0F, x);
+  const int binade = exponent_of(x) + 8;
+  const auto [first_row, row_bits] = tanh_binades[static_cast<std::size_t>(binade)];
+  const std::uint32_t position = fraction_of(x) >> (6 - row_bits);
+  const WideRow& row = tanh_rows[first_row + (position >> 17)];
+  const std::uint32_t d = position % (1U << 17);
+  const std::int64_t sum =
+      row.constant + (std::int64_t{row.linear} * d) + (row.quadratic * truncated_square(d));
+  return std::copysign(truncate_to_f32(sum) * 0x1p-39F, x);
+}
 
 double reciprocal64(double x) {
-  const auto high = static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(x) >> 32);
-  const int exponent = static_cast<int>((high >> 20) & 0x7FF) - 1023;
-  const std::int64_t significand = scaled_reciprocal((high << 3) & fraction_mask) >> 18;
-  return std::copysign(std::ldexp(static_cast<double>(significand), -21 - exponent), x);
+  const HighWord word(x);
+  if (std::isnan(word.value)) return not_a_number64;
+  if (word.exponent < -1022) return std::copysign(HUGE_VAL, x);
+  if (std::fabs(word.value) > 0x1p1022) return std::copysign(0.0, x);
+  const std::int64_t significand = scaled_reciprocal(word.fraction) >> 18;
+  return std::copysign(std::ldexp(static_cast<double>(significand), -21 - word.exponent), x);
 }
+
+double reciprocal_root64(double x) {
+  const HighWord word(x);
+  if (word.exponent < -1022) return std::copysign(HUGE_VAL, x);
+  if (!(word.value > 0)) return not_a_number64;
+  if (std::isinf(word.value)) return 0;
+  const std::int64_t significand = scaled_reciprocal_root(word.exponent, word.fraction) >> 19;
+  return std::ldexp(static_cast<double>(significand), -21 - (word.exponent >> 1));
+}
+
+Half exp2(Half x) { return truncate_to_f16(exp2(widen(x))); }
+Half tanh(Half x) { return truncate_to_f16(tanh(widen(x))); }
+BFloat16 exp2(BFloat16 x) { return truncate_to_bf16(exp2(widen(x))); }
+BFloat16 tanh(BFloat16 x) { return truncate_to_bf16(tanh(widen(x))); }
 
 }  // namespace samebits::reference::sfu

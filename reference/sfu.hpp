@@ -1,32 +1,35 @@
-// The approximate instructions of NVIDIA GPUs, bit for bit. docs/internals/special-functions.md
-// gives the evidence. Each function is exact on the inputs that its `models_` predicate accepts,
-// and must not be given others.
+// The special-function unit of NVIDIA GPUs, bit for bit and for every argument.
+// docs/internals/special-functions.md gives the evidence. A NaN result has all bits but the sign
+// set. Except in tanh, a subnormal argument is a zero of its sign, and so is a subnormal result.
 #pragma once
+
+#include "reference/floats.hpp"
 
 namespace samebits::reference::sfu {
 
-/// MUFU.SIN, whose argument is in turns.
+/// MUFU.SIN and MUFU.COS, whose argument is in turns.
 float sin_turns(float turns);
+float cos_turns(float turns);
 
 /// sin.approx and cos.approx, whose argument is in radians.
-bool models_angle(float radians);
 float sin(float radians);
 float cos(float radians);
 
-/// lg2.approx
-bool models_log2(float x);
-float log2(float x);
+float log2(float x);             ///< lg2.approx.ftz.f32
+float exp2(float x);             ///< ex2.approx.ftz.f32
+float reciprocal(float x);       ///< rcp.approx.ftz.f32
+float reciprocal_root(float x);  ///< rsqrt.approx.ftz.f32
+float root(float x);             ///< sqrt.approx.ftz.f32
+float tanh(float x);             ///< tanh.approx.f32
 
-/// ex2.approx
-bool models_exp2(float x);
-float exp2(float x);
-
-/// rcp.approx.f32
-bool models_reciprocal(float x);
-float reciprocal(float x);
-
-/// rcp.approx.ftz.f64 (MUFU.RCP64H): reads and writes only the high 32 bits.
-bool models_reciprocal64(double x);
+/// rcp.approx.ftz.f64 and rsqrt.approx.ftz.f64, which read and write only the high 32 bits.
 double reciprocal64(double x);
+double reciprocal_root64(double x);
+
+/// The 16-bit forms round the f32 result toward zero. An f16 may be subnormal.
+Half exp2(Half x);
+Half tanh(Half x);
+BFloat16 exp2(BFloat16 x);
+BFloat16 tanh(BFloat16 x);
 
 }  // namespace samebits::reference::sfu

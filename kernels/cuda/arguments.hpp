@@ -194,12 +194,4 @@ struct MaxArguments {
   Strides reduced;
 };
 
-/// Applies one approximate instruction to the bit patterns first, first + stride, and so on.
-struct ProbeArguments {
-  Address out;
-  std::uint32_t first;
-  std::uint32_t stride;
-  std::uint64_t count;
-};
-
 }  // namespace samebits::kernels

@@ -58,18 +58,8 @@ def test_outputs_are_poisoned_and_guarded(project, fault, words):
 def test_the_survey_covers_every_input_it_is_asked_for():
     found = report("sfu", "--stride", 2**20, env=on_test_driver())
     by_name = {entry["instruction"]: entry for entry in found["instructions"]}
-    assert len(by_name) == 6
-    assert all(entry["modelled"] + entry["unmodelled"] == 4096 for entry in by_name.values())
-    logarithm = by_name["lg2.approx.ftz.f32"]
-    assert logarithm["modelled"] == 254 * 8
-    runs = [(run["first"], run["last"]) for run in logarithm["first_unmodelled_runs"]]
-    assert runs == [
-        ("0x00000000", "0x00700000"),  # flushed to zero, which gives -inf
-        ("0x7F800000", "0x7F800000"),  # inf
-        ("0x7F900000", "0x7FF00000"),  # NaNs
-        ("0x80000000", "0x80700000"),  # flushed to zero again
-        ("0x80800000", "0xFFF00000"),  # negative, which gives NaN
-    ]
+    assert len({entry["sha256"] for entry in by_name.values()}) == 10
+    assert {(entry["modelled"], entry["unmodelled"]) for entry in by_name.values()} == {(4096, 0)}
 
 
 def test_the_survey_finds_a_device_that_differs():

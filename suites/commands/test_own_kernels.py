@@ -334,7 +334,6 @@ def test_the_emulator_does_not_call_a_fusable_kernel_exact(faults):
 @pytest.mark.parametrize(
     ("entry", "others", "mark", "message"),
     [
-        ("inverse_root", [], "approx", "'rsqrt.approx.f32'"),
         ("textured", [{"u64": 0}], "texture", "texture and surface instructions"),
         ("timed", [], "device-id", "'%clock64'"),
     ],

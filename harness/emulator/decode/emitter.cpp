@@ -30,7 +30,6 @@ std::optional<std::uint32_t> lane_constant(std::string_view name, unsigned lane)
 
 std::string_view why_missing(const Opcode& opcode) {
   if (!opcode.row->why_missing.empty()) return opcode.row->why_missing;
-  if (opcode.has_modifier({"approx", "full"})) return "it is approximate, and has no exact model";
   return "it has no exact model of this instruction";
 }
 

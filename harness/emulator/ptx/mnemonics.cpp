@@ -13,9 +13,6 @@ constexpr auto mnemonics = std::to_array<Mnemonic>({
     {"subc", Roles::result_first, Effect::reads_carry},
     {"madc", Roles::result_first, Effect::reads_carry},
     {"setp", Roles::result_first, Effect::none, Decoder::comparison},
-    {.name = "rsqrt",
-     .why_missing =
-         "it is approximate, and has no exact model; in place of rsqrtf(x), 1 / sqrtf(x) has one"},
 
     {"mov", Roles::result_first, Effect::none, Decoder::move},
     {"ld", Roles::result_first, Effect::uses_addresses, Decoder::load},

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <optional>
+#include <utility>
 
-#include "harness/compute/ops/elementwise.hpp"
-#include "harness/core/gpus.hpp"
+#include "harness/core/format.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/sha256.hpp"
 #include "reference/philox.hpp"
@@ -17,158 +16,151 @@ namespace {
 
 namespace sfu = reference::sfu;
 
-using Modelled = std::optional<std::uint32_t>;
-
-template <auto Models, auto Function>
-Modelled on_f32(std::uint32_t bits) {
-  const auto x = std::bit_cast<float>(bits);
-  return Models(x) ? Modelled(std::bit_cast<std::uint32_t>(Function(x))) : std::nullopt;
+template <float (*Function)(float)>
+std::uint32_t on_f32(std::uint32_t bits) {
+  return std::bit_cast<std::uint32_t>(Function(std::bit_cast<float>(bits)));
 }
 
-Modelled on_high_word(std::uint32_t bits) {
-  const auto x = std::bit_cast<double>(std::uint64_t{bits} << 32);
-  if (!sfu::models_reciprocal64(x)) return std::nullopt;
-  return reference::high_half(std::bit_cast<std::uint64_t>(sfu::reciprocal64(x)));
+template <double (*Function)(double)>
+std::uint32_t on_high_word(std::uint32_t bits) {
+  const double result = Function(std::bit_cast<double>(std::uint64_t{bits} << 32));
+  return reference::high_half(std::bit_cast<std::uint64_t>(result));
 }
 
 struct Instruction {
   std::string_view name;
-  const char* kernel;
-  Modelled (*model)(std::uint32_t);
+  std::uint32_t (*model)(std::uint32_t);
 };
 
 constexpr auto instructions = std::to_array<Instruction>({
-    {"sin.approx.ftz.f32", "probe_sin", on_f32<sfu::models_angle, sfu::sin>},
-    {"cos.approx.ftz.f32", "probe_cos", on_f32<sfu::models_angle, sfu::cos>},
-    {"lg2.approx.ftz.f32", "probe_lg2", on_f32<sfu::models_log2, sfu::log2>},
-    {"ex2.approx.ftz.f32", "probe_ex2", on_f32<sfu::models_exp2, sfu::exp2>},
-    {"rcp.approx.ftz.f32", "probe_rcp", on_f32<sfu::models_reciprocal, sfu::reciprocal>},
-    {"rcp.approx.ftz.f64", "probe_rcp64h", on_high_word},
+    {"sin.approx.ftz.f32", on_f32<sfu::sin>},
+    {"cos.approx.ftz.f32", on_f32<sfu::cos>},
+    {"lg2.approx.ftz.f32", on_f32<sfu::log2>},
+    {"ex2.approx.ftz.f32", on_f32<sfu::exp2>},
+    {"rcp.approx.ftz.f32", on_f32<sfu::reciprocal>},
+    {"rcp.approx.ftz.f64", on_high_word<sfu::reciprocal64>},
+    {"rsqrt.approx.ftz.f32", on_f32<sfu::reciprocal_root>},
+    {"rsqrt.approx.ftz.f64", on_high_word<sfu::reciprocal_root64>},
+    {"sqrt.approx.ftz.f32", on_f32<sfu::root>},
+    {"tanh.approx.f32", on_f32<sfu::tanh>},
 });
 
 /// Enough to keep many cores busy between two copies from the device.
 constexpr std::uint64_t batch_inputs = 1 << 24;
 constexpr std::uint64_t task_inputs = 1 << 16;
+constexpr std::uint32_t survey_threads = 256;
 
-/// Adds up the findings on consecutive stretches of inputs.
-class Tally {
- public:
-  explicit Tally(std::uint32_t stride) : stride_(stride) {}
-
-  void add(std::uint32_t input, std::uint32_t output, Modelled model) {
-    if (!model) {
-      ++survey_.unmodelled;
-      add_run({input, input, output});
-      return;
-    }
-    ++survey_.modelled;
-    if (*model == output) return;
-    ++survey_.mismatches;
-    list(survey_.first_mismatches, {input, output, *model});
-  }
-
-  void append(const Tally& next) {
-    const SfuComparison& found = next.survey_;
-    survey_.modelled += found.modelled;
-    survey_.mismatches += found.mismatches;
-    survey_.unmodelled += found.unmodelled;
-    for (const auto& mismatch : found.first_mismatches) list(survey_.first_mismatches, mismatch);
-    for (const SfuComparison::Run& run : found.first_runs) add_run(run);
-    if (found.run_count == found.first_runs.size()) return;
-    survey_.run_count += found.run_count - found.first_runs.size();
-    last_run_ = next.last_run_;
-  }
-
-  [[nodiscard]] const SfuComparison& survey() const { return survey_; }
-
- private:
-  template <class T>
-  static void list(std::vector<T>& items, const T& item) {
-    if (items.size() < SfuComparison::max_listed) items.push_back(item);
-  }
-
-  void add_run(const SfuComparison::Run& run) {
-    if (survey_.run_count > 0 && last_run_.output == run.output &&
-        last_run_.last + stride_ == run.first) {
-      last_run_.last = run.last;
-      if (survey_.run_count == survey_.first_runs.size()) survey_.first_runs.back() = last_run_;
-      return;
-    }
-    last_run_ = run;
-    ++survey_.run_count;
-    list(survey_.first_runs, run);
-  }
-
-  std::uint32_t stride_;
-  SfuComparison survey_;
-  SfuComparison::Run last_run_{};
-};
+/// A kernel that stores the instruction's output for each of `count` evenly spaced inputs.
+std::string survey_ptx(std::string_view opcode) {
+  const std::string step =
+      opcode.ends_with("f64")
+          ? formatted("mov.b64 %wide, {{0, %x}};\n{} %wide, %wide;\nmov.b64 {{_, %x}}, %wide;",
+                      opcode)
+          : formatted("{} %x, %x;", opcode);
+  return formatted(R"(.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry survey(.param .u64 out, .param .u32 first, .param .u32 stride, .param .u32 count) {{
+.reg .pred %is_beyond; .reg .b32 %i, %x, %n; .reg .b64 %out, %wide;
+mov.u32 %i, %ctaid.x;
+mov.u32 %n, %tid.x;
+mad.lo.u32 %i, %i, {}, %n;
+ld.param.u32 %n, [count];
+setp.ge.u32 %is_beyond, %i, %n;
+@%is_beyond ret;
+ld.param.u32 %x, [first];
+ld.param.u32 %n, [stride];
+mad.lo.u32 %x, %i, %n, %x;
+{}
+ld.param.u64 %out, [out];
+mad.wide.u32 %out, %i, 4, %out;
+st.global.u32 [%out], %x;
+ret;
+}}
+)",
+                   survey_threads, step);
+}
 
 /// Hands out the device's outputs a batch at a time.
 class Probe {
  public:
-  Probe(Device& device, std::uint32_t stride) : device_(device), stride_(stride) {}
+  Probe(Device& device, std::string_view opcode, std::uint32_t stride)
+      : device_(device),
+        ptx_(survey_ptx(opcode)),
+        module_(device, {.ptx = ptx_}),
+        stride_(stride) {}
 
   [[nodiscard]] std::uint32_t input(std::uint64_t index) const {
     return static_cast<std::uint32_t>(index * stride_);
   }
 
   /// Valid until the next call.
-  std::span<const std::uint32_t> outputs(const char* kernel, Window batch) {
+  std::span<const std::uint32_t> outputs(Window batch) {
     bytes_.resize(batch.count * sizeof(std::uint32_t));
     const DeviceBuffer buffer(device_, bytes_.size());
-    device_.launch({"probe", kernel},
-                   grid_for(batch.count, device_.info().cap.value_or(smallest_known_cap())),
-                   kernels::ProbeArguments{.out = buffer.address(),
-                                           .first = input(batch.first),
-                                           .stride = stride_,
-                                           .count = batch.count});
+    std::vector<Bytes> arguments(4);
+    append_bits(arguments[0], DType::u64, buffer.address());
+    append_bits(arguments[1], DType::u32, input(batch.first));
+    append_bits(arguments[2], DType::u32, stride_);
+    append_bits(arguments[3], DType::u32, batch.count);
+    const auto blocks = static_cast<std::uint32_t>(ceil_div(batch.count, survey_threads));
+    device_.launch(module_.id(), "survey", {.grid = {blocks}, .block = {survey_threads}},
+                   arguments);
     buffer.download(bytes_);
     return elements_as<std::uint32_t>(std::span(bytes_));
   }
 
  private:
   Device& device_;
+  std::string ptx_;
+  DeviceModule module_;
   std::uint32_t stride_;
   Bytes bytes_;
 };
+
+void list_mismatch(SfuComparison& survey, const SfuComparison::Disagreement& mismatch) {
+  if (survey.first_mismatches.size() < SfuComparison::max_listed)
+    survey.first_mismatches.push_back(mismatch);
+}
 
 }  // namespace
 
 std::vector<SfuComparison> survey_special_functions(Device& device, std::uint32_t stride,
                                                     const OnProgress& on_progress) {
   const std::uint64_t inputs = ceil_div(std::uint64_t{1} << 32, stride);
-  Probe probe(device, stride);
   std::vector<SfuComparison> surveys;
   for (const Instruction& instruction : instructions) {
-    Tally total(stride);
+    Probe probe(device, instruction.name, stride);
+    SfuComparison total{.instruction = instruction.name, .inputs = inputs};
     Sha256 hash;
     for (std::uint64_t first = 0; first < inputs; first += batch_inputs) {
       throw_if_interrupted();
       const Window batch{.first = first, .count = std::min(batch_inputs, inputs - first)};
-      const std::span<const std::uint32_t> outputs = probe.outputs(instruction.kernel, batch);
+      const std::span<const std::uint32_t> outputs = probe.outputs(batch);
 
-      std::vector<Tally> tallies(ceil_div(batch.count, task_inputs), Tally(stride));
-      std::vector<std::string> digests(tallies.size());
-      parallel_for(tallies.size(), [&](std::uint64_t task, unsigned) {
+      std::vector<SfuComparison> parts(ceil_div(batch.count, task_inputs));
+      parallel_for(parts.size(), [&](std::uint64_t task, unsigned) {
         const std::uint64_t start = task * task_inputs;
-        const auto part = outputs.subspan(start, std::min(task_inputs, batch.count - start));
-        Tally tally(stride);
-        for (std::size_t i = 0; i < part.size(); ++i) {
+        const auto some = outputs.subspan(start, std::min(task_inputs, batch.count - start));
+        for (std::size_t i = 0; i < some.size(); ++i) {
           const std::uint32_t input = probe.input(first + start + i);
-          tally.add(input, part[i], instruction.model(input));
+          const std::uint32_t modelled = instruction.model(input);
+          if (modelled == some[i]) continue;
+          ++parts[task].mismatches;
+          list_mismatch(parts[task], {input, some[i], modelled});
         }
-        tallies[task] = tally;
-        digests[task] = sha256(std::as_bytes(part));
+        parts[task].sha256 = sha256(std::as_bytes(some));
       });
-      for (const Tally& tally : tallies) total.append(tally);
-      for (const std::string& digest : digests) hash.add(std::as_bytes(std::span(digest)));
+      for (const SfuComparison& part : parts) {
+        total.mismatches += part.mismatches;
+        for (const auto& mismatch : part.first_mismatches) list_mismatch(total, mismatch);
+        hash.add(std::as_bytes(std::span(part.sha256)));
+      }
       if (on_progress)
         on_progress((surveys.size() * inputs) + batch.end(), instructions.size() * inputs);
     }
-    SfuComparison& survey = surveys.emplace_back(total.survey());
-    survey.instruction = instruction.name;
-    survey.sha256 = hash.finish();
+    total.sha256 = hash.finish();
+    surveys.push_back(std::move(total));
   }
   return surveys;
 }

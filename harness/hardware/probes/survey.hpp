@@ -21,23 +21,12 @@ struct SfuComparison {
     std::uint32_t model;
   };
 
-  /// Neighbouring inputs outside the model that all gave one output.
-  struct Run {
-    std::uint32_t first;
-    std::uint32_t last;
-    std::uint32_t output;
-  };
-
   std::string_view instruction;
-  std::uint64_t modelled = 0;
+  std::uint64_t inputs = 0;
   std::uint64_t mismatches = 0;
   std::vector<Disagreement> first_mismatches;
 
-  std::uint64_t unmodelled = 0;
-  std::uint64_t run_count = 0;
-  std::vector<Run> first_runs;
-
-  /// A digest of all the device's outputs, modelled or not. Each 2^16 outputs are hashed, and then
+  /// A digest of all the device's outputs. Each 2^16 outputs are hashed, and then
   /// the text of those digests is hashed, so that every core can help.
   std::string sha256;
 };

@@ -14,17 +14,14 @@ Json survey_json(const SfuComparison& survey) {
     return Json::object(
         {{"input", hex(found.input)}, {"device", hex(found.device)}, {"model", hex(found.model)}});
   };
-  const auto run = [](const SfuComparison::Run& found) {
-    return Json::object(
-        {{"first", hex(found.first)}, {"last", hex(found.last)}, {"output", hex(found.output)}});
-  };
+  // The model covers every input, but readers of the report may still look for the other keys.
   return Json::object({{"instruction", survey.instruction},
-                       {"modelled", survey.modelled},
+                       {"modelled", survey.inputs},
                        {"mismatches", survey.mismatches},
                        {"first_mismatches", Json::list(survey.first_mismatches, disagreement)},
-                       {"unmodelled", survey.unmodelled},
-                       {"unmodelled_runs", survey.run_count},
-                       {"first_unmodelled_runs", Json::list(survey.first_runs, run)},
+                       {"unmodelled", 0},
+                       {"unmodelled_runs", 0},
+                       {"first_unmodelled_runs", Json::list()},
                        {"sha256", survey.sha256}});
 }
 
@@ -77,10 +74,10 @@ Report instructions_report(std::span<const InstructionComparison> comparisons,
 
 Report survey_report(std::span<const SfuComparison> surveys, std::uint32_t stride,
                      const Backend& backend) {
-  std::vector<Row> rows{{"instruction", "modelled inputs", "mismatches", "other inputs"}};
+  std::vector<Row> rows{{"instruction", "inputs", "mismatches"}};
   for (const SfuComparison& survey : surveys) {
-    rows.push_back({std::string(survey.instruction), grouped(survey.modelled),
-                    grouped(survey.mismatches), grouped(survey.unmodelled)});
+    rows.push_back(
+        {std::string(survey.instruction), grouped(survey.inputs), grouped(survey.mismatches)});
     if (survey.first_mismatches.empty()) continue;
     const auto& [input, device, model] = survey.first_mismatches[0];
     rows.back().push_back(

@@ -120,9 +120,7 @@ TEST_CASE("A kernel that cannot end is stopped") {
 }
 
 TEST_CASE("What has no exact model is refused by name and line") {
-  CHECK_FAILS(CannotRun, run_body("tanh.approx.f32 %f1, %f2;"),
-              "'tanh.approx.f32' (kernel 'test', PTX line 10)");
-  CHECK_FAILS(CannotRun, run_body("div.full.f32 %f1, %f2, %f2;"), "it is approximate");
+  CHECK_FAILS(CannotRun, run_body("pmevent 1;"), "'pmevent' (kernel 'test', PTX line 10)");
   CHECK_FAILS(CannotRun, run_body("mma.sync.aligned.m8n8k4.row.col.f64 {%rd2, %rd3}, {%rd2};"),
               "tensor-core");
   CHECK_FAILS(CannotRun, run_body("mov.u32 %r1, %smid;"), "'%smid'");

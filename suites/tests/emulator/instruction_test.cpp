@@ -146,6 +146,36 @@ TEST_CASE("NaNs and zeros follow the PTX ISA") {
   });
 }
 
+/// No GPU's output has been published for these. The values follow from ptxas's machine code.
+TEST_CASE("Approximate divisions and roots scale the operands that the unit cannot take") {
+  const std::string high_word = "mov.b64 {_, %r1}, %rd2;";
+  // The operand comes from memory, since ptxas itself works out the result for a constant.
+  const auto loaded = [](std::string_view bits) {
+    return formatted("st.global.u32 [%rd1], {}; ld.global.u32 %r2, [%rd1];", bits);
+  };
+  check_examples({
+      {loaded("0x42040000") + "div.full.f32 %r1, 1.0, %r2;", 0x3CF83E0F},
+      {loaded("0x7F000000") + "div.full.f32 %r1, 0f7E800000, %r2;", 0x3F000000},
+      {loaded("0x7F000000") + "div.full.ftz.f32 %r1, 0f7E800000, %r2;", 0x3F000000},
+      {loaded("0x7F000000") + "div.approx.f32 %r1, 0f7E800000, %r2;", 0},
+      {loaded("2") + "div.full.f32 %r1, 0f00000004, %r2;", 0x40000000},
+      {loaded("2") + "div.full.ftz.f32 %r1, 0f00000004, %r2;", 0x7FFFFFFF},
+      {loaded("0x40000000") + "div.full.f32 %r1, 0f00800000, %r2;", 0x400000},
+      {loaded("0x40000000") + "div.full.ftz.f32 %r1, 0f80800000, %r2;", 0x80000000},
+      {loaded("0x40100000") + "mov.b64 %rd2, {0, %r2}; rsqrt.approx.f64 %rd2, %rd2;" + high_word,
+       0x3FE00000},
+      {loaded("0x40000000") + "mov.b64 %rd2, {0, %r2}; rsqrt.approx.f64 %rd2, %rd2;"
+                              "cvt.u32.u64 %r1, %rd2; shr.u32 %r1, %r1, 4;",
+       0x667F3BC},
+      {loaded("1") + "mov.b64 %rd2, {%r2, 0}; rsqrt.approx.f64 %rd2, %rd2;" + high_word,
+       0x61800000},
+      {loaded("0x80000001") + "mov.b64 %rd2, {0, %r2}; rsqrt.approx.f64 %rd2, %rd2;" + high_word,
+       0xFFF80000},
+      {loaded("0x4C003C00") + "ex2.approx.f16x2 %r1, %r2;", 0x7C004000},
+      {loaded("0xFF800001") + "tanh.approx.bf16x2 %r1, %r2;", 0xBF800001},
+  });
+}
+
 TEST_CASE("Shifts and fields clamp or wrap as the PTX ISA says") {
   check_examples({
       {"shf.l.wrap.b32 %r1, 0x80000000, 1, 33;", 3},
