@@ -63,6 +63,15 @@ struct LintSite {
   SourceLine source;
 };
 
+/// Something in a kernel that the emulator cannot run. A statement stops only the launches that
+/// reach it. Without an instruction, this is what keeps the whole kernel from running.
+struct Unsupported {
+  std::string instruction;  ///< the opcode
+  std::string problem;
+  unsigned ptx_line = 0;
+  SourceLine source;
+};
+
 /// The text of a PTX module, parsed. Its kernels are decoded on first use. Threads may share one.
 class Ptx {
  public:
@@ -95,6 +104,9 @@ class Ptx {
 
   /// The sites in a kernel and in the functions that it calls, as far as they could be read.
   [[nodiscard]] std::vector<LintSite> lint_sites(std::string_view entry) const;
+
+  /// What the emulator lacks for a kernel, in the order of its statements. Empty if all can run.
+  [[nodiscard]] std::vector<Unsupported> unsupported(std::string_view entry) const;
 
   /// The sites in every kernel and function, or nothing if the module has no code. Throws
   /// NotModelled if some of the code is unreadable.
@@ -141,7 +153,8 @@ class Module {
   Module(std::shared_ptr<const Ptx> ptx, GlobalMemory& memory);
   ~Module();
 
-  /// Decodes a kernel. Throws CannotRun if there is none of that name, or NotModelled.
+  /// Decodes a kernel. Throws CannotRun if there is none of that name, or NotModelled if no launch
+  /// of it could run.
   [[nodiscard]] const KernelInfo& kernel(std::string_view entry) const;
 
   struct Symbol {
@@ -152,8 +165,9 @@ class Module {
   /// A `.global` or `.const` variable. Throws NotModelled if the emulator has none of that name.
   Symbol variable(const std::string& name);
 
-  /// `arguments` has the bytes of each parameter. Throws what kernel() throws, or KernelFault for a
-  /// stray access, a deadlock or a kernel that does not end.
+  /// `arguments` has the bytes of each parameter. Throws what kernel() throws, NotModelled if a
+  /// thread reaches something unsupported, or KernelFault for a stray access, a deadlock or a
+  /// kernel that does not end.
   void launch(std::string_view entry, const LaunchConfig& config, std::span<const Bytes> arguments);
 
  private:

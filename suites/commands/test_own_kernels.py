@@ -344,6 +344,17 @@ def test_what_has_no_model_is_refused_by_name(faults, entry, others, mark, messa
     assert f"faults.cu:{marked_lines(mark)[0]}," in error
 
 
+def test_lint_lists_what_each_kernel_lacks(faults):
+    kernels = report("lint", faults, status=1)["kernels"]
+    assert len(kernels) == faults.read_text().count(".entry")
+    lacking = {kernel["kernel"]: kernel["unsupported"] for kernel in kernels if kernel["unsupported"]}
+    assert lacking.keys() == {"timed", "textured"}
+    (gap,) = lacking["textured"]
+    assert gap["instruction"] in faults.read_text().splitlines()[gap["line"] - 1]
+    line = f"faults.ptx:{gap['line']}: unsupported: {gap['instruction']} in textured: texture"
+    assert line in run("lint", faults, status=1).stdout
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

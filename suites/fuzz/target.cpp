@@ -58,6 +58,7 @@ void run_ptx(std::string_view text) {
   emulator::Module module(ptx, memory);
   for (const std::string& entry : ptx->entries()) {
     static_cast<void>(ptx->lint_sites(entry));
+    static_cast<void>(ptx->unsupported(entry));
     std::vector<Bytes> arguments;
     for (const emulator::KernelInfo::Parameter& parameter : module.kernel(entry).parameters) {
       append_bits(arguments.emplace_back(), DType::u64, memory.allocate(1024));

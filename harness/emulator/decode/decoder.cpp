@@ -24,7 +24,11 @@ class KernelDecoder {
     for (index_ = 0; index_ < program_.kernel.statements.size(); ++index_) {
       starts.push_back(std::ssize(code));
       out_.begin(index_);
-      decode_statement(*statement().opcode);
+      try {
+        decode_statement(*statement().opcode);
+      } catch (const UnmodelledStatement& unmodelled) {
+        out_.emit_refusal(unmodelled.problem);
+      }
     }
     out_.finish();
     starts.push_back(std::ssize(code));
@@ -44,6 +48,8 @@ class KernelDecoder {
 
  private:
   void decode_statement(const Opcode& opcode) {
+    if (!statement().refusal.empty()) out_.refuse(statement().refusal);
+    if (const std::string_view why = why_left_out(opcode); !why.empty()) out_.refuse(why);
     switch (opcode.row->decoder) {
       case Decoder::computation:
         return decode_computation(opcode);
@@ -178,7 +184,7 @@ class KernelDecoder {
   /// Until run() has seen every statement, a branch's offset is the position of a statement.
   Instruction& branch_to(const Term& target) {
     const auto label = program_.kernel.labels.find(target.name);
-    if (label == program_.kernel.labels.end()) out_.refuse("its label is not defined");
+    if (label == program_.kernel.labels.end()) out_.refuse_kernel("its label is not defined");
     Instruction& instruction = out_.emit(Flow::branch);
     instruction.offset = static_cast<std::int64_t>(label->second);
     return instruction;
@@ -335,6 +341,17 @@ Program decode(const ParsedModule& module, const Function& kernel, const Instruc
   program.read_guard = instruction_set().find("@", MicroOp::read_guard)->fastest;
   KernelDecoder(module, set, program).run();
   return program;
+}
+
+std::vector<Unsupported> find_unsupported(const ParsedModule& module, const Function& kernel) {
+  std::vector<Unsupported> found;
+  try {
+    const Program program = decode(module, kernel);
+    for (const Refusal& refusal : program.refusals) found.push_back(refusal.what);
+  } catch (const NotModelled& whole) {
+    found.push_back({.problem = whole.what(), .ptx_line = kernel.line});
+  }
+  return found;
 }
 
 }  // namespace samebits::emulator

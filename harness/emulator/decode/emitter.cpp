@@ -43,9 +43,18 @@ Emitter::Emitter(const ParsedModule& module, const InstructionSet& set, Program&
       slots_(kernel_.register_bits.size()) {}
 
 void Emitter::refuse(std::string_view problem) const {
-  throw NotModelled("the emulator cannot run {} (kernel {}, {}): {}",
-                    quote(statement().opcode->text), quote(readable_name(kernel_.name)),
-                    statement().place(), problem);
+  throw UnmodelledStatement{std::string(problem)};
+}
+
+void Emitter::refuse_kernel(std::string_view problem) const {
+  throw NotModelled("{}", refusal_message(kernel_, statement(), problem));
+}
+
+void Emitter::emit_refusal(std::string_view problem) {
+  program_.code.resize(first_instruction_);
+  first_operands_.resize(first_instruction_);
+  saved_guard_.reset();
+  append(program_.refusals.emplace_back(kernel_, index_, problem), {});
 }
 
 const InstructionDef& Emitter::definition(const std::string& opcode, MicroOp micro_op) const {
@@ -53,15 +62,20 @@ const InstructionDef& Emitter::definition(const std::string& opcode, MicroOp mic
   if (def == nullptr) refuse(why_missing(*statement().opcode));
   const unsigned needed = std::max(def->oldest_gpu, statement().opcode->row->oldest_gpu);
   if (module_.target != 0 && module_.target < needed)
-    refuse(formatted("it needs sm_{}, and the module's .target is sm_{}", needed, module_.target));
+    refuse_kernel(
+        formatted("it needs sm_{}, and the module's .target is sm_{}", needed, module_.target));
   return *def;
 }
 
 void Emitter::begin(std::size_t index) {
   index_ = index;
+  first_instruction_ = program_.code.size();
   saved_guard_.reset();
   const std::optional<Term>& guard = statement().guard;
-  if (!guard || statement().operands.empty()) return;
+  if (!guard) return;
+  if (guard->kind != Term::Kind::reg || kernel_.register_bits[guard->value] != 1)
+    refuse_kernel("its guard is not a predicate");
+  if (statement().operands.empty()) return;
   const auto is_guard = [&](const Term& term) {
     return term.kind == guard->kind && term.value == guard->value;
   };
@@ -84,7 +98,8 @@ Term Emitter::carry_flag() {
 }
 
 Slot Emitter::allocate(bool wide, std::uint64_t value) {
-  if (slot_count_++ > 2 * max_registers) refuse("the kernel has too many registers and literals");
+  if (slot_count_++ > 2 * max_registers)
+    refuse_kernel("the kernel has too many registers and literals");
   return {program_.initial_registers.add(wide, value), wide};
 }
 
@@ -126,8 +141,7 @@ Slot Emitter::named(const std::string& name, bool wide) {
     return constant(
         base_address(Space::shared, kernel_.shared[at].is_dynamic ? kernel_.shared.size() : at),
         wide);
-  if (name.starts_with('%') && !module_.variables.contains(name))
-    refuse("it does not model the operand " + quote(name));
+  if (name.starts_with('%') && !module_.variables.contains(name)) refuse(why_no_value(name));
   return variable_address(name, wide);
 }
 
@@ -143,8 +157,8 @@ Slot Emitter::variable_address(const std::string& name, bool wide) {
     if (variables_.insert(variable->name).second) variable_bytes_ += variable->size;
   }
   if (variable_bytes_ > max_global_bytes)
-    refuse(formatted("a kernel may use {} bytes of its module's variables",
-                     grouped(max_global_bytes)));
+    refuse_kernel(formatted("a kernel may use {} bytes of its module's variables",
+                            grouped(max_global_bytes)));
   const Slot slot = allocate(true, 0);
   program_.variable_addresses.push_back({name, slot.where});
   return by_name_[name] = slot;
@@ -177,8 +191,6 @@ Slot Emitter::slot_of(const Term& term, unsigned bits) {
 Instruction& Emitter::emit(Flow flow) {
   Instruction instruction{.statement = static_cast<std::uint32_t>(index_), .flow = flow};
   if (const std::optional<Term>& guard = statement().guard) {
-    if (guard->kind != Term::Kind::reg || kernel_.register_bits[guard->value] != 1)
-      refuse("its guard is not a predicate");
     instruction.guarded = true;
     instruction.guard_negated = guard->negated;
     instruction.guard = saved_guard_ ? saved_guard_->where : slot_of(*guard, 1).where;

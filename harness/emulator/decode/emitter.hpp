@@ -25,10 +25,16 @@ class Emitter {
   void begin(std::size_t index);
   [[nodiscard]] const Statement& statement() const { return kernel_.statements[index_]; }
 
-  /// Throws NotModelled, naming the statement.
+  /// Throws UnmodelledStatement, so that only a launch that reaches the statement is refused.
   [[noreturn]] void refuse(std::string_view problem) const;
 
-  /// Refuses the statement if there is no such definition, or if `.target` is too old for it.
+  /// Throws NotModelled, naming the statement.
+  [[noreturn]] void refuse_kernel(std::string_view problem) const;
+
+  /// Takes back the current statement's instructions, and puts a Refusal in their place.
+  void emit_refusal(std::string_view problem);
+
+  /// Refuses the statement if there is no such definition, and the kernel if `.target` is too old.
   [[nodiscard]] const InstructionDef& definition(const std::string& opcode,
                                                  MicroOp micro_op = MicroOp::whole) const;
 
@@ -61,6 +67,7 @@ class Emitter {
   Program& program_;
   Function& kernel_;
   std::size_t index_ = 0;
+  std::size_t first_instruction_ = 0;  ///< of the current statement
   std::optional<Slot> saved_guard_;
   std::optional<Term> carry_flag_;
   std::vector<std::size_t> first_operands_;  ///< by instruction

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <vector>
 
+#include "harness/emulator/decode/refusal.hpp"
 #include "harness/emulator/isa/instruction_set.hpp"
 #include "harness/emulator/ptx/syntax.hpp"
 
@@ -39,6 +41,7 @@ struct Program {
   KernelInfo info;
   std::vector<Instruction> code;  ///< ends with an exit
   std::vector<Register> operands;
+  std::deque<Refusal> refusals;  ///< instructions point at these too
   RegisterFile initial_registers;
   std::vector<SpecialRegister> specials;
   std::vector<VariableAddress> variable_addresses;
@@ -52,7 +55,10 @@ struct Program {
 
 KernelInfo describe_kernel(const Function& kernel);
 
-/// Throws NotModelled, naming the instruction and its line, for anything not modelled exactly.
+std::vector<Unsupported> find_unsupported(const ParsedModule& module, const Function& kernel);
+
+/// A statement that is not modelled exactly becomes a Refusal. Throws NotModelled for a kernel that
+/// passes a limit, or that ptxas would reject too.
 Program decode(const ParsedModule& module, const Function& kernel,
                const InstructionSet& set = instruction_set());
 

@@ -86,6 +86,10 @@ std::vector<LintSite> Ptx::lint_sites(std::string_view entry) const {
   return find_lint_sites(contents_->module, contents_->kernel(entry));
 }
 
+std::vector<Unsupported> Ptx::unsupported(std::string_view entry) const {
+  return find_unsupported(contents_->module, contents_->kernel(entry));
+}
+
 std::optional<std::vector<LintSite>> Ptx::lint_sites() const {
   const ParsedModule& module = contents_->module;
   if (!module.unread_code.empty()) throw NotModelled("{}", module.unread_code);

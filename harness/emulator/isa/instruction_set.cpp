@@ -4,6 +4,7 @@
 
 #include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
+#include "harness/emulator/ptx/opcode.hpp"
 
 namespace samebits::emulator {
 
@@ -74,8 +75,18 @@ void InstructionSet::speed_up(std::initializer_list<std::string_view> parts, Fas
 }
 
 const InstructionDef* InstructionSet::find(std::string opcode, MicroOp micro_op) const {
-  const auto found = defs_.find({std::move(opcode), micro_op});
-  return found == defs_.end() ? nullptr : &found->second;
+  const Key wanted{std::move(opcode), micro_op};
+  if (const auto found = defs_.find(wanted); found != defs_.end()) return &found->second;
+  // ptxas takes modifiers in any order.
+  const Opcode parts(wanted.first);
+  for (auto at = defs_.lower_bound({std::string(parts.mnemonic), MicroOp::whole});
+       at != defs_.end() && at->first.first.starts_with(parts.mnemonic); ++at) {
+    const auto& [key, def] = *at;
+    if (key.second == micro_op && key.first.size() == wanted.first.size() &&
+        parts.means_the_same_as(Opcode(key.first)))
+      return &def;
+  }
+  return nullptr;
 }
 
 const InstructionSet& instruction_set() {

@@ -33,9 +33,11 @@ class Inliner {
       : kernel_(kernel), functions_(functions) {}
 
   /// `arguments` are the kernel's variables that stand for the body's results and parameters.
-  void append(const Function& body, std::vector<std::uint64_t> arguments, std::size_t depth,
+  void append(const Function& body, std::vector<std::uint64_t> arguments,
               const SourceLine& caller) {
-    const std::string prefix = depth == 0 ? "" : formatted("{}:", ++calls_);
+    const bool is_called = !callers_.empty();
+    callers_.push_back(&body);
+    const std::string prefix = is_called ? formatted("{}:", ++calls_) : "";
     const std::size_t first_register = kernel_.register_bits.size();
     kernel_.register_bits.insert(kernel_.register_bits.end(), body.register_bits.begin(),
                                  body.register_bits.end());
@@ -60,9 +62,9 @@ class Inliner {
           term.name = prefix + term.name;
       });
       if (statement.opcode->row->effect == Effect::calls) {
-        append_call(statement, depth);
+        append_call(statement);
       } else {
-        kernel_.statements.push_back(statement.opcode->mnemonic == "ret" && depth > 0
+        kernel_.statements.push_back(statement.opcode->mnemonic == "ret" && is_called
                                          ? branch_like(statement, prefix)
                                          : statement);
       }
@@ -70,13 +72,14 @@ class Inliner {
     starts.push_back(kernel_.statements.size());
     for (const auto& [label, index] : body.labels) kernel_.labels[prefix + label] = starts[index];
     kernel_.labels[prefix] = starts.back();
+    callers_.pop_back();
   }
 
  private:
-  void append_call(Statement call, std::size_t depth) {
-    const auto refuse = [&](std::string_view problem) {
-      throw NotModelled("the emulator cannot run the call in kernel {}, {}: {}",
-                        quote(readable_name(kernel_.name)), call.place(), problem);
+  void append_call(Statement call) {
+    const auto refuse = [&](std::string problem) {
+      call.refusal = std::move(problem);
+      kernel_.statements.push_back(std::move(call));
     };
     std::string name;
     std::vector<std::uint64_t> arguments;  // the results, and then the parameters
@@ -87,7 +90,7 @@ class Inliner {
         } else if (name.empty() && term.kind == Term::Kind::name) {
           name = term.name;
         } else {
-          refuse("it models only direct calls whose arguments are .param variables");
+          return refuse("it models only direct calls whose arguments are .param variables");
         }
       }
     }
@@ -98,24 +101,32 @@ class Inliner {
       return;
     }
     const auto function = std::ranges::find(functions_, name, &Function::name);
-    if (function == functions_.end()) refuse("the module does not define " + quote(name));
-    if (!function->refusal.empty()) refuse(function->refusal);
-    if (arguments.size() != function->formals) refuse("it has the wrong number of arguments");
-    if (depth == max_call_depth || calls_ > max_calls ||
+    if (function == functions_.end()) return refuse("the module does not define " + quote(name));
+    if (!function->refusal.empty()) return refuse(function->refusal);
+    if (arguments.size() != function->formals)
+      return refuse("it has the wrong number of arguments");
+    if (std::ranges::count(callers_, &*function) > 0)
+      return refuse(quote(readable_name(name)) + " is recursive");
+    if (callers_.size() > max_call_depth || calls_ > max_calls ||
         kernel_.statements.size() > max_statements ||
-        kernel_.register_bits.size() > max_statements || kernel_.locals.size() > max_variables)
-      refuse("it is recursive, or the calls nest too deeply");
+        kernel_.register_bits.size() > max_statements || kernel_.locals.size() > max_variables) {
+      throw NotModelled(
+          "the emulator cannot run the call in kernel {}, {}: the calls are too many, or nest too "
+          "deeply",
+          quote(readable_name(kernel_.name)), call.place());
+    }
 
     const std::string after = formatted("{}:", calls_ + 1);
     if (call.guard) {
       call.guard->negated = !call.guard->negated;
       kernel_.statements.push_back(branch_like(call, after));
     }
-    append(*function, arguments, depth + 1, call.source);
+    append(*function, arguments, call.source);
   }
 
   Function& kernel_;
   std::span<const Function> functions_;
+  std::vector<const Function*> callers_;  ///< the bodies that are being appended
   std::size_t calls_ = 0;
 };
 
@@ -150,7 +161,7 @@ Function inline_calls(const ParsedModule& module, const Function& kernel) {
                  .max_threads = kernel.max_threads,
                  .required_block = kernel.required_block,
                  .has_signature = true};
-  Inliner(whole, module.functions).append(kernel, {}, 0, {});
+  Inliner(whole, module.functions).append(kernel, {}, {});
   adopt_shared_variables(whole, module);
   require_room(whole, whole.locals, "local", max_local_bytes);
   require_room(whole, whole.shared, "shared", max_variable_bytes);

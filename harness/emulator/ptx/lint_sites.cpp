@@ -1,5 +1,6 @@
 #include "harness/emulator/ptx/lint_sites.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "harness/emulator/ptx/data_flow.hpp"
@@ -115,11 +116,14 @@ void add_sites_of_body(const Function& body, std::vector<LintSite>& sites) {
 /// Inlining gives library code the line of its call. What cannot be inlined is read as it is.
 void add_sites(const ParsedModule& module, const Function& function, std::vector<LintSite>& sites) {
   try {
-    add_sites_of_body(inline_calls(module, function), sites);
+    const Function whole = inline_calls(module, function);
+    add_sites_of_body(whole, sites);
+    const auto is_inlined = [](const Statement& statement) { return statement.refusal.empty(); };
+    if (std::ranges::all_of(whole.statements, is_inlined)) return;
   } catch (const NotModelled&) {
     add_sites_of_body(function, sites);
-    for (const Function& other : module.functions) add_sites_of_body(other, sites);
   }
+  for (const Function& other : module.functions) add_sites_of_body(other, sites);
 }
 
 std::set<std::string_view> called_functions(const ParsedModule& module) {

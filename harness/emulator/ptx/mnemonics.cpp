@@ -23,7 +23,7 @@ constexpr auto mnemonics = std::to_array<Mnemonic>({
 
     {"bra", Roles::sources_only, Effect::branches, Decoder::branch},
     {"brx", Roles::sources_only, Effect::branches, Decoder::indexed_branch},
-    {"call", Roles::result_first, Effect::calls},  // inlined before anything is decoded
+    {"call", Roles::result_first, Effect::calls},  // inlined or refused before it is decoded
     {"ret", Roles::sources_only, Effect::returns, Decoder::exit},
     {"exit", Roles::sources_only, Effect::returns, Decoder::exit},
     {"trap", Roles::sources_only, Effect::traps},
@@ -48,7 +48,6 @@ constexpr auto mnemonics = std::to_array<Mnemonic>({
     {.name = "ldmatrix", .why_missing = no_tensor_cores},
     {.name = "stmatrix", .why_missing = no_tensor_cores},
     {.name = "movmatrix", .why_missing = no_tensor_cores},
-    {.name = "tcgen05", .why_missing = no_tensor_cores},
 
     {.name = "tex", .why_missing = no_textures},
     {.name = "tld4", .why_missing = no_textures},

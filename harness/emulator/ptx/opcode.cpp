@@ -51,6 +51,18 @@ std::string_view Opcode::take_modifier(WordList wanted) {
   return found;
 }
 
+bool Opcode::means_the_same_as(const Opcode& other) const {
+  const auto in_order = [](std::vector<std::string_view> words) {
+    std::ranges::stable_sort(words, {}, [](std::string_view word) -> std::string_view {
+      if (word == "col") return "row";
+      return word.starts_with("shared") ? "global" : word;
+    });
+    return words;
+  };
+  return mnemonic == other.mnemonic && types == other.types &&
+         in_order(modifiers) == in_order(other.modifiers);
+}
+
 std::string Opcode::spelling() const {
   std::string whole(mnemonic);
   for (const std::string_view modifier : modifiers) whole.append(".").append(modifier);

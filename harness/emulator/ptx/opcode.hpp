@@ -32,6 +32,10 @@ struct Opcode {
   /// Removes the modifiers that are among `wanted`, and returns the last of them, if any.
   std::string_view take_modifier(WordList wanted);
 
+  /// Whether the two differ at most in the order of their modifiers. Among layouts, as in
+  /// `mma.row.col`, and among state spaces, as in `cp.async.shared.global`, the order counts.
+  [[nodiscard]] bool means_the_same_as(const Opcode& other) const;
+
   /// The mnemonic, the modifiers and then the types, joined by dots.
   [[nodiscard]] std::string spelling() const;
 };

@@ -51,7 +51,7 @@ class ModuleReader {
   void function() {
     const Lexer start = in_;
     const bool is_kernel = in_.take() == ".entry";
-    Function function;
+    Function function{.line = start.line()};
     try {
       if (!read_function(in_, sources_, module_.opcodes, is_kernel, function)) return;
     } catch (const CannotRun& problem) {

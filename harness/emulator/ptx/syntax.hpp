@@ -42,6 +42,7 @@ struct Statement {
   const Opcode* opcode = nullptr;  ///< shared by the statements of a module that spell it alike
   std::vector<Operand> operands;
   SourceLine source;
+  std::string refusal;  ///< why a call could not be inlined
 
   /// "sum.cu:12, PTX line 80", or "PTX line 80".
   [[nodiscard]] std::string place() const;
@@ -85,6 +86,7 @@ struct Function {
   std::map<std::string, std::size_t, std::less<>> labels;
   std::vector<Statement> statements;
 
+  unsigned line = 0;           ///< where it starts in the PTX
   bool has_signature = false;  ///< whether its name, parameters and attributes could be read
   std::string refusal;         ///< why the emulator cannot run it, with the line; usually empty
 };

@@ -13,10 +13,11 @@ struct LintOptions {
 };
 
 Result lint(const LintOptions& options) {
-  const std::vector<LintFinding> findings = lint_file(KernelSource(options.file, options.flags));
+  const KernelSource source(options.file, options.flags);
+  const std::vector<LintFinding> findings = lint_file(source);
   const bool only_notes =
       std::ranges::all_of(findings, [](const LintFinding& found) { return found.rule->is_note; });
-  return {lint_report(findings, Palette::for_standard_output()),
+  return {lint_report(findings, emulator_support(source), Palette::for_standard_output()),
           only_notes ? Exit::done : Exit::differs};
 }
 

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <tuple>
+#include <utility>
 
 #include "harness/core/error.hpp"
+#include "harness/core/parallel.hpp"
 #include "harness/core/text.hpp"
 
 namespace samebits {
@@ -15,17 +18,21 @@ const LintRule& rule_for(emulator::LintSite::Kind kind) {
   return *rules.at(static_cast<std::size_t>(kind));
 }
 
+/// The file that the user named is shown as they typed it.
+emulator::SourceLine shown_place(const KernelSource& source, unsigned ptx_line,
+                                 const emulator::SourceLine& origin) {
+  if (source.is_ptx()) return {source.file().native(), ptx_line};
+  const bool is_elsewhere = origin.line != 0 && origin.file != canonical(source.file()).native();
+  return {is_elsewhere ? origin.file : source.file().native(), origin.line};
+}
+
 std::vector<LintFinding> findings_at(const std::vector<emulator::LintSite>& sites,
                                      const KernelSource& source) {
-  const std::string whole_name = canonical(source.file());
   std::vector<LintFinding> findings;
   for (const emulator::LintSite& site : sites) {
-    // The file that the user named is shown as they typed it.
-    const bool is_elsewhere =
-        !source.is_ptx() && site.source.line != 0 && site.source.file != whole_name;
-    findings.push_back({&rule_for(site.kind), site.function, site.instruction,
-                        is_elsewhere ? site.source.file : source.file().native(),
-                        source.is_ptx() ? site.ptx_line : site.source.line, site.source});
+    const auto [file, line] = shown_place(source, site.ptx_line, site.source);
+    findings.push_back(
+        {&rule_for(site.kind), site.function, site.instruction, file, line, site.source});
   }
   const auto key = [](const LintFinding& f) { return std::tie(f.file, f.line, f.rule->name); };
   std::ranges::stable_sort(findings, {}, key);
@@ -48,6 +55,26 @@ std::vector<LintFinding> lint_file(const KernelSource& source) {
   }
   throw CannotRun("{} has no kernel; a template needs an explicit instantiation",
                   quote_path(source.file()));
+}
+
+std::vector<KernelSupport> emulator_support(const KernelSource& source) {
+  const std::vector<std::string> entries = source.ptx().entries();
+  std::vector<KernelSupport> kernels(entries.size());
+  parallel_for(entries.size(), [&](std::uint64_t i, unsigned) {
+    kernels[i].entry = entries[i];
+    std::vector<KernelSupport::Gap>& gaps = kernels[i].unsupported;
+    std::map<std::pair<std::string, std::string>, std::size_t> positions;
+    for (const auto& [instruction, problem, ptx_line, origin] :
+         source.ptx().unsupported(entries[i])) {
+      const auto [known, is_new] = positions.try_emplace({instruction, problem}, gaps.size());
+      if (is_new) {
+        const auto [file, line] = shown_place(source, ptx_line, origin);
+        gaps.push_back({instruction, problem, file, line, 0});
+      }
+      ++gaps[known->second].statements;
+    }
+  });
+  return kernels;
 }
 
 }  // namespace samebits

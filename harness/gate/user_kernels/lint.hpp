@@ -41,6 +41,21 @@ struct LintFinding {
   emulator::SourceLine source;
 };
 
+/// What the emulator lacks for one kernel.
+struct KernelSupport {
+  /// All the statements that have one instruction and one problem, and the place of the first.
+  struct Gap {
+    std::string instruction;  ///< empty if the problem is with the kernel as a whole
+    std::string problem;
+    std::string file;
+    unsigned line;
+    std::size_t statements;
+  };
+
+  std::string entry;
+  std::vector<Gap> unsupported;
+};
+
 /// The findings are sorted by file and line, with one for each rule that a line breaks.
 std::vector<LintFinding> lint_kernel(const KernelSource& source,
                                      const emulator::KernelInfo& kernel);
@@ -48,5 +63,8 @@ std::vector<LintFinding> lint_kernel(const KernelSource& source,
 /// Lints every kernel and function. Throws CannotRun if there are none, and BadInput if one of
 /// them cannot be read.
 std::vector<LintFinding> lint_file(const KernelSource& source);
+
+/// One for each kernel, in the order of the PTX.
+std::vector<KernelSupport> emulator_support(const KernelSource& source);
 
 }  // namespace samebits

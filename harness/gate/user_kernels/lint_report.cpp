@@ -4,8 +4,45 @@
 #include "harness/core/text.hpp"
 
 namespace samebits {
+namespace {
 
-Report lint_report(std::span<const LintFinding> findings, Palette palette) {
+Json support_json(const KernelSupport& kernel) {
+  const auto gap_json = [](const KernelSupport::Gap& gap) {
+    return Json::object({{"instruction", gap.instruction},
+                         {"problem", gap.problem},
+                         {"file", gap.file},
+                         {"line", gap.line},
+                         {"statements", gap.statements}});
+  };
+  return Json::object({{"entry", kernel.entry},
+                       {"kernel", emulator::readable_name(kernel.entry)},
+                       {"unsupported", Json::list(kernel.unsupported, gap_json)}});
+}
+
+std::string support_text(std::span<const KernelSupport> kernels, Palette palette) {
+  std::string text;
+  std::size_t lacking = 0;
+  for (const auto& [entry, unsupported] : kernels) {
+    if (!unsupported.empty()) ++lacking;
+    for (const auto& [instruction, problem, file, line, statements] : unsupported) {
+      text += formatted("{}:{}: {}: ", printable(file), line, palette.caution("unsupported"));
+      if (!instruction.empty()) {
+        text += formatted("{} in {}{}: ", printable(instruction),
+                          printable(emulator::readable_name(entry)),
+                          statements > 1 ? formatted(", {} times", grouped(statements)) : "");
+      }
+      text += problem + '\n';
+    }
+  }
+  if (lacking == 0) return "";
+  return text + formatted("the emulator can run all the code of {} of {}\n",
+                          grouped(kernels.size() - lacking), counted(kernels.size(), "kernel"));
+}
+
+}  // namespace
+
+Report lint_report(std::span<const LintFinding> findings, std::span<const KernelSupport> kernels,
+                   Palette palette) {
   std::string text;
   std::size_t notes = 0;
   Json list = Json::list();
@@ -27,8 +64,12 @@ Report lint_report(std::span<const LintFinding> findings, Palette palette) {
                             {"fix", rule->fix}}));
   }
   const std::size_t errors = findings.size() - notes;
+  text += support_text(kernels, palette);
   return {text + formatted("{}, {}\n", counted(errors, "error"), counted(notes, "note")),
-          Json::object({{"errors", errors}, {"notes", notes}, {"findings", list}})};
+          Json::object({{"errors", errors},
+                        {"notes", notes},
+                        {"findings", list},
+                        {"kernels", Json::list(kernels, support_json)}})};
 }
 
 }  // namespace samebits

@@ -10,6 +10,7 @@
 namespace samebits {
 
 /// The text has the form of a compiler's messages, which editors can follow.
-Report lint_report(std::span<const LintFinding> findings, Palette palette = {});
+Report lint_report(std::span<const LintFinding> findings, std::span<const KernelSupport> kernels,
+                   Palette palette = {});
 
 }  // namespace samebits

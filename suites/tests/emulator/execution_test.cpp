@@ -6,6 +6,7 @@
 
 #include "harness/core/embedded.hpp"
 #include "harness/core/error.hpp"
+#include "harness/emulator/ptx/opcode.hpp"
 #include "suites/tests/emulator/ptx_runner.hpp"
 #include "suites/tests/support.hpp"
 
@@ -125,6 +126,38 @@ TEST_CASE("What has no exact model is refused by name and line") {
               "tensor-core");
   CHECK_FAILS(CannotRun, run_body("mov.u32 %r1, %smid;"), "'%smid'");
   CHECK_FAILS(KernelFault, run_body("div.u32 %r1, 1, %r0;"), "div.u32");
+}
+
+TEST_CASE("A refusal stops only a launch that reaches it") {
+  const std::string functions = ".func again() { call again; }";
+  for (const std::string statement :
+       {"pmevent 1;", "mov.u32 %r1, %smid;", "call again;", "call malloc;", "call %rd2, (), proto;",
+        "ld.global.v2.u32 {%r1, %smid}, [%rd0];", "setp.lt.and.f32 %p1, %r1, %clock, %p1;",
+        "barrier.cluster.arrive;", "ld.shared::cluster.u32 %r1, [scratch];"}) {
+    CAPTURE(statement);
+    const std::string start = "mov.u32 %r1, 7; setp.eq.u32 %p1, %r0, 33;";
+    for (const std::string& skipping :
+         {"@%p1 " + statement, "@!%p1 bra after;" + statement + "after:"}) {
+      const std::string body = start + skipping + "st.global.u32 [%rd1], %r1;";
+      CHECK(run_body(body, 33, functions) == Words(33, 7));
+      CHECK_FAILS(NotModelled, run_body(body, 34, functions), "PTX line");
+      CHECK(Ptx::parse(module_with(body, functions))->unsupported("test").size() == 1);
+    }
+  }
+}
+
+TEST_CASE("What ptxas would reject is refused even where nothing reaches it") {
+  CHECK_FAILS(NotModelled, run_body("ret; bra nowhere;"), "its label is not defined");
+  CHECK_FAILS(NotModelled, run_body("ret; @%r1 ret;"), "its guard is not a predicate");
+}
+
+TEST_CASE("Modifiers may come in any order unless their order has a meaning") {
+  CHECK(results("vote.ballot.sync.b32 %r1, 1, 1;", 1) == Words{1});
+  CHECK(results("add.sat.ftz.f32.rz %r1, 0f3F800000, 0fB3000000;", 1) == Words{0x3F7FFFFF});
+  CHECK_FAILS(NotModelled, results("add.rz.rn.f32 %r1, 1.0, 1.0;", 1), "no exact model");
+  CHECK(Opcode("mma.row.sync.col.f32").means_the_same_as(Opcode("mma.sync.row.col.f32")));
+  CHECK_FALSE(Opcode("mma.sync.col.row.f32").means_the_same_as(Opcode("mma.sync.row.col.f32")));
+  CHECK_FALSE(Opcode("cp.global.shared").means_the_same_as(Opcode("cp.shared.global")));
 }
 
 TEST_CASE("PTX that is cut off inside a kernel is refused") {

@@ -64,8 +64,11 @@ TEST_CASE("An unknown declaration or attribute refuses only the kernels that nee
   CHECK(module.kernel("advised").parameters.empty());
   CHECK_FAILS(NotModelled, module.kernel("vectors"), "kernel 'vectors': PTX line 4");
   CHECK_FAILS(NotModelled, module.kernel("clusters"), "'.reqnctapercluster'");
-  CHECK_FAILS(NotModelled, module.kernel("caller"), "'.v2'");
-  CHECK_FAILS(NotModelled, module.kernel("reader"), "'odd'");
+  CHECK_FAILS(NotModelled, module.launch("caller", {}, {}), "'.v2'");
+  CHECK_FAILS(NotModelled, module.launch("reader", {}, {}), "'odd'");
+  CHECK(ptx->unsupported("test").empty());
+  CHECK(ptx->unsupported("clusters").at(0).ptx_line == 5);
+  CHECK(ptx->unsupported("reader").at(0).instruction == "ld.global.u32");
 
   // A GPU needs only the signature.
   CHECK(ptx->kernel("vectors").parameters.at(0).size == 4);
