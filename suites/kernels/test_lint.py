@@ -9,6 +9,7 @@ import pytest
 from suites.support.harness import BUILD, ROOT, on_test_driver, report, run
 
 CUDA_BIN = Path(os.environ.get("SAMEBITS_CUDA_BIN", "/usr/local/cuda/bin"))
+TARGETS = {"t4": "75", "a100": "80", "a10": "86", "l4": "89", "h100-sxm": "90", "rtx-5090": "120a", "b200": "100a"}
 
 
 @pytest.mark.parametrize("module", sorted(path.stem for path in ROOT.glob("kernels/cuda/*.cu")))
@@ -44,7 +45,7 @@ def test_every_fusion_of_ptxas_is_found(architecture, tmp_path):
     }
 
 
-@pytest.mark.parametrize(("gpu", "architecture"), [("t4", 75), ("a100", 80), ("h100-sxm", 90)])
+@pytest.mark.parametrize(("gpu", "architecture"), TARGETS.items())
 def test_every_instruction_of_the_emulator_is_real_ptx(gpu, architecture, tmp_path):
     """`isa` loads these on a GPU, where one bad opcode would cost a whole module."""
     ptx = tmp_path / "probes.ptx"
@@ -53,13 +54,13 @@ def test_every_instruction_of_the_emulator_is_real_ptx(gpu, architecture, tmp_pa
     run(f"-arch=sm_{architecture}", "-O0", ptx, "-o", os.devnull, program=CUDA_BIN / "ptxas")
 
 
-@pytest.mark.parametrize(("gpu", "architecture"), [("t4", 75), ("a100", 80)])
+@pytest.mark.parametrize(("gpu", "architecture"), list(TARGETS.items())[:-1])
 def test_only_what_ptxas_rejects_counts_as_too_new(gpu, architecture, tmp_path):
     """The emulator refuses a kernel with an instruction that is newer than its `.target`."""
     own, newest = tmp_path / "own.ptx", tmp_path / "newest.ptx"
     run("isa", "--write-ptx", own, env=on_test_driver(gpus=gpu))
-    run("isa", "--write-ptx", newest, env=on_test_driver(gpus="h100-sxm"))
-    newest.write_text(newest.read_text().replace("sm_90", f"sm_{architecture}"))
+    run("isa", "--write-ptx", newest, env=on_test_driver(gpus="b200"))
+    newest.write_text(newest.read_text().replace("sm_100a", f"sm_{architecture}"))
     flags = [f"-arch=sm_{architecture}", newest, "-o", os.devnull]
     errors = run(*flags, program=CUDA_BIN / "ptxas", status=255).stderr
     opcodes = [line.split()[0] for line in newest.read_text().splitlines()]

@@ -64,6 +64,9 @@ class KernelDecoder {
         return decode_atomic(opcode);
       case Decoder::barrier:
         return decode_barrier(opcode);
+      case Decoder::cache_policy:
+        out_.emit(out_.definition("createpolicy"), results(), {});
+        return;
       case Decoder::branch:
         branch_to(single(operands(1)[0]));
         return;
@@ -131,8 +134,11 @@ class KernelDecoder {
   }
 
   void decode_computation(Opcode opcode) {
+    if (opcode.is_one_of({"vprintf"})) program_.prints = true;
     const bool sets_carry = !opcode.take_modifier({"cc"}).empty();
-    const MicroOp micro_op = has_second_result() ? MicroOp::with_predicate : MicroOp::whole;
+    MicroOp micro_op = has_second_result() ? MicroOp::with_predicate : MicroOp::whole;
+    if (opcode.is_one_of({"min", "max"}) && statement().operands.size() == 4)
+      micro_op = MicroOp::three_sources;
     const InstructionDef& def =
         out_.definition(opcode.spelling(), sets_carry ? MicroOp::with_carry : micro_op);
     Terms read = sources();
@@ -142,12 +148,23 @@ class KernelDecoder {
     out_.emit(def, written, read);
   }
 
+  /// A register of 128 bits, or two halves in braces.
+  Terms halves_of(const Operand& operand) {
+    if (operand.kind != Operand::Kind::vector) return out_.halves(single(operand));
+    if (operand.terms.size() != 2) out_.refuse("expected two values");
+    return operand.terms;
+  }
+
   void decode_move(const Opcode& opcode) {
     const std::vector<Operand>& all = operands(2);
     const auto emit = [&](MicroOp micro_op, const Terms& written, const Terms& read) {
       out_.emit(out_.definition(opcode.spelling(), micro_op), written, read);
     };
-    if (all[1].kind == Operand::Kind::vector) {
+    if (opcode.has_type({"b128"})) {
+      const Terms to = halves_of(all[0]);
+      const Terms from = halves_of(all[1]);
+      for (std::size_t i = 0; i < 2; ++i) compute("mov.b64", to[i], {from[i]});
+    } else if (all[1].kind == Operand::Kind::vector) {
       const Terms& parts = all[1].terms;
       emit(parts.size() == 2 ? MicroOp::pack_two : MicroOp::pack_four, results(), parts);
     } else if (all[0].kind == Operand::Kind::vector) {
@@ -261,14 +278,31 @@ class KernelDecoder {
     return Space::param;
   }
 
+  /// The operand that holds the values of an access. A cache policy may follow the last operand.
+  [[nodiscard]] const Operand& value_operand(std::size_t position, std::size_t count) const {
+    const bool has_policy = statement().opcode->has_modifier({"L2::cache_hint"});
+    return operands(count + (has_policy ? 1 : 0))[position];
+  }
+
+  /// Removes the size of a vector from the opcode, and checks that the values are as many.
+  std::size_t take_count(Opcode& opcode, const Terms& values) const {
+    const std::string_view vector = opcode.take_modifier({"v2", "v4", "v8"});
+    const std::size_t count = vector.empty() ? 1 : static_cast<std::size_t>(vector[1] - '0');
+    if (values.size() != count) out_.refuse("expected " + counted(count, "value"));
+    return count;
+  }
+
   /// Each element of a vector is an instruction, and the first checks the alignment of the whole.
   void decode_transfer(Opcode opcode) {
     const bool is_load = opcode.row->decoder == Decoder::load;
     const Space space = take_space(opcode);
-    const std::string_view vector = opcode.take_modifier({"v2", "v4", "v8"});
-    const Terms& values = operands(2)[is_load ? 0 : 1].terms;
-    const std::size_t count = vector.empty() ? 1 : static_cast<std::size_t>(vector[1] - '0');
-    if (values.size() != count) out_.refuse("expected " + counted(count, "value"));
+    Terms values = value_operand(is_load ? 0 : 1, 2).terms;
+    std::size_t count = take_count(opcode, values);
+    if (count == 1 && opcode.has_type({"b128"})) {
+      values = out_.halves(values[0]);
+      count = 2;
+      opcode.types = {"b64"};
+    }
     opcode.mnemonic = is_load ? "ld" : "st";
     const InstructionDef& def = out_.definition(opcode.spelling());
 
@@ -294,19 +328,34 @@ class KernelDecoder {
     }
   }
 
+  /// The elements of a vector are atomic one by one.
   void decode_atomic(Opcode opcode) {
     const bool has_result = opcode.writes_first_operand();
     const Space space = take_space(opcode);
+    const std::size_t first = has_result ? 2 : 1;
+    const bool swaps = opcode.has_modifier({"cas"});
+    const Operand& values = value_operand(first, first + (swaps ? 2 : 1));
+    const std::size_t count = take_count(opcode, values.terms);
+    if (has_result && statement().operands[0].terms.size() != count)
+      out_.refuse("expected " + counted(count, "result"));
     opcode.mnemonic = "atom";
     const InstructionDef& def = out_.definition(opcode.spelling());
     const unsigned bits = def.results[0].bits;
-    Terms read = terms_from(has_result ? 2 : 1);
-    read.insert(read.begin(), address().terms[0]);
-    Instruction& instruction =
-        out_.emit(def, has_result ? results() : Terms{out_.temporary(bits)}, read);
-    instruction.space = space;
-    instruction.offset = address().offset;
-    instruction.alignment = static_cast<std::uint8_t>(bits / 8);
+
+    // The results of a vector wait until all its sources are read.
+    Terms olds;
+    for (std::size_t i = 0; i < count; ++i) {
+      olds.push_back(has_result && count == 1 ? results()[0] : out_.temporary(bits));
+      Terms read{address().terms[0], count == 1 ? single(values) : values.terms[i]};
+      if (swaps) read.push_back(single(statement().operands[first + 1]));
+      Instruction& instruction = out_.emit(def, {olds[i]}, read);
+      instruction.space = space;
+      instruction.offset =
+          static_cast<std::int64_t>(static_cast<std::uint64_t>(address().offset) + (i * bits / 8));
+      instruction.alignment = static_cast<std::uint8_t>((i == 0 ? count : 1) * bits / 8);
+    }
+    for (std::size_t i = 0; has_result && count > 1 && i < count; ++i)
+      compute(formatted("mov.b{}", bits), statement().operands[0].terms[i], {olds[i]});
     program_.communicates = true;
   }
 

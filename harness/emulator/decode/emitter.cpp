@@ -97,6 +97,14 @@ Term Emitter::carry_flag() {
   return *carry_flag_;
 }
 
+Terms Emitter::halves(const Term& term) {
+  if (term.kind != Term::Kind::reg || kernel_.register_bits[term.value] != 128)
+    refuse(quote(term.name) + " is not a register of 128 bits");
+  Terms& halves = halves_[term.value];
+  if (halves.empty()) halves = {temporary(64), temporary(64)};
+  return halves;
+}
+
 Slot Emitter::allocate(bool wide, std::uint64_t value) {
   if (slot_count_++ > 2 * max_registers)
     refuse_kernel("the kernel has too many registers and literals");
@@ -167,6 +175,8 @@ Slot Emitter::variable_address(const std::string& name, bool wide) {
 Slot Emitter::slot_of(const Term& term, unsigned bits) {
   switch (term.kind) {
     case Term::Kind::reg: {
+      if (kernel_.register_bits[term.value] > 64)
+        refuse("it models only mov, ld and st on registers of 128 bits");
       std::optional<Slot>& slot = slots_[term.value];
       if (!slot)
         slot = program_.declared.emplace_back(

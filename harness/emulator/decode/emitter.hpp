@@ -42,6 +42,9 @@ class Emitter {
   Term temporary(unsigned bits);
   Term carry_flag();
 
+  /// The two wide registers that stand for a register of 128 bits, with the lower half first.
+  Terms halves(const Term& term);
+
   /// The register to read, after any widening, narrowing or negation that the term calls for.
   Register source(const Term& term, unsigned bits);
 
@@ -70,6 +73,7 @@ class Emitter {
   std::size_t first_instruction_ = 0;  ///< of the current statement
   std::optional<Slot> saved_guard_;
   std::optional<Term> carry_flag_;
+  std::map<std::uint64_t, Terms> halves_;    ///< by register number
   std::vector<std::size_t> first_operands_;  ///< by instruction
   std::vector<std::optional<Slot>> slots_;   ///< by register number, once it is used
   std::size_t slot_count_ = 0;

@@ -48,6 +48,7 @@ struct Program {
   std::vector<Slot> declared;  ///< the registers that the PTX declares, which start poisoned
   Handler read_guard = nullptr;
   bool has_barrier = false;
+  bool prints = false;
 
   /// It has atomics or volatile accesses, so one thread may wait for another without a barrier.
   bool communicates = false;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "harness/core/error.hpp"
+#include "harness/core/launch_report.hpp"
 #include "harness/core/text.hpp"
 
 namespace samebits::emulator {
@@ -65,7 +66,8 @@ BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves)
                     .barriers = &barriers_,
                     .index = static_cast<unsigned>(index),
                     .garbage = 0x01010101 * static_cast<std::uint32_t>(poison_),
-                    .tolerates_unspecified_results = config_.tolerates_unspecified_results};
+                    .tolerates_unspecified_results = config_.tolerates_unspecified_results,
+                    .printed = config_.report != nullptr ? &config_.report->printed : nullptr};
     warps_.emplace_back(program_, warp, config_.step_limit);
   }
 }

@@ -31,7 +31,8 @@ class Grid {
   void run() const {
     if (config_.schedule > Schedule::backwards) {
       run_shuffled();
-    } else if (config_.schedule || launch_.program.communicates) {
+    } else if (config_.schedule || launch_.program.communicates ||
+               (launch_.program.prints && config_.report != nullptr)) {
       run_in_order(config_.schedule == Schedule::backwards);
     } else {
       run_on_all_cores();

@@ -27,19 +27,21 @@ void define_integer_comparison(InstructionSet& set, OperandType type, unsigned h
   const Scalar all_ones = [=](const Operands& x) {
     return (relation(number_of(x[0], type), number_of(x[1], type)) & holds) != 0 ? ~0ULL : 0;
   };
-  const auto define_setp = [&](std::string_view how, const std::string& suffix) {
+  const auto define_both = [&](std::string_view how, const std::string& suffix) {
     set.define(formatted("setp.{}{}", how, suffix), predicate, {type, type}, all_ones);
+    for (const char* result : {".u32", ".s32"})
+      set.define(formatted("set.{}{}{}", how, result, suffix), b32, {type, type}, all_ones);
+    set.define(formatted("set.{}.f32{}", how, suffix), b32, {type, type},
+               [=](const Operands& x) { return all_ones(x) & f32.rounded(1.0); });
   };
   const std::string_view how = comparisons.at(holds);
   const std::string name = integer_suffix(type);
-  define_setp(how, name);
-  for (const char* result : {".u32", ".s32"})
-    set.define(formatted("set.{}{}{}", how, result, name), b32, {type, type}, all_ones);
+  define_both(how, name);
   if (type.is_signed) return;
   if (unsigned_comparisons.at(holds).empty()) {
-    define_setp(how, bits_suffix(type));
+    define_both(how, bits_suffix(type));
   } else {
-    define_setp(unsigned_comparisons.at(holds), name);
+    define_both(unsigned_comparisons.at(holds), name);
   }
 }
 
@@ -71,11 +73,12 @@ void define_float_comparison(InstructionSet& set, const FloatType& type, unsigne
     define_set(".f32", 32, type.name, type.bits, giving(f32.rounded(1.0)));
     return;
   }
-  if (type == f16) define_set(type.name, 16, type.name, 16, giving(type.rounded(1.0)));
+  define_set(type.name, 16, type.name, 16, giving(type.rounded(1.0)));
 
   const std::string pair = formatted("{}x2", type.name);
   define_set(pair, 32, pair, 32, on_both_halves(giving(type.rounded(1.0))));
-  define_set(".u32", 32, pair, 32, on_both_halves(giving(0xFFFF)));
+  for (const char* result : {".u32", ".s32"})
+    define_set(result, 32, pair, 32, on_both_halves(giving(0xFFFF)));
   set.define("setp" + how + pair, predicate, {b32, b32}, giving(1)).oldest_gpu = oldest_gpu;
   set.add("setp" + how + pair,
           {.results = {predicate, predicate},
@@ -85,9 +88,16 @@ void define_float_comparison(InstructionSet& set, const FloatType& type, unsigne
           MicroOp::with_predicate);
 }
 
-void define_selp(InstructionSet& set, std::string_view suffix, OperandType type) {
+/// selp chooses by a predicate, and slct by whether a number is at least zero.
+void define_selections(InstructionSet& set, std::string_view suffix, OperandType type) {
   set.define(formatted("selp{}", suffix), type, {type, type, predicate},
              [](const Operands& x) { return x[2] != 0 ? x[0] : x[1]; });
+  set.define(formatted("slct{}.s32", suffix), type, {type, type, s32},
+             [](const Operands& x) { return number_of(x[2], s32) >= 0 ? x[0] : x[1]; });
+  set.define(formatted("slct{}.f32", suffix), type, {type, type, b32},
+             [](const Operands& x) { return f32.value(x[2]) >= 0 ? x[0] : x[1]; });
+  set.define(formatted("slct.ftz{}.f32", suffix), type, {type, type, b32},
+             [](const Operands& x) { return f32.value(f32.flushed(x[2])) >= 0 ? x[0] : x[1]; });
 }
 
 }  // namespace
@@ -96,15 +106,15 @@ void define_comparison(InstructionSet& set) {
   for (const OperandType type : arithmetic_types) {
     for (unsigned holds = 1; holds < unsigned_comparisons.size(); ++holds)
       define_integer_comparison(set, type, holds);
-    define_selp(set, integer_suffix(type), {type.bits});
-    if (!type.is_signed) define_selp(set, bits_suffix(type), type);
+    define_selections(set, integer_suffix(type), {type.bits});
+    if (!type.is_signed) define_selections(set, bits_suffix(type), type);
   }
   for (const FloatType& type : float_types) {
     for (unsigned holds = 1; holds < comparisons.size(); ++holds) {
       define_float_comparison(set, type, holds, false);
       if (type.can_flush()) define_float_comparison(set, type, holds, true);
     }
-    if (type.bits > 16) define_selp(set, type.name, type.operand());
+    if (type.bits > 16) define_selections(set, type.name, type.operand());
   }
 }
 

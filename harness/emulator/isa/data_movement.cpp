@@ -1,4 +1,5 @@
 // PTX ISA, "Data Movement and Conversion Instructions", except cvt, which is in conversion.cpp.
+#include <algorithm>
 #include <cstring>
 
 #include "harness/core/format.hpp"
@@ -74,6 +75,31 @@ std::uint64_t permuted_bytes(const Operands& x) {
   return result;
 }
 
+/// In each mode, two bits of the third source decide which byte goes to each place of the result.
+void define_permutations(InstructionSet& set) {
+  set.define("prmt.b32", b32, {b32, b32, b32}, permuted_bytes);
+  const auto define = [&](std::string_view mode, unsigned (*byte_for)(unsigned, unsigned)) {
+    set.define(formatted("prmt.{}.b32", mode), b32, {b32, b32, b32}, [=](const Operands& x) {
+      std::uint64_t selectors = 0;
+      for (unsigned place = 0; place < 4; ++place)
+        selectors |= (byte_for(static_cast<unsigned>(x[2] % 4), place) % 8) << (4 * place);
+      return permuted_bytes({x[0], x[1], selectors});
+    });
+  };
+  define("f4e", [](unsigned choice, unsigned place) { return choice + place; });
+  define("b4e", [](unsigned choice, unsigned place) { return choice - place; });
+  define("rc8", [](unsigned choice, unsigned /*place*/) { return choice; });
+  define("ecl", [](unsigned choice, unsigned place) { return std::max(choice, place); });
+  define("ecr", [](unsigned choice, unsigned place) { return std::min(choice, place); });
+  define("rc16", [](unsigned choice, unsigned place) { return (choice % 2 * 2) + (place % 2); });
+}
+
+/// A cache policy is opaque. It gets the launch's garbage, so that an output made from it varies.
+void create_policy(Warp& warp, const Instruction& instruction) {
+  for_each_lane(warp.active,
+                [&](unsigned lane) { warp.write(instruction.result(), b64, lane, warp.garbage); });
+}
+
 enum class Shuffle { up, down, butterfly, index };
 
 /// The lane to read, or -1 if it is out of range. `control` packs a segment mask over a clamp.
@@ -124,13 +150,16 @@ void define_data_movement(InstructionSet& set) {
     if (bits >= 32) define_packing(set, bits, 4);
   }
   set.define("mov.pred", predicate, {predicate}, unchanged);
-  set.define("prmt.b32", b32, {b32, b32, b32}, permuted_bytes);
+  define_permutations(set);
+  set.add("createpolicy", {.results = {b64}, .plain = create_policy});
 
   define_address_conversions(set, ".global", Space::global);
   define_address_conversions(set, ".const", Space::global);
   define_address_conversions(set, ".shared", Space::shared);
+  define_address_conversions(set, ".shared::cta", Space::shared);
   define_address_conversions(set, ".local", Space::local);
   define_address_conversions(set, ".param", Space::param);
+  define_address_conversions(set, ".param::entry", Space::param);
 
   define_shuffle(set, "shfl.sync.up.b32", shuffle<Shuffle::up>);
   define_shuffle(set, "shfl.sync.down.b32", shuffle<Shuffle::down>);

@@ -117,8 +117,58 @@ void define_signs_and_extremes(InstructionSet& set, const FloatType& type) {
       define_variants(set, type,
                       {is_max ? "max" : "min", keeps_nan ? ".NaN" : "", 2, chosen,
                        keeps_nan || type.bits == 16 ? 80U : 0U});
+      if (type.bits == 64) continue;
+      const Flushable by_magnitude = [=](const Operands& x, bool /*flushes*/) {
+        const std::uint64_t result =
+            extreme(type, {x[0] & ~type.sign(), x[1] & ~type.sign()}, is_max, keeps_nan);
+        return result > type.infinity() ? result : result | ((x[0] ^ x[1]) & type.sign());
+      };
+      define_variants(set, type,
+                      {is_max ? "max" : "min", keeps_nan ? ".NaN.xorsign.abs" : ".xorsign.abs", 2,
+                       by_magnitude, 86});
     }
   }
+}
+
+/// min and max in f32 may have a third source.
+void define_extremes_of_three(InstructionSet& set, bool is_max, bool keeps_nan) {
+  for (const bool flushes : {false, true}) {
+    for (const bool drops_signs : {false, true}) {
+      const Scalar scalar = [=](Operands x) {
+        for (std::uint64_t& operand : x)
+          operand = (flushes ? f32.flushed(operand) : operand) & ~(drops_signs ? f32.sign() : 0);
+        return extreme(f32, {extreme(f32, x, is_max, keeps_nan), x[2]}, is_max, keeps_nan);
+      };
+      set.define(formatted("{}{}{}{}.f32", is_max ? "max" : "min", flushes ? ".ftz" : "",
+                           keeps_nan ? ".NaN" : "", drops_signs ? ".abs" : ""),
+                 b32, {b32, b32, b32}, scalar, MicroOp::three_sources)
+          .oldest_gpu = 100;
+    }
+  }
+}
+
+/// "Mixed Precision Floating Point Instructions": all sources but the last have 16 bits, and are
+/// widened for the f32 instruction `head`.
+void define_mixed_precision(InstructionSet& set, const std::string& head) {
+  const InstructionDef& in_f32 = *set.find(head + ".f32");
+  const std::size_t last = in_f32.sources.size() - 1;
+  for (const FloatType& type : {f16, bf16}) {
+    std::vector sources(last, type.operand());
+    sources.push_back(b32);
+    const Scalar scalar = [=, whole = in_f32.scalars[0]](Operands x) {
+      for (std::size_t i = 0; i < last; ++i) x[i] = f32.rounded(type.value(x[i]));
+      return whole(x);
+    };
+    set.define(formatted("{}.f32{}", head, type.name), b32, sources, scalar).oldest_gpu = 100;
+  }
+}
+
+/// The f32 instruction `head`, on both halves of 64-bit operands.
+void define_on_f32_pairs(InstructionSet& set, const std::string& head) {
+  const InstructionDef& single = *set.find(head + ".f32");
+  set.define(head + ".f32x2", b64, std::vector(single.sources.size(), b64),
+             on_both_halves(single.scalars[0], 32))
+      .oldest_gpu = 100;
 }
 
 void define_copysign_and_tests(InstructionSet& set, const FloatType& type) {
@@ -147,6 +197,20 @@ void define_floating_point(InstructionSet& set) {
     for (const Operation& operation : operations) define_operation(set, type, operation);
     define_signs_and_extremes(set, type);
     if (type.bits > 16) define_copysign_and_tests(set, type);
+  }
+  for (const bool is_max : {false, true}) {
+    for (const bool keeps_nan : {false, true}) define_extremes_of_three(set, is_max, keeps_nan);
+  }
+  for (const std::string_view rounding : {"", ".rn", ".rz", ".rm", ".rp"}) {
+    for (const std::string_view name : {"add", "sub", "fma"}) {
+      if (name == "fma" && rounding.empty()) continue;
+      define_mixed_precision(set, formatted("{}{}", name, rounding));
+      define_mixed_precision(set, formatted("{}{}.sat", name, rounding));
+      // ptxas fuses add.f32x2 and mul.f32x2 whatever their rounding, so those have no definition.
+      if (name != "fma") continue;
+      define_on_f32_pairs(set, formatted("{}{}", name, rounding));
+      define_on_f32_pairs(set, formatted("{}{}.ftz", name, rounding));
+    }
   }
 }
 

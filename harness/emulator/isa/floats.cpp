@@ -98,14 +98,15 @@ std::uint64_t calculate(Arithmetic operation, const FloatType& type, Rounding ro
   return flushes ? type.rounded_or_flushed(result, rounding) : type.rounded(result, rounding);
 }
 
-Scalar on_both_halves(Scalar scalar) {
-  return [scalar = std::move(scalar)](const Operands& operands) {
+Scalar on_both_halves(Scalar scalar, unsigned bits) {
+  return [scalar = std::move(scalar), bits](const Operands& operands) {
+    const std::uint64_t mask = (std::uint64_t{1} << bits) - 1;
     const auto half = [&](unsigned shift) {
       Operands halves = operands;
-      for (std::uint64_t& operand : halves) operand = (operand >> shift) & 0xFFFF;
-      return (scalar(halves) & 0xFFFF) << shift;
+      for (std::uint64_t& operand : halves) operand = (operand >> shift) & mask;
+      return (scalar(halves) & mask) << shift;
     };
-    return half(0) | half(16);
+    return half(0) | half(bits);
   };
 }
 

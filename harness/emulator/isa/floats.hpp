@@ -57,6 +57,11 @@ struct FloatType {
   /// The value clamped to [0, 1], with +0 for a NaN.
   [[nodiscard]] std::uint64_t saturated(std::uint64_t pattern) const;
 
+  /// An infinity becomes the largest number of its sign.
+  [[nodiscard]] std::uint64_t made_finite(std::uint64_t pattern) const {
+    return (pattern & ~sign()) == infinity() ? pattern - 1 : pattern;
+  }
+
   /// A negative number becomes +0.
   [[nodiscard]] std::uint64_t rectified(std::uint64_t pattern) const;
 };
@@ -73,7 +78,7 @@ using Arithmetic = double (*)(double, double, double);
 std::uint64_t calculate(Arithmetic operation, const FloatType& type, Rounding rounding,
                         const Operands& operands, bool flushes);
 
-/// Applies a 16-bit instruction to both halves of 32-bit operands.
-Scalar on_both_halves(Scalar scalar);
+/// Applies an instruction on `bits` bits to both halves of operands that are twice as wide.
+Scalar on_both_halves(Scalar scalar, unsigned bits = 16);
 
 }  // namespace samebits::emulator

@@ -92,12 +92,26 @@ const InstructionDef* InstructionSet::find(std::string opcode, MicroOp micro_op)
 const InstructionSet& instruction_set() {
   static const InstructionSet whole = [] {
     InstructionSet set;
-    for (const auto add :
-         {define_integer_arithmetic, define_extended_precision, define_floating_point,
-          define_approximations, define_comparison, define_logic_and_shift, define_data_movement,
-          define_conversion, define_control_flow, define_synchronization, define_atomics,
-          speed_up_integers, speed_up_floats, speed_up_halves, speed_up_conversions,
-          speed_up_transfers, speed_up_sine, speed_up_with_intrinsics}) {
+    for (const auto add : {define_integer_arithmetic,
+                           define_extended_precision,
+                           define_floating_point,
+                           define_approximations,
+                           define_comparison,
+                           define_logic_and_shift,
+                           define_data_movement,
+                           define_conversion,
+                           define_narrow_conversion,
+                           define_control_flow,
+                           define_printf,
+                           define_synchronization,
+                           define_atomics,
+                           speed_up_integers,
+                           speed_up_floats,
+                           speed_up_halves,
+                           speed_up_conversions,
+                           speed_up_transfers,
+                           speed_up_sine,
+                           speed_up_with_intrinsics}) {
       add(set);
     }
     return set;

@@ -26,6 +26,7 @@ enum class MicroOp : std::uint8_t {
   whole,
   with_predicate,  ///< d|p: a predicate is the second result
   with_carry,      ///< .cc: the carry flag is the second result
+  three_sources,   ///< min and max of three numbers
   pack_two,        ///< mov d, {a, b}
   pack_four,
   unpack_two,  ///< mov {a, b}, d
@@ -121,7 +122,9 @@ constexpr __int128_t number_of(std::uint64_t operand, OperandType type) {
 [[gnu::cold]] void define_logic_and_shift(InstructionSet& set);
 [[gnu::cold]] void define_data_movement(InstructionSet& set);
 [[gnu::cold]] void define_conversion(InstructionSet& set);
+[[gnu::cold]] void define_narrow_conversion(InstructionSet& set);
 [[gnu::cold]] void define_control_flow(InstructionSet& set);
+[[gnu::cold]] void define_printf(InstructionSet& set);
 [[gnu::cold]] void define_synchronization(InstructionSet& set);
 [[gnu::cold]] void define_atomics(InstructionSet& set);
 

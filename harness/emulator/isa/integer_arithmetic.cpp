@@ -1,9 +1,11 @@
 // PTX ISA, "Integer Arithmetic Instructions". Arithmetic wraps, so it is done unsigned.
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <limits>
 
-#include "harness/emulator/isa/instruction_set.hpp"
+#include "harness/core/format.hpp"
+#include "harness/emulator/isa/floats.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -139,7 +141,77 @@ void define_narrow_products(InstructionSet& set, OperandType type) {
                 field_of(x[0] >> at, 8, type.is_signed) * field_of(x[1] >> at, 8, second.is_signed);
           return sum;
         });
+    for (const unsigned start : {0U, 16U}) {
+      const Scalar dot_product = [=](const Operands& x) {
+        const auto product = [&](unsigned i) {
+          return field_of(x[0] >> (16 * i), 16, type.is_signed) *
+                 field_of(x[1] >> (start + (8 * i)), 8, second.is_signed);
+        };
+        return x[2] + product(0) + product(1);
+      };
+      set.define((start == 0 ? "dp2a.lo" : "dp2a.hi") + name + integer_suffix(second), b32,
+                 {b32, b32, b32}, dot_product);
+    }
   }
+}
+
+void define_extensions(InstructionSet& set, OperandType type) {
+  set.define("szext.wrap" + integer_suffix(type), type, {type, b32},
+             [=](const Operands& x) { return field_of(x[0], x[1] % 32, type.is_signed); });
+  set.define("szext.clamp" + integer_suffix(type), type, {type, b32}, [=](const Operands& x) {
+    return field_of(x[0], std::min<std::uint64_t>(x[1], 32), type.is_signed);
+  });
+}
+
+/// The instructions of dynamic programming: on pairs of 16 bits, or with no result below zero.
+void define_paired_and_rectified(InstructionSet& set) {
+  const auto define = [&](const std::string& opcode, OperandType type, const Scalar& scalar) {
+    const Scalar on_half = [=](const Operands& x) {
+      return scalar({field_of(x[0], 16, type.is_signed), field_of(x[1], 16, type.is_signed)});
+    };
+    const bool is_pair = type.bits == 16;
+    set.define(opcode + integer_suffix(type) + (is_pair ? "x2" : ""), b32, {s32, s32},
+               is_pair ? on_both_halves(on_half) : scalar)
+        .oldest_gpu = 90;
+  };
+  for (const OperandType type : {OperandType{16}, OperandType{16, true}, s32}) {
+    for (const std::string name : {"add", "min", "max"}) {
+      const Scalar plain = set.find(name + integer_suffix(type))->scalars[0];
+      if (type.bits == 16) define(name, type, plain);
+      if (name == "add" || !type.is_signed) continue;
+      define(name + ".relu", type,
+             [=](const Operands& x) { return as_signed(plain(x)) < 0 ? 0 : plain(x); });
+    }
+  }
+}
+
+/// "SIMD Video Instructions": the few that CUDA's intrinsics, such as __vsadu4, still become.
+void define_absolute_differences(InstructionSet& set, unsigned parts) {
+  for (const bool adds : {false, true}) {
+    const Scalar scalar = [=](const Operands& x) {
+      const unsigned width = 32 / parts;
+      std::uint64_t result = adds ? x[2] : 0;
+      for (unsigned at = 0; at < 32; at += width) {
+        const std::uint64_t a = field_of(x[0] >> at, width, false);
+        const std::uint64_t b = field_of(x[1] >> at, width, false);
+        result += (std::max(a, b) - std::min(a, b)) << (adds ? 0 : at);
+      }
+      return result;
+    };
+    set.define(formatted("vabsdiff{}{}.u32.u32.u32", parts, adds ? ".add" : ""), b32,
+               {b32, b32, b32}, scalar);
+  }
+}
+
+/// fns: the nth set bit of a mask, counted up or down from a position. With n = 0, that very bit.
+std::uint64_t nth_set_bit(const Operands& x) {
+  const std::int64_t n = as_signed(x[2]);
+  std::int64_t left = std::max<std::int64_t>(std::abs(n), 1);
+  for (std::int64_t at = as_signed(x[1]); at >= 0 && at < 32; at += n > 0 ? 1 : -1) {
+    if ((x[0] >> at) % 2 == 1 && --left == 0) return static_cast<std::uint64_t>(at);
+    if (n == 0) break;
+  }
+  return ~0ULL;
 }
 
 std::uint64_t saturated_s32(std::uint64_t sum) {
@@ -157,7 +229,16 @@ void define_integer_arithmetic(InstructionSet& set) {
     define_divisions(set, type);
     if (type.bits > 16) define_bit_searches_and_fields(set, type);
     if (type.bits == 32) define_narrow_products(set, type);
+    if (type.bits == 32) define_extensions(set, type);
   }
+  define_paired_and_rectified(set);
+  define_absolute_differences(set, 2);
+  define_absolute_differences(set, 4);
+  set.define("fns.b32", b32, {b32, b32, s32}, nth_set_bit).is_specified = [](const Operands& x) {
+    return x[1] < 32;
+  };
+  set.define("mad.hi.sat.s32", s32, {s32, s32, s32},
+             [](const Operands& x) { return saturated_s32(high_product(x, s32) + x[2]); });
   set.define("add.sat.s32", s32, {s32, s32},
              [](const Operands& x) { return saturated_s32(x[0] + x[1]); });
   set.define("sub.sat.s32", s32, {s32, s32},

@@ -74,6 +74,27 @@ void define_warp_reductions(InstructionSet& set) {
   }
 }
 
+/// A number beats a NaN unless .NaN is given, as in min and max.
+void define_float_reduction(InstructionSet& set, const std::string& operation, bool drops_signs) {
+  const Scalar extreme = set.find(operation + ".f32")->scalars[0];
+  InstructionDef def = fold(b32, b32, [=](const Operands& x) {
+    const std::uint64_t value = drops_signs ? x[1] & 0x7FFFFFFF : x[1];
+    return extreme({x[0] == nothing_yet ? value : x[0], value});
+  });
+  def.oldest_gpu = 100;
+  set.add("redux.sync." + operation + (drops_signs ? ".abs.f32" : ".f32"), def);
+}
+
+/// The ISA promises only that one member mask always elects the same lane. Here it is the first.
+void elect(Warp& warp, const Instruction& instruction) {
+  const Lanes<std::uint32_t> members = warp.narrow(instruction.source(0));
+  for_each_lane(warp.active, [&](unsigned lane) {
+    const unsigned leader = first_lane(members[lane] & warp.active);
+    warp.narrow(instruction.result(0))[lane] = leader;
+    warp.narrow(instruction.result(1))[lane] = lane == leader ? 1 : 0;
+  });
+}
+
 /// The sources are the barrier's number, its count of threads, and for bar.red a predicate.
 Wait arrive_at_barrier(Warp& warp, const Instruction& instruction) {
   const Lanes<std::uint32_t>& numbers = warp.narrow(instruction.source(0));
@@ -143,6 +164,12 @@ void define_synchronization(InstructionSet& set) {
   define_barriers(set);
   define_votes_and_matches(set);
   define_warp_reductions(set);
+  for (const char* operation : {"min", "max", "min.NaN", "max.NaN"}) {
+    for (const bool drops_signs : {false, true})
+      define_float_reduction(set, operation, drops_signs);
+  }
+  set.add("elect.sync", {{b32, predicate}, {b32}, elect, Flow::collective}, MicroOp::with_predicate)
+      .oldest_gpu = 90;
   set.add("activemask.b32", {.results = {b32}, .plain = give_active_mask});
 }
 

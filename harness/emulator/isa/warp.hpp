@@ -83,6 +83,7 @@ struct Warp {
   unsigned lane_order;    ///< lanes write in the order of their numbers xor this
   bool tolerates_unspecified_results;
   Wait wait;
+  std::string* printed = nullptr;  ///< where printf writes, if anything keeps its text
 
   [[nodiscard]] Lanes<std::uint32_t>& narrow(Register which) const {
     return lanes_at<std::uint32_t>(registers, which);

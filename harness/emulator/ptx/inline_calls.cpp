@@ -94,7 +94,15 @@ class Inliner {
         }
       }
     }
-    if (name == "vprintf") return;  // what a kernel prints changes none of its bits
+    if (name == "vprintf") {
+      static const Opcode print("vprintf");
+      call.opcode = &print;
+      call.operands.clear();
+      for (const std::uint64_t local : arguments)
+        call.operands.push_back({.terms = {Term{Term::Kind::local, local}}});
+      kernel_.statements.push_back(std::move(call));
+      return;
+    }
     if (name == "__assertfail") {
       static const Opcode trap("trap");
       kernel_.statements.push_back({call.line, call.guard, &trap, {}, call.source});

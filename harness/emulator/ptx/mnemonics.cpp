@@ -20,6 +20,8 @@ constexpr auto mnemonics = std::to_array<Mnemonic>({
     {"st", Roles::sources_only, Effect::uses_addresses, Decoder::store},
     {"cvta", Roles::result_first, Effect::uses_addresses},
     {"isspacep", Roles::result_first, Effect::uses_addresses},
+    {"createpolicy", Roles::result_first, Effect::uses_addresses, Decoder::cache_policy, 80},
+    {"vprintf", Roles::sources_only, Effect::uses_addresses},  // the inliner makes it from a call
 
     {"bra", Roles::sources_only, Effect::branches, Decoder::branch},
     {"brx", Roles::sources_only, Effect::branches, Decoder::indexed_branch},
@@ -41,6 +43,11 @@ constexpr auto mnemonics = std::to_array<Mnemonic>({
     {"nanosleep", Roles::sources_only, Effect::none, Decoder::ignored},
     {"prefetch", Roles::sources_only, Effect::none, Decoder::ignored},
     {"prefetchu", Roles::sources_only, Effect::none, Decoder::ignored},
+    {"applypriority", Roles::sources_only, Effect::none, Decoder::ignored},
+
+    // One launch ends before the next starts, and registers are never short.
+    {"griddepcontrol", Roles::sources_only, Effect::none, Decoder::ignored},
+    {"setmaxnreg", Roles::sources_only, Effect::none, Decoder::ignored},
 
     {.name = "mma", .roles = Roles::vectors, .why_missing = no_tensor_cores},
     {.name = "wmma", .why_missing = no_tensor_cores},

@@ -36,6 +36,7 @@ enum class Decoder : std::uint8_t {
   store,
   atomic,
   barrier,
+  cache_policy,
   branch,
   indexed_branch,
   exit,

@@ -10,10 +10,10 @@ namespace {
 /// The types of the PTX ISA, "Fundamental Types" and "Alternate Floating-Point Data Formats".
 bool is_type(std::string_view word) {
   if (is_among(word, {"pred", "f16x2", "f32x2", "bf16", "bf16x2", "tf32", "e4m3", "e5m2", "e4m3x2",
-                      "e5m2x2"}))
+                      "e5m2x2", "e2m3x2", "e3m2x2", "e2m1x2", "ue8m0x2", "u16x2", "s16x2"}))
     return true;
   return is_among(word.substr(0, 1), {"b", "u", "s", "f"}) &&
-         is_among(word.substr(1), {"8", "16", "32", "64", "128"});
+         is_among(word.substr(1), {"2", "4", "8", "16", "32", "64", "128"});
 }
 
 }  // namespace

@@ -40,7 +40,18 @@ std::size_t column_start(unsigned bits, std::size_t source) {
 }
 
 std::string register_name(unsigned bits, std::size_t number) {
-  return bits == 1 ? formatted("%p{}", number) : formatted("%b{}_{}", std::max(bits, 16U), number);
+  return bits == 1 ? formatted("%p{}", number) : formatted("%b{}_{}", bits, number);
+}
+
+/// The newest target that a GPU can load. From 10.0 on, some conversions need the GPU's very own.
+unsigned target_for(unsigned capability) {
+  for (const unsigned own : {100U, 103U, 110U, 120U, 121U}) {
+    if (capability == own) return own;
+  }
+  for (const unsigned older : {90U, 89U, 86U, 80U}) {
+    if (capability >= older) return older;
+  }
+  return 75;
 }
 
 /// PTX that loads one instruction's operands, runs it and stores its result in a zeroed column.
@@ -53,8 +64,9 @@ std::string probe_of(const InstructionInfo& instruction, std::size_t position) {
   std::vector<std::string> sources;
   for (std::size_t i = 0; i < instruction.source_bits.size(); ++i) {
     const unsigned width = instruction.source_bits[i];
-    text += formatted("ld.global.b{} {}, [%in+{}];\n", std::max(width, 16U),
-                      register_name(std::max(width, 16U), i), column_start(width, i) * 8);
+    const unsigned loaded = width == 1 ? 16 : width;
+    text += formatted("ld.global.b{} {}, [%in+{}];\n", loaded, register_name(loaded, i),
+                      column_start(width, i) * 8);
     if (width == 1) text += formatted("setp.ne.b16 %p{0}, %b16_{0}, 0;\n", i);
     sources.push_back(register_name(width, i));
   }
@@ -129,18 +141,23 @@ std::vector<InstructionInfo> probed_instructions(unsigned capability,
     const auto matches = [name = lowercase(instruction.opcode)](const std::string& glob) {
       return matches_glob(lowercase(glob), name);
     };
-    return instruction.oldest_gpu > capability ||
+    // Only the GPUs of capability 10 reduce floats.
+    const bool is_dropped =
+        capability / 10 != 10 && matches_glob("redux.*.f32", instruction.opcode);
+    return is_dropped || instruction.oldest_gpu > target_for(capability) ||
            (!globs.empty() && std::ranges::none_of(globs, matches));
   });
   return instructions;
 }
 
 std::string probe_ptx(ProbedInstructions instructions, unsigned capability) {
-  std::string text = formatted(R"(.version 7.8
-.target sm_{}
+  const unsigned target = target_for(capability);
+  std::string text = formatted(R"(.version 9.0
+.target sm_{}{}
 .address_size 64
 .visible .entry probe(.param .u64 out, .param .u64 in) {{
-.reg .pred %p<5>; .reg .b16 %b16_<5>; .reg .b32 %b32_<5>; .reg .b64 %b64_<5>; .reg .b64 %out, %in;
+.reg .pred %p<5>; .reg .b8 %b8_<5>; .reg .b16 %b16_<5>; .reg .b32 %b32_<5>; .reg .b64 %b64_<5>;
+.reg .b64 %out, %in;
 ld.param.u64 %out, [out];
 ld.param.u64 %in, [in];
 mov.u32 %b32_0, %ctaid.x;
@@ -149,7 +166,7 @@ mad.lo.u32 %b32_0, %b32_0, {}, %b32_1;
 mad.wide.u32 %out, %b32_0, 8, %out;
 mad.wide.u32 %in, %b32_0, 8, %in;
 )",
-                               capability >= 90 ? 90 : (capability >= 80 ? 80 : 75), probe_threads);
+                               target, target >= 100 ? "a" : "", probe_threads);
   for (std::size_t i = 0; i < instructions.size(); ++i) text += probe_of(instructions[i], i);
   return text + "ret;\n}\n";
 }
