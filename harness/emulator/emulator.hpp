@@ -34,6 +34,40 @@ struct SourceLine {
   unsigned line = 0;  ///< 0 without line information
 };
 
+/// Two threads, or a thread and a copy, whose order decides the outcome and is left to chance.
+class RaceFault : public KernelFault {
+ public:
+  enum class Kind { read_write, write_write, missing_wait, divergent_barrier };
+
+  /// A thread, and the statement that it was at.
+  struct Place {
+    std::array<std::uint32_t, 3> block;
+    std::array<std::uint32_t, 3> thread;
+    SourceLine source;
+    unsigned ptx_line;
+    std::string instruction;
+  };
+
+  struct Finding {
+    Kind kind;
+    std::string kernel;  ///< its readable name
+    std::string memory;  ///< such as "offset 8 of a shared allocation of 64 bytes", or empty
+    Place first;         ///< in the order in which the emulator ran them
+    Place second;
+  };
+
+  RaceFault(const std::string& message, Finding finding)
+      : KernelFault("{}", message), finding_(std::make_shared<Finding>(std::move(finding))) {}
+
+  [[nodiscard]] const Finding& finding() const { return *finding_; }
+
+ private:
+  std::shared_ptr<const Finding> finding_;  ///< so that copying the fault cannot throw
+};
+
+/// "read-write", "write-write", "missing-wait" or "divergent-barrier".
+std::string_view race_name(RaceFault::Kind kind);
+
 /// What a caller needs to know to launch a kernel.
 struct KernelInfo {
   struct Parameter {

@@ -138,6 +138,29 @@ void damage_output(const void* argument) {
   if (has_fault("underrun") && gpu.launches > 1) gpu.memory.at(out - 1, 1)[0] = std::byte{0};
 }
 
+CUresult launch(CUfunction function, samebits::LaunchConfig config, void** parameters) {
+  config.tolerates_unspecified_results = true;
+  return in_context([&] {
+    ++gpu.launches;
+    while (has_fault("hang") && gpu.launches == 5) pause();
+    if (has_fault("crash") && gpu.launches == 5) std::raise(SIGKILL);
+    if (has_fault("unwritten")) return;
+    const auto& kernel = *reinterpret_cast<const LoadedKernel*>(function);
+    std::vector<samebits::Bytes> arguments;
+    for (const emulator::KernelInfo::Parameter& parameter : kernel.info->parameters) {
+      const auto* const bytes = static_cast<const std::byte*>(parameters[arguments.size()]);
+      arguments.emplace_back(bytes, bytes + parameter.size);
+    }
+    try {
+      kernel.module->launch(kernel.info->entry, config, arguments);
+      damage_output(parameters[0]);
+    } catch (const samebits::KernelFault&) {
+      gpu.sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
+    }
+    if (has_fault("failed-launch")) gpu.sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
+  });
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
@@ -302,30 +325,20 @@ CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, std::size_t size, CUstrea
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream /*stream*/, void** parameters, void** /*extra*/) {
-  return in_context([&] {
-    ++gpu.launches;
-    while (has_fault("hang") && gpu.launches == 5) pause();
-    if (has_fault("crash") && gpu.launches == 5) std::raise(SIGKILL);
-    if (has_fault("unwritten")) return;
-    const auto& kernel = *reinterpret_cast<const LoadedKernel*>(function);
-    std::vector<samebits::Bytes> arguments;
-    for (const emulator::KernelInfo::Parameter& parameter : kernel.info->parameters) {
-      const auto* const bytes = static_cast<const std::byte*>(parameters[arguments.size()]);
-      arguments.emplace_back(bytes, bytes + parameter.size);
-    }
-    try {
-      kernel.module->launch(kernel.info->entry,
-                            {.grid = {grid_x, grid_y, grid_z},
-                             .block = {block_x, block_y, block_z},
-                             .shared_bytes = shared_bytes,
-                             .tolerates_unspecified_results = true},
-                            arguments);
-      damage_output(parameters[0]);
-    } catch (const samebits::KernelFault&) {
-      gpu.sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
-    }
-    if (has_fault("failed-launch")) gpu.sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
-  });
+  return launch(function, {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes},
+                parameters);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                   unsigned grid_z, unsigned block_x, unsigned block_y,
+                                   unsigned block_z, unsigned shared_bytes, CUstream /*stream*/,
+                                   void** parameters) {
+  return launch(function,
+                {{grid_x, grid_y, grid_z},
+                 {block_x, block_y, block_z},
+                 shared_bytes,
+                 /*is_cooperative=*/true},
+                parameters);
 }
 
 CUresult cuStreamSynchronize(CUstream /*stream*/) {

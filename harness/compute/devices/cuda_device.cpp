@@ -231,9 +231,17 @@ class CudaDevice final : public Device {
     for (const Bytes& argument : arguments)
       parameters.push_back(const_cast<std::byte*>(argument.data()));  // the driver only reads it
     const auto [grid, block] = std::pair(config.grid, config.block);
-    const CUresult result =
-        awaited(driver_.cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                                       config.shared_bytes, stream_, parameters.data(), nullptr));
+    const CUresult queued =
+        config.is_cooperative
+            ? driver_.cuLaunchCooperativeKernel(function, grid.x, grid.y, grid.z, block.x, block.y,
+                                                block.z, config.shared_bytes, stream_,
+                                                parameters.data())
+            : driver_.cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                     config.shared_bytes, stream_, parameters.data(), nullptr);
+    // A grid that does not fit is refused before it starts, which leaves the context sound.
+    if (queued == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE)
+      driver_.check(queued, "cannot launch " + entry);
+    const CUresult result = awaited(queued);
     try {
       driver_.check(result, "the launch of " + entry + " failed");
     } catch (const CannotRun& error) {

@@ -32,6 +32,7 @@
   X(cuMemcpyHtoDAsync)               \
   X(cuMemcpyDtoHAsync)               \
   X(cuLaunchKernel)                  \
+  X(cuLaunchCooperativeKernel)       \
   X(cuStreamCreate)                  \
   X(cuStreamDestroy)                 \
   X(cuStreamSynchronize)

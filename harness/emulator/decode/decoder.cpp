@@ -5,6 +5,7 @@
 
 #include "harness/core/text.hpp"
 #include "harness/emulator/decode/emitter.hpp"
+#include "harness/emulator/decode/synchronization.hpp"
 #include "harness/emulator/decode/temporaries.hpp"
 #include "harness/emulator/ptx/inline_calls.hpp"
 
@@ -59,14 +60,23 @@ class KernelDecoder {
         return decode_comparison(opcode);
       case Decoder::load:
       case Decoder::store:
-        return decode_transfer(opcode);
+        decode_transfer(opcode);
+        return decode_poll(out_);
       case Decoder::atomic:
-        return decode_atomic(opcode);
+        decode_atomic(opcode);
+        return decode_poll(out_);
       case Decoder::barrier:
         return decode_barrier(opcode);
       case Decoder::cache_policy:
         out_.emit(out_.definition("createpolicy"), results(), {});
         return;
+      case Decoder::mbarrier:
+        program_.communicates = true;
+        return decode_mbarrier(out_);
+      case Decoder::copy:
+        return decode_copy(out_);
+      case Decoder::fence:
+        return decode_fence(out_);
       case Decoder::branch:
         branch_to(single(operands(1)[0]));
         return;
@@ -76,6 +86,7 @@ class KernelDecoder {
         out_.emit(Flow::exit);
         return;
       case Decoder::ignored:
+        out_.emit(out_.definition("nop"), {}, {});  // so that a report can say that it ran
         return;
     }
   }

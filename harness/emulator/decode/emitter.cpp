@@ -12,8 +12,9 @@ namespace {
 
 constexpr std::uint64_t register_poison = 0x0101010101010101 * static_cast<std::uint64_t>(poison);
 
-constexpr std::array<std::string_view, 5> special_names{"%tid", "%ntid", "%ctaid", "%nctaid",
-                                                        "%dynamic_smem_size"};
+constexpr std::array<std::string_view, 8> special_names{
+    "%tid",     "%ntid",    "%ctaid",      "%nctaid", "%dynamic_smem_size",
+    "%envreg1", "%envreg2", "%globaltimer"};
 
 /// The special registers that depend on the lane alone.
 std::optional<std::uint32_t> lane_constant(std::string_view name, unsigned lane) {
@@ -129,7 +130,11 @@ std::optional<Slot> Emitter::special(const std::string& name) {
   const auto* const which = std::ranges::find(special_names, parts[0]);
   const std::size_t axis = std::string_view("xyz").find(parts.size() == 2 ? parts[1] : "x");
   if (which == special_names.end() || axis > 2) return std::nullopt;
-  const Slot slot = allocate(false, 0);
+  // The timer is no GPU's, so only a kernel that sleeps gets it, to decide how long to back off.
+  const bool is_timer = *which == "%globaltimer";
+  const auto sleeps = [](const Statement& other) { return other.opcode->mnemonic == "nanosleep"; };
+  if (is_timer && std::ranges::none_of(kernel_.statements, sleeps)) return std::nullopt;
+  const Slot slot = allocate(is_timer, 0);
   program_.specials.push_back({static_cast<Special>(which - special_names.begin()),
                                static_cast<unsigned>(axis), slot.where});
   return by_name_[name] = slot;

@@ -45,6 +45,10 @@ class Emitter {
   /// The two wide registers that stand for a register of 128 bits, with the lower half first.
   Terms halves(const Term& term);
 
+  [[nodiscard]] bool is_predicate(const Term& term) const {
+    return term.kind == Term::Kind::reg && kernel_.register_bits[term.value] == 1;
+  }
+
   /// The register to read, after any widening, narrowing or negation that the term calls for.
   Register source(const Term& term, unsigned bits);
 

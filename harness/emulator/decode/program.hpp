@@ -17,8 +17,17 @@ struct Slot {
   bool wide = false;
 };
 
-/// The special registers that depend on the launch. All but the last have an x, a y and a z.
-enum class Special : std::uint8_t { tid, ntid, ctaid, nctaid, dynamic_smem_size };
+/// The special registers that depend on the launch. The first four have an x, a y and a z.
+enum class Special : std::uint8_t {
+  tid,
+  ntid,
+  ctaid,
+  nctaid,
+  dynamic_smem_size,
+  envreg1,  ///< the upper half of the address of a cooperative launch's workspace
+  envreg2,  ///< the lower half
+  globaltimer,
+};
 
 struct SpecialRegister {
   Special which;
@@ -50,7 +59,7 @@ struct Program {
   bool has_barrier = false;
   bool prints = false;
 
-  /// It has atomics or volatile accesses, so one thread may wait for another without a barrier.
+  /// It has atomics, volatile accesses or mbarriers, so a thread may wait for another in a loop.
   bool communicates = false;
 };
 

@@ -2,26 +2,21 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <string_view>
 
 #include "harness/core/error.hpp"
 #include "harness/core/launch_report.hpp"
 #include "harness/core/text.hpp"
+#include "harness/emulator/isa/places.hpp"
 
 namespace samebits::emulator {
 namespace {
 
-using Place = std::array<std::uint32_t, 3>;
+constexpr std::uint64_t nanoseconds_in_a_turn = 10'000;
 
-Place place_in(Extent extent, std::uint64_t index) {
-  return {static_cast<std::uint32_t>(index % extent.x),
-          static_cast<std::uint32_t>(index / extent.x % extent.y),
-          static_cast<std::uint32_t>(index / extent.x / extent.y)};
-}
-
-std::string place_text(Extent extent, std::uint64_t index) {
-  if (extent.count() == extent.x) return std::to_string(index);
-  const auto [x, y, z] = place_in(extent, index);
-  return formatted("({}, {}, {})", x, y, z);
+std::uint64_t digest_of(std::span<const std::byte> bytes) {
+  return std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 std::vector<Bytes> memory_for(const std::vector<Variable>& declared) {
@@ -43,7 +38,9 @@ std::vector<Bytes> shared_memory(const LaunchState& launch) {
 BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves)
     : program_(launch.program),
       config_(launch.config),
+      workspace_(launch.workspace),
       poison_(poison_of(config_.schedule.value_or(Schedule::forwards))),
+      executed_(config_.report != nullptr ? program_.code.size() : 0),
       thread_places_(ceil_div(config_.block.count(), warp_size)),
       shared_bytes_(shared_memory(launch)),
       shared_(Space::shared, {shared_bytes_.begin(), shared_bytes_.end()}) {
@@ -57,19 +54,25 @@ BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves)
 
   for (std::size_t index = 0; index < count; ++index) {
     for (unsigned lane = 0; lane < warp_size; ++lane) {
-      const Place place = place_in(config_.block, (index * warp_size) + lane);
+      const Coordinates place = place_in(config_.block, (index * warp_size) + lane);
       for (unsigned axis = 0; axis < 3; ++axis) thread_places_[index][axis][lane] = place[axis];
     }
     const Warp warp{.registers = registers_[index % resident].data(),
                     .spaces = {&launch.global, &shared_, &launch.parameters,
                                &locals_[index % resident * warp_size]},
                     .barriers = &barriers_,
+                    .copies = &copies_,
+                    .mbarriers = &mbarriers_,
                     .index = static_cast<unsigned>(index),
                     .garbage = 0x01010101 * static_cast<std::uint32_t>(poison_),
                     .tolerates_unspecified_results = config_.tolerates_unspecified_results,
                     .printed = config_.report != nullptr ? &config_.report->printed : nullptr};
-    warps_.emplace_back(program_, warp, config_.step_limit);
+    warps_.emplace_back(program_, warp, config_.step_limit,
+                        executed_.empty() ? nullptr : executed_.data());
   }
+  const auto timer =
+      std::ranges::find(program_.specials, Special::globaltimer, &SpecialRegister::which);
+  if (timer != program_.specials.end()) timer_ = timer->where;
 }
 
 void BlockRunner::start(std::uint64_t block) {
@@ -81,7 +84,11 @@ void BlockRunner::start(std::uint64_t block) {
     warps_[index].reset(all_lanes >> (warp_size - lanes));
   }
   ready_ = unfinished_ = warp_count();
-  barriers_.reset(warp_count());
+  spinning_ = stalls_ = 0;
+  nanoseconds_ = static_cast<std::uint64_t>(poison_) << 32;
+  barriers_.reset(warp_count(), nullptr);
+  copies_.reset(warp_count());
+  mbarriers_.clear();
 }
 
 void BlockRunner::prepare(unsigned warp) {
@@ -98,7 +105,7 @@ void BlockRunner::prepare(unsigned warp) {
     }
   }
   const auto along = [](Extent extent, unsigned axis) {
-    return Place{extent.x, extent.y, extent.z}[axis];
+    return Coordinates{extent.x, extent.y, extent.z}[axis];
   };
   for (const auto& [which, axis, where] : program_.specials) {
     Lanes<std::uint32_t>& lanes = state.narrow(where);
@@ -107,6 +114,8 @@ void BlockRunner::prepare(unsigned warp) {
     if (which == Special::ctaid) lanes.fill(place_in(config_.grid, block_)[axis]);
     if (which == Special::nctaid) lanes.fill(along(config_.grid, axis));
     if (which == Special::dynamic_smem_size) lanes.fill(config_.shared_bytes);
+    if (which == Special::envreg1) lanes.fill(static_cast<std::uint32_t>(workspace_ >> 32));
+    if (which == Special::envreg2) lanes.fill(static_cast<std::uint32_t>(workspace_));
   }
 }
 
@@ -115,6 +124,7 @@ bool BlockRunner::run(unsigned warp, std::uint64_t steps, unsigned lane_order) {
   if (runner.state() != WarpRunner::State::ready) return false;
   if (!runner.has_started()) prepare(warp);
   runner.warp().lane_order = lane_order;
+  if (timer_) runner.warp().wide(*timer_).fill(nanoseconds_ += nanoseconds_in_a_turn);
   const std::uint64_t openings = barriers_.openings();
   try {
     runner.run(steps);
@@ -128,7 +138,62 @@ bool BlockRunner::run(unsigned warp, std::uint64_t steps, unsigned lane_order) {
   }
   const bool has_opened = barriers_.openings() != openings;
   if (unfinished_ > 0 && (has_opened || ready_ == 0)) resume_released_warps();
+  if (program_.communicates) note_spinning(warp);
   return has_opened;
+}
+
+void BlockRunner::note_spinning(unsigned warp) {
+  if (warps_[warp].has_stopped_spinning()) stalls_ = 0;
+  spinning_ &= ~(1U << warp);
+  if (warps_[warp].spinning_lanes() != 0) spinning_ |= 1U << warp;
+  if (spinning_ == 0 || std::cmp_less(std::popcount(spinning_), ready_)) return;
+  spinning_ = 0;
+  ++stalls_;
+}
+
+void BlockRunner::report_wait(const std::string& problem) const {
+  const auto spinner = std::ranges::find_if(warps_, [](const WarpRunner& runner) {
+    return runner.state() == WarpRunner::State::ready && runner.spinning_lanes() != 0;
+  });
+  report(static_cast<unsigned>(spinner - warps_.begin()),
+         {first_lane(spinner->spinning_lanes()), problem});
+}
+
+std::uint64_t BlockRunner::digest() const {
+  std::uint64_t digest = 0;
+  for (const WarpRunner& runner : warps_) {
+    digest = mixed(digest, runner.digest());
+    digest = mixed(digest, digest_of({runner.warp().registers, registers_[0].size()}));
+  }
+  for (const Bytes& variable : shared_bytes_) digest = mixed(digest, digest_of(variable));
+  for (const std::vector<Bytes>& variables : local_bytes_) {
+    for (const Bytes& variable : variables) digest = mixed(digest, digest_of(variable));
+  }
+  return digest;
+}
+
+std::uint64_t BlockRunner::bytes() const {
+  std::uint64_t total = (registers_.size() * registers_[0].size()) + program_.info.shared_bytes +
+                        config_.shared_bytes;
+  for (const Variable& variable : program_.kernel.locals)
+    total += local_bytes_.size() * variable.size;
+  return total;
+}
+
+/// Of a guarded statement only the last instruction counts, since others may run in any case.
+void BlockRunner::add_to_report() const {
+  if (config_.report == nullptr) return;
+  const std::vector<Statement>& statements = program_.kernel.statements;
+  const std::vector<Instruction>& code = program_.code;
+  std::vector<bool>& executed = config_.report->executed;
+  executed.resize(std::max(executed.size(), statements.size()));
+  std::size_t end_of_run = 0;
+  for (std::size_t pc = 0; pc + 1 < code.size(); ++pc) {
+    end_of_run = std::max(end_of_run, pc + executed_[pc]);
+    const std::uint32_t statement = code[pc].statement;
+    const bool is_last = pc + 2 == code.size() || code[pc + 1].statement != statement;
+    if (pc < end_of_run && (is_last || !statements[statement].guard)) executed[statement] = true;
+  }
 }
 
 void BlockRunner::resume_released_warps() {
@@ -146,10 +211,14 @@ void BlockRunner::resume_released_warps() {
 
 void BlockRunner::report(unsigned warp, const LaneFault& fault) const {
   const Statement& statement = warps_[warp].statement();
+  const bool lacks_workspace =
+      workspace_ == 0 && statement.opcode->mnemonic == "trap" &&
+      std::ranges::count(program_.specials, Special::envreg1, &SpecialRegister::which) > 0;
   throw KernelFault(
-      "{}: block {}, thread {}, {} ({}): {}", printable(readable_name(program_.kernel.name)),
+      "{}: block {}, thread {}, {} ({}): {}{}", printable(readable_name(program_.kernel.name)),
       place_text(config_.grid, block_), place_text(config_.block, (warp * warp_size) + fault.lane),
-      statement.place(), printable(statement.opcode->text), fault.problem);
+      statement.place(), printable(statement.opcode->text), fault.problem,
+      lacks_workspace ? "; grid.sync() does so unless the launch is cooperative" : "");
 }
 
 }  // namespace samebits::emulator

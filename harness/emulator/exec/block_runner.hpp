@@ -1,13 +1,19 @@
 // Runs the warps of one block, and owns its registers, memories and barriers.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "harness/core/launch.hpp"
 #include "harness/emulator/exec/warp_runner.hpp"
 #include "harness/emulator/isa/barriers.hpp"
+#include "harness/emulator/isa/copies.hpp"
+#include "harness/emulator/isa/mbarriers.hpp"
 
 namespace samebits::emulator {
 
@@ -18,6 +24,7 @@ struct LaunchState {
   const AddressSpace& global;
   const AddressSpace& parameters;
   const RegisterFile& initial_registers;  ///< the program's, with the variables' addresses added
+  std::uint64_t workspace;  ///< the address that cooperative groups find in %envreg1 and %envreg2
 };
 
 /// It is reused for one block after another. Its caller chooses which warp runs when.
@@ -35,20 +42,50 @@ class BlockRunner {
   /// Throws KernelFault.
   bool run(unsigned warp, std::uint64_t steps, unsigned lane_order);
 
+  /// Whether all its warps have long been spinning or waiting, so that only another block can help.
+  [[nodiscard]] bool is_stalled() const { return stalls_ == patience; }
+
+  /// Gives the warps of a stalled block one more turn each.
+  void try_again() { stalls_ = std::min(stalls_, patience - 1); }
+
+  /// Throws KernelFault for a thread at which the block is stalled.
+  [[noreturn]] void report_wait(const std::string& problem) const;
+
+  /// Of the block's whole state.
+  [[nodiscard]] std::uint64_t digest() const;
+
+  /// Adds the statements that its blocks executed to the launch's report, if there is one.
+  void add_to_report() const;
+
+  /// About how much memory it takes.
+  [[nodiscard]] std::uint64_t bytes() const;
+
+  [[nodiscard]] std::uint64_t block() const { return block_; }
+  [[nodiscard]] bool communicates() const { return program_.communicates; }
   [[nodiscard]] unsigned warp_count() const { return static_cast<unsigned>(warps_.size()); }
   [[nodiscard]] bool finished() const { return unfinished_ == 0; }
 
  private:
+  /// Warps may be waiting for each other, so all must spin this often before the block is stalled.
+  static constexpr unsigned patience = 4;
+
+  void note_spinning(unsigned warp);
   void prepare(unsigned warp);
   void resume_released_warps();
   [[noreturn]] void report(unsigned warp, const LaneFault& fault) const;
 
   const Program& program_;
   const LaunchConfig& config_;
+  std::uint64_t workspace_;
   std::byte poison_;
   std::uint64_t block_ = 0;
   unsigned unfinished_ = 0;
-  unsigned ready_ = 0;  ///< the unfinished warps that do not wait
+  unsigned ready_ = 0;          ///< the unfinished warps that do not wait
+  std::uint32_t spinning_ = 0;  ///< bit i says that the last turn of warp i ended in a spin
+  unsigned stalls_ = 0;
+  std::optional<Register> timer_;
+  std::uint64_t nanoseconds_ = 0;
+  std::vector<std::uint16_t> executed_;  ///< empty unless the launch has a report
   std::vector<RegisterFile> registers_;
   std::vector<std::array<Lanes<std::uint32_t>, 3>> thread_places_;  ///< by warp and axis
   std::vector<Bytes> shared_bytes_;
@@ -56,6 +93,8 @@ class BlockRunner {
   std::vector<std::vector<Bytes>> local_bytes_;  ///< by thread
   std::vector<AddressSpace> locals_;
   Barriers barriers_;
+  Copies copies_;
+  Mbarriers mbarriers_;
   std::vector<WarpRunner> warps_;
 };
 

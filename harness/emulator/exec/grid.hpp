@@ -7,9 +7,10 @@
 
 namespace samebits::emulator {
 
-/// `initial_registers` are the program's, with the addresses of any variables filled in. Throws
-/// KernelFault.
+/// `initial_registers` are the program's, with the addresses of any variables filled in.
+/// `workspace` is that of a cooperative launch. Throws KernelFault.
 void run_grid(const Program& program, const LaunchConfig& config, std::span<const Bytes> arguments,
-              const AddressSpace& global, const RegisterFile& initial_registers);
+              const AddressSpace& global, const RegisterFile& initial_registers,
+              std::uint64_t workspace = 0);
 
 }  // namespace samebits::emulator

@@ -10,6 +10,31 @@
 #include "harness/emulator/ptx/lint_sites.hpp"
 
 namespace samebits::emulator {
+namespace {
+
+/// What the driver gives a cooperative launch: a size, and the counter of the grid's barrier.
+class Workspace {
+ public:
+  Workspace(GlobalMemory& memory, bool is_needed) : memory_(memory) {
+    if (!is_needed) return;
+    constexpr std::array<std::uint32_t, 2> contents{8, 0};
+    address_ = memory.allocate(sizeof contents);
+    std::memcpy(memory.find(address_, sizeof contents), contents.data(), sizeof contents);
+  }
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace() {
+    if (address_ != 0) memory_.release(address_);
+  }
+
+  [[nodiscard]] std::uint64_t address() const { return address_; }
+
+ private:
+  GlobalMemory& memory_;
+  std::uint64_t address_ = 0;
+};
+
+}  // namespace
 
 struct Ptx::Contents {
   explicit Contents(std::string_view source) : text(source), module(parse_module(text)) {}
@@ -147,8 +172,9 @@ void Module::launch(std::string_view entry, const LaunchConfig& config,
   RegisterFile registers = program.initial_registers;
   for (const auto& [name, where] : program.variable_addresses)
     lanes_at<std::uint64_t>(registers.data(), where).fill(variable(name).address);
+  const Workspace workspace(state_->memory, config.is_cooperative);
   const GlobalMemory::View global(state_->memory);
-  run_grid(program, config, arguments, global.space(), registers);
+  run_grid(program, config, arguments, global.space(), registers, workspace.address());
 }
 
 }  // namespace samebits::emulator

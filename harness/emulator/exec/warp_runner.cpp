@@ -6,12 +6,16 @@
 #include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
 #include "harness/emulator/exec/dispatch.hpp"
+#include "harness/emulator/isa/observer.hpp"
 
 namespace samebits::emulator {
 namespace {
 
 /// Lanes may spin on a lock that others of their warp hold, so those get a turn this often.
 constexpr std::uint64_t steps_between_turns = 1 << 12;
+
+/// A loop that reads one same value this often is taken to wait for another thread.
+constexpr std::uint32_t repeats_of_a_spin = 64;
 
 template <class Storage>
 void run_on_active_lanes(Warp& warp, const Instruction& instruction, Lanes<Storage>& result) {
@@ -24,11 +28,23 @@ Register member_mask(const Instruction& collective) {
   return collective.source(collective.def->sources.size() - 1);
 }
 
+/// Lanes with different member masks may run one instruction together, and do not meet each other.
+void announce_meetings(const Warp& warp, const Instruction& collective) {
+  if (warp.observer == nullptr) return;
+  const Lanes<std::uint32_t>& masks = warp.narrow(member_mask(collective));
+  for (LaneMask left = warp.active; left != 0;) {
+    const LaneMask members = masks[first_lane(left)] | (1U << first_lane(left));
+    warp.observer->lanes_meet(warp, collective, members & warp.active);
+    left &= ~members;
+  }
+}
+
 }  // namespace
 
 void WarpRunner::reset(LaneMask lanes) {
   steps_ = 0;
   turns_given_ = 0;
+  polls_.clear();
   live_ = lanes;
   warp_.wait = {};
   state_ = State::ready;
@@ -48,9 +64,16 @@ const Statement& WarpRunner::statement() const {
   return statements.empty() ? only_exit : statements[program_->code[pc_].statement];
 }
 
+std::uint64_t WarpRunner::digest() const {
+  auto digest = static_cast<std::uint64_t>(state_);
+  for (const Group& group : groups_) digest = mixed(mixed(digest, group.pc), group.lanes);
+  for (const Poll& poll : polls_) digest = mixed(digest, poll.seen);
+  return digest;
+}
+
 std::vector<WarpRunner::Group>::iterator WarpRunner::next_group() {
   const auto can_run = [&](const Group& group) {
-    return !group.waiting || all_arrived(program_->code[group.pc], group.lanes);
+    return group.waiting ? all_arrived(program_->code[group.pc], group.lanes) : !group.spinning;
   };
   if (program_->communicates && steps_ / steps_between_turns > turns_given_) {
     const auto other =
@@ -63,13 +86,13 @@ std::vector<WarpRunner::Group>::iterator WarpRunner::next_group() {
 bool WarpRunner::meet_across_branches() {
   for (const Group& host : groups_) {
     const Instruction& model = program_->code[host.pc];
-    if (model.flow == Flow::aligned_barrier) continue;
+    if (host.spinning || model.flow == Flow::aligned_barrier) continue;
     std::vector<Group> guests;
     LaneMask present = 0;
     LaneMask members = 0;
     for (const Group& guest : groups_) {
       const Instruction& own = program_->code[guest.pc];
-      if (own.def != model.def || own.flow != model.flow || own.guarded) continue;
+      if (guest.spinning || own.def != model.def || own.flow != model.flow || own.guarded) continue;
       guests.push_back(guest);
       present |= guest.lanes;
       members |= members_of(own, guest.lanes);
@@ -79,7 +102,10 @@ bool WarpRunner::meet_across_branches() {
     pc_ = host.pc;
     run_jointly(model, guests, present);
     std::erase_if(groups_, [&](const Group& group) { return (group.lanes & present) != 0; });
-    for (const Group& guest : guests) park({guest.pc + 1, guest.lanes, false});
+    for (const Group& guest : guests) {
+      note_executed(guest.pc, 1);
+      park({guest.pc + 1, guest.lanes, false});
+    }
     return true;
   }
   return false;
@@ -108,6 +134,7 @@ void WarpRunner::run_jointly(const Instruction& model, const std::vector<Group>&
     });
   }
   shared.run(joint, shared);
+  if (shared.flow == Flow::collective) announce_meetings(joint, shared);
   for (const Group& guest : guests) {
     const Instruction& own = program_->code[guest.pc];
     for_each_lane(guest.lanes, [&](unsigned lane) {
@@ -121,36 +148,67 @@ void WarpRunner::run_jointly(const Instruction& model, const std::vector<Group>&
 
 void WarpRunner::run(std::uint64_t steps) {
   const std::uint64_t last_step = steps_ + std::min(steps, step_limit_ - steps_);
-  while (state_ == State::ready && steps_ < last_step) {
+  spinning_ = 0;
+  has_stopped_spinning_ = false;
+  for (Group& group : groups_) group.spinning = false;
+  while (state_ == State::ready && steps_ < last_step && spinning_ == 0) {
     if (const auto chosen = next_group(); chosen != groups_.end()) {
       const Group group = *chosen;
       const auto next = groups_.erase(chosen);
       run_group(group, next == groups_.end() ? std::numeric_limits<std::uint32_t>::max() : next->pc,
                 last_step);
     } else if (!meet_across_branches()) {
-      pc_ = groups_[0].pc;
-      throw LaneFault{first_lane(groups_[0].lanes),
-                      "deadlock: other threads of its warp wait somewhere else"};
+      const auto spinner = std::ranges::find_if(groups_, &Group::spinning);
+      if (spinner == groups_.end()) report_deadlock();
+      pc_ = spinner->pc - 1;
+      spinning_ = spinner->lanes;
     }
     if (warp_.wait.object != nullptr) state_ = State::waiting;
     if (groups_.empty()) state_ = State::finished;
   }
-  if (state_ != State::finished && steps_ == step_limit_) {
+  if (state_ != State::finished && steps_ >= step_limit_) {
     pc_ = groups_[0].pc;
-    throw LaneFault{first_lane(groups_[0].lanes),
-                    formatted("its warp passed the limit of {} steps", grouped(step_limit_))};
+    const auto spin = std::ranges::find(polls_, repeats_of_a_spin, &Poll::repeats);
+    if (spin != polls_.end()) pc_ = spin->pc;
+    throw LaneFault{
+        first_lane(groups_[0].lanes),
+        formatted("its warp passed the limit of {} steps{}", grouped(step_limit_),
+                  spin == polls_.end() ? "" : ", while it waited for memory that did not change")};
   }
+}
+
+void WarpRunner::report_deadlock() {
+  const Group& first = groups_[0];
+  pc_ = first.pc;
+  const Instruction& barrier = program_->code[pc_];
+  if (warp_.observer != nullptr && barrier.flow == Flow::aligned_barrier && groups_.size() > 1) {
+    warp_.observer->lanes_part(warp_, barrier, first_lane(first.lanes),
+                               program_->code[groups_[1].pc], first_lane(groups_[1].lanes));
+  }
+  throw LaneFault{first_lane(first.lanes),
+                  "deadlock: other threads of its warp wait somewhere else"};
+}
+
+void WarpRunner::note_executed(std::uint32_t pc, std::uint32_t count) {
+  if (executed_ != nullptr)
+    executed_[pc] = std::max(executed_[pc], static_cast<std::uint16_t>(count));
 }
 
 void WarpRunner::run_group(Group group, std::uint32_t next_group_pc, std::uint64_t last_step) {
   const Instruction* const code = program_->code.data();
-  for (pc_ = group.pc; pc_ < next_group_pc && steps_ < last_step;) {
+  // No other warp may come between the elements of a vector, which libraries rely on.
+  const auto is_inside_a_statement = [&] {
+    return pc_ > 0 && code[pc_].flow == Flow::compute &&
+           code[pc_].statement == code[pc_ - 1].statement;
+  };
+  for (pc_ = group.pc; pc_ < next_group_pc && (steps_ < last_step || is_inside_a_statement());) {
     const Instruction& instruction = code[pc_];
     // Nothing reads the registers of a lane that has exited, so none need be put back.
-    if (instruction.straight_run > 0 && group.lanes == live_) {
+    if (instruction.straight_run > 0 && group.lanes == live_ && steps_ < last_step) {
       const auto count = static_cast<std::uint32_t>(
           std::min<std::uint64_t>(instruction.straight_run, last_step - steps_));
       steps_ += count;
+      note_executed(pc_, count);
       warp_.active = live_;
       run_straight(warp_, code, pc_, pc_ + count);
       continue;
@@ -160,7 +218,10 @@ void WarpRunner::run_group(Group group, std::uint32_t next_group_pc, std::uint64
         instruction.guarded ? guarded_lanes(instruction, group.lanes) : group.lanes;
     if (active == 0) {
       ++pc_;
-    } else if (instruction.flow == Flow::branch && active == group.lanes) {
+      continue;
+    }
+    note_executed(pc_, 1);
+    if (instruction.flow == Flow::branch && active == group.lanes) {
       pc_ = static_cast<std::uint32_t>(instruction.offset);
     } else if (instruction.flow == Flow::compute) {
       compute(instruction, active);
@@ -173,7 +234,8 @@ void WarpRunner::run_group(Group group, std::uint32_t next_group_pc, std::uint64
 }
 
 bool WarpRunner::step(const Instruction& instruction, LaneMask lanes, LaneMask active) {
-  const bool gathers = instruction.flow != Flow::branch && instruction.flow != Flow::exit;
+  const bool gathers = instruction.flow != Flow::branch && instruction.flow != Flow::exit &&
+                       instruction.flow != Flow::poll;
   if (gathers && !all_arrived(instruction, lanes)) {
     park({.pc = pc_, .lanes = lanes, .waiting = true});
     return false;
@@ -185,10 +247,20 @@ bool WarpRunner::step(const Instruction& instruction, LaneMask lanes, LaneMask a
       return false;
     case Flow::barrier:
     case Flow::aligned_barrier:
+      if (warp_.observer != nullptr && active != lanes) {
+        warp_.observer->lanes_part(warp_, instruction, first_lane(active), instruction,
+                                   first_lane(lanes & ~active));
+      }
       compute(instruction, active);
       park({pc_ + 1, lanes, false});
       return false;
+    case Flow::poll:
+      compute(instruction, active);
+      if (!has_polled_in_vain()) break;
+      park({.pc = pc_ + 1, .lanes = lanes, .waiting = false, .spinning = true});
+      return false;
     case Flow::exit:
+      if (warp_.observer != nullptr) warp_.observer->lanes_exit(warp_, active);
       live_ &= ~active;
       park({pc_ + 1, lanes & ~active, false});
       return false;
@@ -198,9 +270,20 @@ bool WarpRunner::step(const Instruction& instruction, LaneMask lanes, LaneMask a
           throw LaneFault{lane, "the thread is not in its own member mask"};
       });
       compute(instruction, active);
-      ++pc_;
-      return true;
+      announce_meetings(warp_, instruction);
   }
+  ++pc_;
+  return true;
+}
+
+bool WarpRunner::has_polled_in_vain() {
+  const auto known = std::ranges::find(polls_, pc_, &Poll::pc);
+  Poll& poll = known != polls_.end() ? *known : polls_.emplace_back(Poll{pc_});
+  const bool is_same = warp_.polled != 0 && warp_.polled == poll.seen;
+  if (!is_same && poll.repeats == repeats_of_a_spin) has_stopped_spinning_ = true;
+  poll.seen = warp_.polled;
+  poll.repeats = is_same ? std::min(poll.repeats + 1, repeats_of_a_spin) : 0;
+  return poll.repeats == repeats_of_a_spin;
 }
 
 void WarpRunner::compute(const Instruction& instruction, LaneMask lanes) {
@@ -222,6 +305,7 @@ void WarpRunner::park(Group group) {
   if (place != groups_.end() && place->pc == group.pc) {
     place->lanes |= group.lanes;
     place->waiting = false;
+    place->spinning = false;
   } else {
     groups_.insert(place, group);
   }

@@ -14,14 +14,15 @@ class WarpRunner {
  public:
   enum class State { ready, waiting, finished };
 
-  WarpRunner(const Program& program, const Warp& warp, std::uint64_t step_limit)
-      : program_(&program), warp_(warp), step_limit_(step_limit) {}
+  /// `executed` is null, or has for each instruction how many from there on some lane has run.
+  WarpRunner(const Program& program, const Warp& warp, std::uint64_t step_limit,
+             std::uint16_t* executed)
+      : program_(&program), warp_(warp), step_limit_(step_limit), executed_(executed) {}
 
   /// Starts over from the first instruction.
   void reset(LaneMask lanes);
 
-  /// Runs that many instructions, or until the warp has exited or waits. Throws
-  /// LaneFault.
+  /// Runs that many instructions, or until the warp has exited, waits or spins. Throws LaneFault.
   void run(std::uint64_t steps);
 
   /// Makes the warp ready if what it waits for has happened.
@@ -31,6 +32,17 @@ class WarpRunner {
   [[nodiscard]] bool has_started() const { return steps_ > 0; }
   [[nodiscard]] LaneMask live_lanes() const { return live_; }
   [[nodiscard]] Warp& warp() { return warp_; }
+  [[nodiscard]] const Warp& warp() const { return warp_; }
+
+  /// The lanes that ended the last run by spinning: they read what they have read many times
+  /// before, and no other lane can go on. None if the run ended otherwise.
+  [[nodiscard]] LaneMask spinning_lanes() const { return spinning_; }
+
+  /// Whether the last run saw the end of something that the warp had been waiting for.
+  [[nodiscard]] bool has_stopped_spinning() const { return has_stopped_spinning_; }
+
+  /// Of everything but the registers.
+  [[nodiscard]] std::uint64_t digest() const;
 
   /// The statement that the warp ran last, or at which run() threw.
   [[nodiscard]] const Statement& statement() const;
@@ -40,6 +52,14 @@ class WarpRunner {
     std::uint32_t pc;
     LaneMask lanes;
     bool waiting;  ///< for the other lanes to reach this barrier or collective
+    bool spinning = false;
+  };
+
+  /// What one instruction of Flow::poll last saw.
+  struct Poll {
+    std::uint32_t pc;
+    std::uint32_t repeats = 0;
+    std::uint64_t seen = 0;
   };
 
   std::vector<Group>::iterator next_group();
@@ -53,6 +73,9 @@ class WarpRunner {
   /// Runs an instruction that does more than compute. `active` are those of `lanes` that pass the
   /// guard. Returns whether the group goes on running; if not, it has been parked.
   bool step(const Instruction& instruction, LaneMask lanes, LaneMask active);
+  [[nodiscard]] bool has_polled_in_vain();
+  [[noreturn]] void report_deadlock();
+  void note_executed(std::uint32_t pc, std::uint32_t count);
   void compute(const Instruction& instruction, LaneMask lanes);
   void park(Group group);
   [[nodiscard]] LaneMask guarded_lanes(const Instruction& instruction, LaneMask lanes);
@@ -62,12 +85,16 @@ class WarpRunner {
   const Program* program_;
   Warp warp_;
   std::uint64_t step_limit_;
+  std::uint16_t* executed_;
   std::uint64_t steps_ = 0;
   std::uint64_t turns_given_ = 0;
   std::uint32_t pc_ = 0;
   LaneMask live_ = 0;
+  LaneMask spinning_ = 0;
+  bool has_stopped_spinning_ = false;
   State state_ = State::finished;
   std::vector<Group> groups_;  ///< by program counter
+  std::vector<Poll> polls_;
 };
 
 }  // namespace samebits::emulator

@@ -50,6 +50,16 @@ void AddressSpace::remove_host_range(std::uint64_t start) {
   std::erase_if(host_ranges_, [&](std::span<std::byte> bytes) { return start_of(bytes) == start; });
 }
 
+std::vector<AddressSpace::Allocation> AddressSpace::allocations() const {
+  std::vector<Allocation> all;
+  all.reserve(host_ranges_.size() + regions_.size());
+  for (const std::span<std::byte> bytes : host_ranges_) all.push_back({start_of(bytes), bytes});
+  for (std::size_t region = 0; region < regions_.size(); ++region) {
+    if (!regions_[region].empty()) all.push_back({base_address(space_, region), regions_[region]});
+  }
+  return all;
+}
+
 std::string AddressSpace::describe(std::uint64_t address) const {
   constexpr std::array<std::string_view, 4> names{"global", "shared", "parameter", "local"};
   const std::string_view name = names.at(static_cast<std::size_t>(space_));

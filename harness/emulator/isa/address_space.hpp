@@ -69,6 +69,13 @@ class AddressSpace {
   void add_host_range(std::span<std::byte> bytes);
   void remove_host_range(std::uint64_t start);
 
+  struct Allocation {
+    std::uint64_t address;
+    std::span<std::byte> bytes;
+  };
+
+  [[nodiscard]] std::vector<Allocation> allocations() const;
+
   /// Says where an address lies, for a fault's message.
   [[nodiscard]] std::string describe(std::uint64_t address) const;
 

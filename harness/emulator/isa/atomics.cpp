@@ -4,6 +4,7 @@
 
 #include "harness/core/format.hpp"
 #include "harness/emulator/isa/floats.hpp"
+#include "harness/emulator/isa/observer.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -15,6 +16,8 @@ void run_atomic(Warp& warp, const Instruction& instruction) {
   const OperandType type = def.results[0];
   for_each_writer(warp, [&](unsigned lane) {
     std::byte* const bytes = locate(warp, instruction, lane, type.bits / 8);
+    if (warp.observer != nullptr)
+      warp.observer->lane_updates(warp, instruction, lane, {bytes, type.bits / 8});
     Operands operands{};
     std::memcpy(operands.data(), bytes, type.bits / 8);
     for (std::size_t i = 1; i < def.sources.size(); ++i)

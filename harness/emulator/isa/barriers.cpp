@@ -3,16 +3,19 @@
 #include <bit>
 
 #include "harness/core/format.hpp"
+#include "harness/emulator/isa/observer.hpp"
 
 namespace samebits::emulator {
 
-void Barriers::reset(unsigned warps) {
+void Barriers::reset(unsigned warps, Observer* observer) {
+  observer_ = observer;
   for_each_lane(in_use_, [&](unsigned number) { barriers_[number] = {}; });
   in_use_ = 0;
   live_warps_ = warps;
 }
 
-Wait Barriers::arrive(const Warp& warp, std::uint32_t number, std::uint32_t threads, Votes votes) {
+Wait Barriers::arrive(const Warp& warp, const Instruction& instruction, std::uint32_t number,
+                      std::uint32_t threads, Votes votes, bool waits) {
   const auto fault = [&](const std::string& problem) {
     throw LaneFault{first_lane(warp.active), problem};
   };
@@ -38,22 +41,25 @@ Wait Barriers::arrive(const Warp& warp, std::uint32_t number, std::uint32_t thre
   barrier.threads = threads;
   barrier.votes.threads += votes.threads;
   barrier.votes.true_ones += votes.true_ones;
-  open_if_complete(barrier);
+  if (observer_ != nullptr) observer_->arrives(warp, instruction, number, threads, waits);
+  open_if_complete(number);
   return wait;
 }
 
 void Barriers::note_exit() {
   --live_warps_;
-  for_each_lane(in_use_, [&](unsigned number) { open_if_complete(barriers_[number]); });
+  for_each_lane(in_use_, [&](unsigned number) { open_if_complete(number); });
 }
 
-void Barriers::open_if_complete(Barrier& barrier) {
+void Barriers::open_if_complete(unsigned number) {
+  Barrier& barrier = barriers_[number];
   const auto arrived = static_cast<unsigned>(std::popcount(barrier.arrived));
   const unsigned needed = barrier.threads != 0 ? barrier.threads / warp_size : live_warps_;
   if (arrived == 0 || arrived < needed) return;
   for_each_lane(barrier.voters, [&](unsigned warp) { votes_by_warp_[warp] = barrier.votes; });
   barrier = {{barrier.phase + 1}};
   ++openings_;
+  if (observer_ != nullptr) observer_->barrier_opens(number);
 }
 
 }  // namespace samebits::emulator

@@ -22,11 +22,12 @@ struct Votes {
 class Barriers {
  public:
   /// Starts a block.
-  void reset(unsigned warps);
+  void reset(unsigned warps, Observer* observer);
 
   /// `threads` is 0 for the whole block. Returns the wait for this opening of the barrier.
   /// Throws LaneFault if the barrier is misused.
-  Wait arrive(const Warp& warp, std::uint32_t number, std::uint32_t threads, Votes votes = {});
+  Wait arrive(const Warp& warp, const Instruction& instruction, std::uint32_t number,
+              std::uint32_t threads, Votes votes, bool waits);
 
   /// Barriers for the whole block no longer wait for a warp that has exited.
   void note_exit();
@@ -47,8 +48,9 @@ class Barriers {
     Votes votes;
   };
 
-  void open_if_complete(Barrier& barrier);
+  void open_if_complete(unsigned number);
 
+  Observer* observer_ = nullptr;
   std::array<Barrier, 16> barriers_;
   std::array<Votes, max_warps> votes_by_warp_;
   std::uint32_t in_use_ = 0;  ///< bit i says that a warp has arrived at barrier i since the reset

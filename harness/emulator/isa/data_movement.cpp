@@ -4,6 +4,7 @@
 
 #include "harness/core/format.hpp"
 #include "harness/emulator/isa/instruction_set.hpp"
+#include "harness/emulator/isa/observer.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -29,6 +30,7 @@ void define_packing(InstructionSet& set, unsigned bits, unsigned count) {
 }
 
 void load(Warp& warp, const Instruction& instruction) {
+  if (warp.observer != nullptr) warp.observer->loads(warp, instruction);
   const OperandType type = instruction.def->results[0];
   for_each_lane(warp.active, [&](unsigned lane) {
     std::uint64_t value = 0;
@@ -38,6 +40,7 @@ void load(Warp& warp, const Instruction& instruction) {
 }
 
 void store(Warp& warp, const Instruction& instruction) {
+  if (warp.observer != nullptr) return warp.observer->performs_store(warp, instruction);
   const OperandType type = instruction.def->sources[1];
   for_each_writer(warp, [&](unsigned lane) {
     const std::uint64_t value = warp.read(instruction.source(1), type, lane);

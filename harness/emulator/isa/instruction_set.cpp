@@ -105,6 +105,8 @@ const InstructionSet& instruction_set() {
                            define_printf,
                            define_synchronization,
                            define_atomics,
+                           define_copies,
+                           define_mbarriers,
                            speed_up_integers,
                            speed_up_floats,
                            speed_up_halves,

@@ -32,6 +32,7 @@ enum class MicroOp : std::uint8_t {
   unpack_two,  ///< mov {a, b}, d
   unpack_four,
   arrival,     ///< the first half of bar.red, which brings the votes to the barrier
+  poll,        ///< follows a load or an atomic, and is given its address and its result
   read_guard,  ///< leaves in `warp.active` the lanes in which a predicate is true
 };
 
@@ -127,6 +128,8 @@ constexpr __int128_t number_of(std::uint64_t operand, OperandType type) {
 [[gnu::cold]] void define_printf(InstructionSet& set);
 [[gnu::cold]] void define_synchronization(InstructionSet& set);
 [[gnu::cold]] void define_atomics(InstructionSet& set);
+[[gnu::cold]] void define_copies(InstructionSet& set);
+[[gnu::cold]] void define_mbarriers(InstructionSet& set);
 
 // These are in fast/.
 void speed_up_integers(InstructionSet& set);

@@ -1,7 +1,8 @@
 // PTX ISA, "Parallel Synchronization and Communication Instructions", except atom and red, which
-// are in atomics.cpp.
+// are in atomics.cpp, and mbarrier, which is in mbarriers.cpp.
 #include "harness/emulator/isa/barriers.hpp"
 #include "harness/emulator/isa/instruction_set.hpp"
+#include "harness/emulator/isa/observer.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -96,7 +97,7 @@ void elect(Warp& warp, const Instruction& instruction) {
 }
 
 /// The sources are the barrier's number, its count of threads, and for bar.red a predicate.
-Wait arrive_at_barrier(Warp& warp, const Instruction& instruction) {
+Wait arrive_at_barrier(Warp& warp, const Instruction& instruction, bool waits) {
   const Lanes<std::uint32_t>& numbers = warp.narrow(instruction.source(0));
   const Lanes<std::uint32_t>& counts = warp.narrow(instruction.source(1));
   const unsigned first = first_lane(warp.active);
@@ -119,7 +120,7 @@ Wait arrive_at_barrier(Warp& warp, const Instruction& instruction) {
       votes.true_ones += warp.narrow(instruction.source(2))[lane] % 2;
     });
   }
-  return warp.barriers->arrive(warp, numbers[first], counts[first], votes);
+  return warp.barriers->arrive(warp, instruction, numbers[first], counts[first], votes, waits);
 }
 
 void fill_result(Warp& warp, const Instruction& instruction, std::uint32_t value) {
@@ -138,9 +139,11 @@ void give_barrier_result(Warp& warp, const Instruction& instruction) {
 void define_barriers(InstructionSet& set) {
   using I = const Instruction&;
   const Handler sync = [](Warp& warp, I instruction) {
-    warp.wait = arrive_at_barrier(warp, instruction);
+    warp.wait = arrive_at_barrier(warp, instruction, true);
   };
-  const Handler arrive = [](Warp& warp, I instruction) { arrive_at_barrier(warp, instruction); };
+  const Handler arrive = [](Warp& warp, I instruction) {
+    arrive_at_barrier(warp, instruction, false);
+  };
   set.add("bar.sync", {{}, {b32, b32}, sync, Flow::barrier});
   set.add("bar.arrive", {{}, {b32, b32}, arrive, Flow::barrier});
   set.add("bar.warp.sync", {{}, {b32}, [](Warp&, I) {}, Flow::collective});
@@ -152,6 +155,20 @@ void define_barriers(InstructionSet& set) {
   define_reduction("bar.red.popc.u32", b32, [](const Operands& x) { return x[1]; });
   define_reduction("bar.red.or.pred", predicate, [](const Operands& x) { return x[1] > 0; });
   define_reduction("bar.red.and.pred", predicate, [](const Operands& x) { return x[1] == x[0]; });
+}
+
+/// The emulator's memory has one order and no cache, so a fence matters only to the race detector.
+void announce_fence(Warp& warp, const Instruction& instruction) {
+  if (warp.observer != nullptr) warp.observer->fences(warp, instruction);
+}
+
+void digest_poll(Warp& warp, const Instruction& instruction) {
+  std::uint64_t digest = warp.active;
+  for_each_lane(warp.active, [&](unsigned lane) {
+    digest = mixed(digest, warp.wide(instruction.source(0))[lane]);
+    digest = mixed(digest, warp.wide(instruction.source(1))[lane]);
+  });
+  warp.polled = digest | 1;
 }
 
 void give_active_mask(Warp& warp, const Instruction& instruction) {
@@ -170,6 +187,9 @@ void define_synchronization(InstructionSet& set) {
   }
   set.add("elect.sync", {{b32, predicate}, {b32}, elect, Flow::collective}, MicroOp::with_predicate)
       .oldest_gpu = 90;
+  set.add("fence", {.plain = announce_fence});
+  set.add("poll", {{}, {b64, b64}, digest_poll, Flow::poll}, MicroOp::poll);
+  set.add("nop", {.plain = [](Warp&, const Instruction&) {}});
   set.add("activemask.b32", {.results = {b32}, .plain = give_active_mask});
 }
 

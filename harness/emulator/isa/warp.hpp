@@ -71,19 +71,26 @@ struct Wait {
 };
 
 class Barriers;
+class Copies;
+struct Mbarriers;
+class Observer;
 
 /// What an instruction can see and change.
 struct Warp {
   std::byte* registers;
   std::array<const AddressSpace*, 4> spaces;  ///< by Space; the local one is an array, by lane
   Barriers* barriers;
-  unsigned index;  ///< among the warps of its block
+  Copies* copies;
+  Mbarriers* mbarriers;
+  Observer* observer;  ///< null unless the launch detects races
+  unsigned index;      ///< among the warps of its block
   LaneMask active;
   std::uint32_t garbage;  ///< for a result that PTX leaves undefined
   unsigned lane_order;    ///< lanes write in the order of their numbers xor this
   bool tolerates_unspecified_results;
   Wait wait;
   std::string* printed = nullptr;  ///< where printf writes, if anything keeps its text
+  std::uint64_t polled;  ///< a digest of what the last poll saw, or 0 if its wait is surely over
 
   [[nodiscard]] Lanes<std::uint32_t>& narrow(Register which) const {
     return lanes_at<std::uint32_t>(registers, which);
@@ -96,6 +103,11 @@ struct Warp {
   [[nodiscard]] std::uint64_t read(Register which, OperandType type, unsigned lane) const;
   void write(Register which, OperandType type, unsigned lane, std::uint64_t value) const;
 };
+
+/// Adds a value to a digest.
+constexpr std::uint64_t mixed(std::uint64_t digest, std::uint64_t value) {
+  return std::rotl((digest ^ value) * 0x9E3779B97F4A7C15, 29);
+}
 
 /// Thrown by an instruction. The executor adds where it happened.
 struct LaneFault {
@@ -114,6 +126,7 @@ enum class Flow : std::uint8_t {
   collective,       ///< waits for the lanes in its last source, the member mask
   barrier,          ///< waits for all lanes, which may be in different arms of a branch
   aligned_barrier,  ///< waits for all lanes to reach this very instruction
+  poll,             ///< looks at memory that another thread may be about to change
   branch,
   exit,
 };

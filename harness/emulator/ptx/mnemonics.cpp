@@ -35,11 +35,13 @@ constexpr auto mnemonics = std::to_array<Mnemonic>({
     {"barrier", Roles::result_first_if_red, Effect::synchronizes, Decoder::barrier},
     {"atom", Roles::result_first, Effect::atomic, Decoder::atomic},
     {"red", Roles::sources_only, Effect::atomic, Decoder::atomic},
+    {"mbarrier", Roles::result_first_if_asked, Effect::synchronizes, Decoder::mbarrier, 80},
+    {"cp", Roles::sources_only, Effect::uses_addresses, Decoder::copy, 80},
+    {"membar", Roles::sources_only, Effect::none, Decoder::fence},
+    {"fence", Roles::sources_only, Effect::none, Decoder::fence},
     {"redux", Roles::result_first, Effect::none, Decoder::computation, 80},
 
-    // The emulator's memory has one order and no cache, so these change nothing.
-    {"membar", Roles::sources_only, Effect::none, Decoder::ignored},
-    {"fence", Roles::sources_only, Effect::none, Decoder::ignored},
+    // The emulator has no timing and no cache, so these change nothing.
     {"nanosleep", Roles::sources_only, Effect::none, Decoder::ignored},
     {"prefetch", Roles::sources_only, Effect::none, Decoder::ignored},
     {"prefetchu", Roles::sources_only, Effect::none, Decoder::ignored},

@@ -9,8 +9,9 @@ namespace samebits::emulator {
 /// Which operands an instruction writes. It reads all the others.
 enum class Roles : std::uint8_t {
   result_first,
-  result_first_if_red,  ///< `bar.red` has a result, and `bar.sync` has none
-  vectors,              ///< as result_first, and every operand may be registers in braces
+  result_first_if_red,    ///< `bar.red` has a result, and `bar.sync` has none
+  result_first_if_asked,  ///< `mbarrier.arrive` has a result, and `mbarrier.init` has none
+  vectors,                ///< as result_first, and every operand may be registers in braces
   sources_only,
 };
 
@@ -37,6 +38,9 @@ enum class Decoder : std::uint8_t {
   atomic,
   barrier,
   cache_policy,
+  mbarrier,
+  copy,
+  fence,
   branch,
   indexed_branch,
   exit,

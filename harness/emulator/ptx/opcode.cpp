@@ -39,6 +39,8 @@ bool Opcode::has_type(WordList wanted) const {
 
 bool Opcode::writes_first_operand() const {
   if (row->roles == Roles::result_first_if_red) return has_modifier({"red"});
+  if (row->roles == Roles::result_first_if_asked)
+    return has_modifier({"arrive", "arrive_drop", "test_wait", "try_wait", "pending_count"});
   return row->roles != Roles::sources_only;
 }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "harness/emulator/isa/fast/loops.hpp"
+#include "harness/emulator/isa/observer.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -37,6 +38,7 @@ EvenlySpaced evenly_spaced(const Warp& warp, const Instruction& instruction, Reg
 template <class T>
 struct Load {
   static void run(Warp& warp, const Instruction& instruction) {
+    if (warp.observer != nullptr) warp.observer->loads(warp, instruction);
     Storage<T>* const result = lanes_of<T>(warp, instruction.operands[0]);
     const auto read = [](const std::byte* bytes) {
       T value{};
@@ -69,6 +71,7 @@ void prefetch_next_block(const std::byte* written, std::size_t size) {
 template <class T>
 struct Store {
   static void run(Warp& warp, const Instruction& instruction) {
+    if (warp.observer != nullptr) return warp.observer->performs_store(warp, instruction);
     const Storage<T>* const values = lanes_of<T>(warp, instruction.operands[1]);
     const auto [first, stride] =
         evenly_spaced(warp, instruction, instruction.operands[0], sizeof(T));

@@ -1,0 +1,55 @@
+// The asynchronous copies of a block that have not landed, as the PTX ISA describes them under
+// "cp.async". A copy lands only when something waits for it, so that a missing wait shows.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "harness/emulator/isa/warp.hpp"
+
+namespace samebits::emulator {
+
+inline constexpr std::size_t max_copy_bytes = 16;
+
+struct Copy {
+  const Instruction* instruction;
+  std::span<std::byte> destination;
+  std::span<const std::byte> source;  ///< zeros make up for the bytes that it lacks
+  std::uint64_t group = 0;            ///< how many groups its thread had committed before it
+};
+
+class Copies {
+ public:
+  /// Starts a block.
+  void reset(unsigned warps);
+
+  /// Throws LaneFault if the thread has too many copies under way.
+  void start(const Warp& warp, unsigned lane, Copy copy);
+  void commit(const Warp& warp, unsigned lane) { ++queue_of(warp, lane).groups; }
+
+  /// Lands all of a thread's committed groups but the `newest`.
+  void wait(const Warp& warp, unsigned lane, std::uint64_t newest);
+
+  /// How many copies the thread has ever started.
+  std::uint64_t started(const Warp& warp, unsigned lane);
+
+  /// Lands any of the thread's first `count` copies that are still under way.
+  void land(const Warp& warp, unsigned lane, std::uint64_t count);
+
+ private:
+  struct Queue {
+    std::vector<Copy> copies;  ///< the oldest first
+    std::uint64_t landed = 0;
+    std::uint64_t groups = 0;
+  };
+
+  Queue& queue_of(const Warp& warp, unsigned lane);
+
+  unsigned warps_ = 0;
+  std::vector<Queue> queues_;  ///< by thread, or empty until the first use
+};
+
+}  // namespace samebits::emulator
