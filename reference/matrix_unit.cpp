@@ -45,7 +45,9 @@ BlockRule rule_for_halves(unsigned architecture) {
   }
 }
 
-double power_of_two(int exponent) { return f64_from_bits(static_cast<Bits>(exponent + 1023) << 52); }
+double power_of_two(int exponent) {
+  return f64_from_bits(static_cast<Bits>(exponent + 1023) << 52);
+}
 
 int exponent_of(double value) {
   return static_cast<int>((std::bit_cast<Bits>(value) >> 52) % 2048) - 1023;

@@ -5,6 +5,7 @@
 
 #include "harness/core/text.hpp"
 #include "harness/emulator/decode/emitter.hpp"
+#include "harness/emulator/decode/matrix_decoder.hpp"
 #include "harness/emulator/decode/synchronization.hpp"
 #include "harness/emulator/decode/temporaries.hpp"
 #include "harness/emulator/ptx/inline_calls.hpp"
@@ -17,7 +18,7 @@ Term integer_term(std::uint64_t value) { return {Term::Kind::integer, value}; }
 class KernelDecoder {
  public:
   KernelDecoder(const ParsedModule& module, const InstructionSet& set, Program& program)
-      : program_(program), out_(module, set, program) {}
+      : program_(program), out_(module, set, program), matrices_(module, program, out_) {}
 
   void run() {
     std::vector<Instruction>& code = program_.code;
@@ -51,6 +52,7 @@ class KernelDecoder {
   void decode_statement(const Opcode& opcode) {
     if (!statement().refusal.empty()) out_.refuse(statement().refusal);
     if (const std::string_view why = why_left_out(opcode); !why.empty()) out_.refuse(why);
+    matrices_.watch_accumulators();
     switch (opcode.row->decoder) {
       case Decoder::computation:
         return decode_computation(opcode);
@@ -77,6 +79,8 @@ class KernelDecoder {
         return decode_copy(out_);
       case Decoder::fence:
         return decode_fence(out_);
+      case Decoder::matrix:
+        return matrices_.decode();
       case Decoder::branch:
         branch_to(single(operands(1)[0]));
         return;
@@ -372,6 +376,7 @@ class KernelDecoder {
 
   Program& program_;
   Emitter out_;
+  MatrixDecoder matrices_;
   std::size_t index_ = 0;
 };
 
@@ -398,6 +403,7 @@ Program decode(const ParsedModule& module, const Function& kernel, const Instruc
   Program program;
   program.kernel = with_shared_temporaries(inline_calls(module, kernel));
   program.info = describe_kernel(program.kernel);
+  program.target = module.target;
   program.read_guard = instruction_set().find("@", MicroOp::read_guard)->fastest;
   KernelDecoder(module, set, program).run();
   return program;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -56,6 +57,8 @@ struct Program {
   std::vector<VariableAddress> variable_addresses;
   std::vector<Slot> declared;  ///< the registers that the PTX declares, which start poisoned
   Handler read_guard = nullptr;
+  std::vector<std::shared_ptr<const InstructionDef>> own_definitions;  ///< of matrix instructions
+  unsigned target = 0;                                                 ///< the module's
   bool has_barrier = false;
   bool prints = false;
 

@@ -66,7 +66,8 @@ BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves)
                     .index = static_cast<unsigned>(index),
                     .garbage = 0x01010101 * static_cast<std::uint32_t>(poison_),
                     .tolerates_unspecified_results = config_.tolerates_unspecified_results,
-                    .printed = config_.report != nullptr ? &config_.report->printed : nullptr};
+                    .printed = config_.report != nullptr ? &config_.report->printed : nullptr,
+.architecture = config_.architecture != 0 ? config_.architecture : program_.target};
     warps_.emplace_back(program_, warp, config_.step_limit,
                         executed_.empty() ? nullptr : executed_.data());
   }
@@ -130,6 +131,11 @@ bool BlockRunner::run(unsigned warp, std::uint64_t steps, unsigned lane_order) {
     runner.run(steps);
   } catch (const LaneFault& fault) {
     report(warp, fault);
+  } catch (const NoRule& missing) {
+    const Statement& statement = runner.statement();
+    throw NotModelled("the emulator cannot run {} (kernel {}, {}): {}",
+                      quote(statement.opcode->text), quote(readable_name(program_.kernel.name)),
+                      statement.place(), missing.problem);
   }
   if (runner.state() != WarpRunner::State::ready) --ready_;
   if (runner.state() == WarpRunner::State::finished) {

@@ -47,6 +47,7 @@ void WarpRunner::reset(LaneMask lanes) {
   polls_.clear();
   live_ = lanes;
   warp_.wait = {};
+  warp_.products.reset();
   state_ = State::ready;
   groups_.assign(1, {.pc = 0, .lanes = lanes, .waiting = false});
 }

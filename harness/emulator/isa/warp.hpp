@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -74,6 +75,7 @@ class Barriers;
 class Copies;
 struct Mbarriers;
 class Observer;
+struct ProductsInFlight;
 
 /// What an instruction can see and change.
 struct Warp {
@@ -91,6 +93,8 @@ struct Warp {
   Wait wait;
   std::string* printed = nullptr;  ///< where printf writes, if anything keeps its text
   std::uint64_t polled;  ///< a digest of what the last poll saw, or 0 if its wait is surely over
+  unsigned architecture;  ///< the compute capability to imitate, or 0 if nothing names one
+  std::shared_ptr<ProductsInFlight> products;  ///< null until the warp meets a wgmma
 
   [[nodiscard]] Lanes<std::uint32_t>& narrow(Register which) const {
     return lanes_at<std::uint32_t>(registers, which);
@@ -112,6 +116,12 @@ constexpr std::uint64_t mixed(std::uint64_t digest, std::uint64_t value) {
 /// Thrown by an instruction. The executor adds where it happened.
 struct LaneFault {
   unsigned lane;
+  std::string problem;
+};
+
+/// Thrown by an instruction whose bits are not known for this launch. The executor adds where it
+/// happened, and throws NotModelled.
+struct NoRule {
   std::string problem;
 };
 

@@ -51,12 +51,12 @@ constexpr auto mnemonics = std::to_array<Mnemonic>({
     {"griddepcontrol", Roles::sources_only, Effect::none, Decoder::ignored},
     {"setmaxnreg", Roles::sources_only, Effect::none, Decoder::ignored},
 
-    {.name = "mma", .roles = Roles::vectors, .why_missing = no_tensor_cores},
-    {.name = "wmma", .why_missing = no_tensor_cores},
-    {.name = "wgmma", .why_missing = no_tensor_cores},
-    {.name = "ldmatrix", .why_missing = no_tensor_cores},
-    {.name = "stmatrix", .why_missing = no_tensor_cores},
-    {.name = "movmatrix", .why_missing = no_tensor_cores},
+    {"mma", Roles::vectors, Effect::none, Decoder::matrix},
+    {"wmma", Roles::vectors, Effect::uses_addresses, Decoder::matrix},
+    {"wgmma", Roles::vectors, Effect::uses_addresses, Decoder::matrix},
+    {"ldmatrix", Roles::vectors, Effect::uses_addresses, Decoder::matrix},
+    {"stmatrix", Roles::sources_only, Effect::uses_addresses, Decoder::matrix},
+    {"movmatrix", Roles::result_first, Effect::none, Decoder::matrix},
 
     {.name = "tex", .why_missing = no_textures},
     {.name = "tld4", .why_missing = no_textures},

@@ -41,6 +41,7 @@ enum class Decoder : std::uint8_t {
   mbarrier,
   copy,
   fence,
+  matrix,
   branch,
   indexed_branch,
   exit,

@@ -122,8 +122,6 @@ TEST_CASE("A kernel that cannot end is stopped") {
 
 TEST_CASE("What has no exact model is refused by name and line") {
   CHECK_FAILS(CannotRun, run_body("pmevent 1;"), "'pmevent' (kernel 'test', PTX line 10)");
-  CHECK_FAILS(CannotRun, run_body("mma.sync.aligned.m8n8k4.row.col.f64 {%rd2, %rd3}, {%rd2};"),
-              "tensor-core");
   CHECK_FAILS(CannotRun, run_body("mov.u32 %r1, %smid;"), "'%smid'");
   CHECK_FAILS(KernelFault, run_body("div.u32 %r1, 1, %r0;"), "div.u32");
 }

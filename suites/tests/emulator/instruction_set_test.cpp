@@ -38,33 +38,6 @@ TEST_CASE("A second definition or fast version of an instruction is an error") {
   CHECK_THROWS_AS(set.speed_up({"mov.b64"}, fast), std::logic_error);
 }
 
-TEST_CASE("An instruction may have ten sources and four results") {
-  // Result i is the sum of source j times j + i.
-  const Handler weigh = [](Warp& warp, const Instruction& instruction) {
-    for_each_lane(warp.active, [&](unsigned lane) {
-      for (std::uint32_t i = 0; i < 4; ++i) {
-        std::uint32_t sum = 0;
-        for (std::uint32_t j = 0; j < 10; ++j)
-          sum += warp.narrow(instruction.source(j))[lane] * (j + i);
-        warp.narrow(instruction.result(i))[lane] = sum;
-      }
-    });
-  };
-  InstructionSet set = instruction_set();
-  set.add("mma.weigh.b32", {std::vector(4, b32), std::vector(10, b32), weigh});
-  const std::string text = module_with(R"(
-      mov.u32 %r1, 0; mov.u32 %r4, 0; setp.ne.u32 %p1, %r0, 1;
-      @%p1 mma.weigh.b32 {%r1, %r2, %r3, %r4}, {1, 0, 0, 0}, {0, 0}, {0, 0, 0, %r0};
-      mad.lo.u32 %r1, %r1, 100, %r4; st.global.u32 [%rd1], %r1;)");
-  const ParsedModule module = parse_module(text);
-  const Program program = decode(module, module.kernels[0], set);
-  GlobalMemory memory;
-  const std::uint64_t out = memory.allocate(12);
-  run_grid(program, {.block = {3}}, pointer_argument(out), GlobalMemory::View(memory).space(),
-           program.initial_registers);
-  CHECK(words_at(memory, out, 3) == Words{3, 0, 1827});
-}
-
 /// One warp and one instruction, with 4 KiB of global memory.
 struct Bench {
   explicit Bench(const InstructionDef& def)

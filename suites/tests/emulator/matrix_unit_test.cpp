@@ -1,0 +1,261 @@
+// The bits of matrix products: the reference and the emulator against recordings from real GPUs,
+// against cases that were worked out from the rule, and against each other.
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <sstream>
+
+#include "reference/refusal.hpp"
+#include "suites/tests/emulator/matrix_runner.hpp"
+#include "suites/tests/support.hpp"
+
+namespace samebits::emulator {
+namespace {
+
+namespace units = reference::matrix;
+using units::Bits;
+using units::Family;
+using units::Format;
+
+struct RecordedProduct {
+  unsigned row;
+  Matrix a;
+  Matrix b;
+  Bits c;
+  Bits d;
+};
+
+struct RecordedSet {
+  std::string name;
+  unsigned architecture;
+  units::Instruction instruction;
+  std::vector<RecordedProduct> products;
+};
+
+/// The widest instruction of a family, which is the one that was recorded.
+units::Instruction widest(Family family, Format operands, Format accumulator) {
+  const unsigned k = operands == Format::f64 ? 4 : 256 / bits_of(operands);
+  const unsigned m = family == Family::mma || family == Family::wmma ? 16 : 64;
+  return {family,      {m, family == Family::wmma ? 16U : 8U, k},
+          operands,    operands,
+          accumulator, accumulator};
+}
+
+Matrix hex_elements(const std::string& digits, Format format) {
+  Matrix elements;
+  for (std::size_t at = 0; at < digits.size(); at += bits_of(format) / 4)
+    elements.push_back(std::stoull(digits.substr(at, bits_of(format) / 4), nullptr, 16));
+  return elements;
+}
+
+std::vector<RecordedSet> recorded_sets() {
+  const std::map<std::string, Family> families{{"mma", Family::mma},
+                                               {"wmma", Family::wmma},
+                                               {"wgmma", Family::wgmma},
+                                               {"tcgen05", Family::tcgen05}};
+  const auto format = [](const std::string& name) {
+    return units::format_named(name).value_or(Format::s32);
+  };
+  std::vector<RecordedSet> sets;
+  for (const auto& entry : std::filesystem::directory_iterator(
+           SAMEBITS_FIXTURES "/../../golden/recordings/matrix-units")) {
+    std::ifstream file(entry.path());
+    for (std::string line; std::getline(file, line);) {
+      if (line.empty() || line[0] == '#') continue;
+      std::array<std::string, 5> word;
+      std::istringstream(line) >> word[0] >> word[1] >> word[2] >> word[3] >> word[4];
+      if (line.starts_with("sm_")) {
+        sets.push_back({entry.path().stem().string() + " " + line,
+                        static_cast<unsigned>(std::stoul(word[0].substr(3))),
+                        widest(families.at(word[1]), format(word[2]), format(word[3]))});
+        continue;
+      }
+      const Format operands = sets.back().instruction.a;
+      sets.back().products.push_back(
+          {static_cast<unsigned>(std::stoul(word[0])), hex_elements(word[1], operands),
+           hex_elements(word[2], operands), std::stoull(word[3], nullptr, 16),
+           std::stoull(word[4], nullptr, 16)});
+    }
+  }
+  return sets;
+}
+
+TEST_CASE("The reference gives every recorded result of a matrix unit", "[matrix]") {
+  std::size_t equal = 0;
+  for (const RecordedSet& set : recorded_sets()) {
+    const units::Unit unit(set.architecture, set.instruction);
+    for (const auto& [row, a, b, c, d] : set.products) {
+      if (unit.inner_product(a, b, c) == d) {
+        ++equal;
+      } else {
+        FAIL(set.name << ", row " << row);
+      }
+    }
+  }
+  CHECK(equal == 7816);
+}
+
+/// The emulator has neither tcgen05 nor Volta's fragments for wmma, so mma stands in for those.
+units::Instruction runnable_form(const RecordedSet& set) {
+  units::Instruction instruction = set.instruction;
+  if (instruction.family == Family::tcgen05 || set.architecture == 70) {
+    instruction.family = Family::mma;
+    instruction.shape = set.architecture == 70 ? units::Shape{8, 8, 4} : units::Shape{16, 8, 16};
+  }
+  return instruction;
+}
+
+TEST_CASE("The emulator gives every recorded result of a matrix unit", "[matrix]") {
+  std::size_t equal = 0;
+  for (const RecordedSet& set : recorded_sets()) {
+    const units::Instruction instruction = runnable_form(set);
+    ProductRunner runner(instruction);
+    const std::size_t stacked = instruction.is_voltas() ? 4 : 1;
+    const std::size_t n = instruction.shape.n;
+    const std::size_t k = instruction.shape.k;
+    // Each run has n recordings on the diagonal.
+    for (std::size_t first = 0; first < set.products.size(); first += n) {
+      const auto some =
+          std::span(set.products).subspan(first, std::min(n, set.products.size() - first));
+      Matrix a(stacked * instruction.shape.m * k);
+      Matrix b(stacked * n * k);
+      Matrix c(stacked * instruction.shape.m * n);
+      for (std::size_t i = 0; i < some.size(); ++i) {
+        std::ranges::copy(some[i].a, &a[i * k]);
+        std::ranges::copy(some[i].b, &b[i * k]);
+        c[(i * n) + i] = some[i].c;
+      }
+      const Matrix d = runner.run(set.architecture, a, b, c);
+      for (std::size_t i = 0; i < some.size(); ++i, ++equal) {
+        if (d[(i * n) + i] != some[i].d) FAIL(set.name << ", row " << some[i].row);
+      }
+    }
+  }
+  CHECK(equal == 7816);
+}
+
+/// Integers with any bits, and floats of either sign between 1/2 and 2.
+Matrix random_matrix(std::mt19937_64& random, std::size_t count, Format format) {
+  const std::map<Format, std::pair<Bits, unsigned>> half_and_fraction_bits{
+      {Format::f16, {0x3800, 10}},      {Format::bf16, {0x3F00, 7}},
+      {Format::tf32, {0x3F000000, 23}}, {Format::f32, {0x3F000000, 23}},
+      {Format::e4m3, {0x30, 3}},        {Format::e5m2, {0x38, 2}},
+      {Format::f64, {0x3FEULL << 52, 52}}};
+  const auto kind = half_and_fraction_bits.find(format);
+  Matrix elements(count);
+  for (Bits& element : elements) {
+    element = random() >> (64 - bits_of(format));
+    if (kind == half_and_fraction_bits.end()) continue;
+    const auto [half, fraction_bits] = kind->second;
+    element = half | (element & ((1ULL << (bits_of(format) - 1)) | ((2ULL << fraction_bits) - 1)));
+  }
+  return elements;
+}
+
+TEST_CASE("Every matrix instruction puts each element in its place, on every GPU", "[matrix]") {
+  std::mt19937_64 random(1);
+  for (const units::Instruction& x : units::all_instructions()) {
+    ProductRunner runner(x);
+    const std::size_t stacked = x.is_voltas() ? 4 : 1;
+    const std::size_t m = x.shape.m;
+    const std::size_t n = x.shape.n;
+    const std::size_t k = x.shape.k;
+    const Matrix a = random_matrix(random, stacked * m * k, x.a);
+    const Matrix b = random_matrix(random, stacked * n * k, x.b);
+    const Matrix c = random_matrix(random, stacked * m * n, x.c);
+    for (const unsigned architecture : {75U, 80U, 89U, 90U, 100U, 120U}) {
+      CAPTURE(architecture, x.family, m, n, k, name_of(x.a), name_of(x.b), name_of(x.d));
+      if (!has_instruction(architecture, x)) {
+        CHECK_FAILS(NotModelled, runner.run(architecture, a, b, c), "does not have");
+      } else if (architecture == 75 && x.is_voltas() && x.c != x.d) {
+        CHECK_FAILS(NotModelled, runner.run(architecture, a, b, c), "no rule is known");
+      } else {
+        const units::Unit unit(architecture, x);
+        Matrix expected(c.size());
+        for (std::size_t i = 0; i < c.size(); ++i) {
+          const std::size_t column = (i / (m * n) * n) + (i % n);
+          expected[i] = unit.inner_product({&a[i / n * k], k}, {&b[column * k], k}, c[i]);
+        }
+        CHECK((runner.run(architecture, a, b, c) == expected));
+      }
+    }
+  }
+}
+
+Bits mma_result(unsigned architecture, Format operands, Format accumulator, const Matrix& a,
+                const Matrix& b, Bits c) {
+  return units::Unit(architecture, widest(Family::mma, operands, accumulator))
+      .inner_product(a, b, c);
+}
+
+TEST_CASE("Matrix units settle NaNs, infinities and zeros", "[matrix]") {
+  const auto halves = [](Format accumulator, const Matrix& a, const Matrix& b, Bits c) {
+    return mma_result(80, Format::f16, accumulator, a, b, c);
+  };
+  CHECK(halves(Format::f32, {0xFE01}, {0}, 0) == 0x7FFFFFFF);
+  CHECK(halves(Format::f32, {0x7C00}, {0}, 0) == 0x7FFFFFFF);
+  CHECK(halves(Format::f32, {0x7C00}, {0xBC00}, 0x7F800000) == 0x7FFFFFFF);
+  CHECK(halves(Format::f32, {0x7C00, 0x7BFF}, {0x8001, 0x7BFF}, 0) == 0xFF800000);
+  CHECK(halves(Format::f32, {0x8000}, {0x3C00}, 0x80000000) == 0);
+  CHECK(halves(Format::f16, {}, {}, 0xFE01) == 0x7FFF);
+  CHECK(halves(Format::f16, {0x7BFF, 0x4C00}, {0x3C00, 0x3C00}, 0) == 0x7C00);  // 65504 + 16
+  CHECK(halves(Format::f16, {0x8001}, {0x3400}, 0) == 0);                       // -2^-26
+  // e4m3 has no infinity: 7E is 448.
+  CHECK(mma_result(89, Format::e4m3, Format::f32, {0x7E}, {0x38}, 0) == 0x43E00000);
+  CHECK(mma_result(89, Format::e4m3, Format::f32, {0xFF}, {0x38}, 0) == 0x7FFFFFFF);
+  CHECK(mma_result(90, Format::e5m2, Format::f32, {0xFC}, {0x3C}, 0) == 0xFF800000);
+}
+
+TEST_CASE("Matrix units cut their terms as each architecture does", "[matrix]") {
+  // 1 + 4 · 2^-25: only from Hopper on does a term keep 25 bits.
+  const Matrix a{0x3F80, 0x3300, 0x3300, 0x3300, 0x3300};
+  const Matrix ones(5, 0x3F80);
+  CHECK(mma_result(80, Format::bf16, Format::f32, a, ones, 0) == 0x3F800000);
+  CHECK(mma_result(90, Format::bf16, Format::f32, a, ones, 0) == 0x3F800001);
+  // Eight products of 2^-152 make 2^-149, but 2^-149 - 2^-158 is cut only below Hopper's floor.
+  CHECK(mma_result(80, Format::bf16, Format::f32, Matrix(8, 0x1980), Matrix(8, 0x1980), 0) == 1);
+  const Matrix tiny{0x1A00, 0x9800};
+  CHECK(mma_result(80, Format::bf16, Format::f32, tiny, {0x1A80, 0x1800}, 0) == 1);
+  CHECK(mma_result(90, Format::bf16, Format::f32, tiny, {0x1A80, 0x1800}, 0) == 0);
+  CHECK(mma_result(80, Format::tf32, Format::f32, {0x3F801FFF}, {0x3F800000}, 0) == 0x3F800000);
+}
+
+TEST_CASE("Integer products wrap or saturate once, and f64 products are fused", "[matrix]") {
+  units::Instruction bytes = widest(Family::mma, Format::s8, Format::s32);
+  bytes.b = Format::u8;
+  CHECK(units::Unit(80, bytes).inner_product(Matrix{0xFF}, Matrix{0xFF}, 0) == 0xFFFFFF01);
+  CHECK(units::Unit(80, bytes).inner_product(Matrix{2}, Matrix{1}, 0x7FFFFFFF) == 0x80000001);
+  bytes.saturates = true;
+  CHECK(units::Unit(80, bytes).inner_product(Matrix{2}, Matrix{1}, 0x7FFFFFFF) == 0x7FFFFFFF);
+  CHECK(units::Unit(80, bytes).inner_product(Matrix{2, 0xFD}, Matrix{1, 1}, 0x7FFFFFFF) ==
+        0x7FFFFFFE);
+
+  using testing::bits;
+  const Matrix a{bits(1 + 0x1p-30), bits(0x1p-120)};
+  const Matrix b{bits(1 - 0x1p-30), bits(1.0)};
+  CHECK(mma_result(90, Format::f64, Format::f64, a, b, bits(-1.0)) == bits(-0x1p-60));
+}
+
+TEST_CASE("From Ampere on, Volta's mma is f32 arithmetic in ptxas's order", "[matrix]") {
+  const auto result = [](unsigned architecture, Format accumulator, const Matrix& a, Bits c) {
+    return units::Unit(architecture,
+                       {Family::mma, {8, 8, 4}, Format::f16, Format::f16, accumulator, accumulator})
+        .inner_product(a, Matrix(4, 0x3C00), c);
+  };
+  // 1 + 3 · 2^-24 rounds up to even, where a matrix unit cuts it.
+  CHECK(result(80, Format::f32, {1, 1, 1}, 0x3F800000) == 0x3F800002);
+  CHECK(result(75, Format::f32, {1, 1, 1}, 0x3F800000) == 0x3F800001);
+  // With f16 results, C joins the first pair: (2^-24 + 2^15) - 2^15.
+  CHECK(result(80, Format::f16, {0x7800, 0, 0xF800}, 1) == 0);
+}
+
+TEST_CASE("A matrix unit for which no rule is known is refused", "[matrix]") {
+  const units::Instruction halves = widest(Family::mma, Format::f16, Format::f32);
+  CHECK_FAILS(reference::Refusal, units::Unit(110, halves), "no rule is known");
+  CHECK_FAILS(reference::Refusal, units::Unit(75, halves), "sm_75 does not have");
+  CHECK_FAILS(reference::Refusal, units::Unit(80, halves).inner_product(Matrix(17), Matrix(17), 0),
+              "fewer products");
+}
+
+}  // namespace
+}  // namespace samebits::emulator
