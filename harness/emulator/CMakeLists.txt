@@ -11,6 +11,7 @@ add_library(samebits_emulator STATIC)
 target_link_libraries(samebits_emulator PUBLIC samebits_core)
 
 samebits_add_emulator_part(samebits_emulator_reading ptx/*.cpp decode/*.cpp)
+samebits_add_emulator_part(samebits_emulator_ptxas ptxas/*.cpp)
 samebits_add_emulator_part(samebits_emulator_running isa/*.cpp exec/*.cpp)
 samebits_add_emulator_part(samebits_emulator_fast isa/fast/*.cpp)
 

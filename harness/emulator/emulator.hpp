@@ -88,13 +88,16 @@ void check_launch(const KernelInfo& kernel, const LaunchConfig& config,
 
 /// A statement that makes a kernel's bits depend on the compiler or the device.
 struct LintSite {
-  enum class Kind { fusable, float_atomic, device_id, approximate };
+  /// At an `unsure_fusion`, ptxas may fuse or fold otherwise than the emulator does.
+  enum class Kind { fusable, float_atomic, device_id, approximate, unsure_fusion };
 
   Kind kind;
   std::string function;     ///< its readable name
   std::string instruction;  ///< the opcode, or the special register
   unsigned ptx_line;
   SourceLine source;
+  std::string_view problem;   ///< what ptxas does here, or why that is not sure; may be empty
+  unsigned product_line = 0;  ///< the PTX line of the product that the emulator fuses here, if any
 };
 
 /// Something in a kernel that the emulator cannot run. A statement stops only the launches that
@@ -105,6 +108,10 @@ struct Unsupported {
   unsigned ptx_line = 0;
   SourceLine source;
 };
+
+/// The PTX that nvcc made with these flags, with a last line such as "// ptxas: --fmad=false" if
+/// they change what ptxas does to the bits. The emulator obeys that line.
+std::string with_ptxas_options(std::string ptx, std::span<const std::string> nvcc_flags);
 
 /// The text of a PTX module, parsed. Its kernels are decoded on first use. Threads may share one.
 class Ptx {

@@ -9,6 +9,7 @@
 #include "harness/emulator/decode/synchronization.hpp"
 #include "harness/emulator/decode/temporaries.hpp"
 #include "harness/emulator/ptx/inline_calls.hpp"
+#include "harness/emulator/ptxas/assembly.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -401,7 +402,8 @@ KernelInfo describe_kernel(const Function& kernel) {
 Program decode(const ParsedModule& module, const Function& kernel, const InstructionSet& set) {
   if (!kernel.refusal.empty()) refuse_whole(kernel);
   Program program;
-  program.kernel = with_shared_temporaries(inline_calls(module, kernel));
+  program.kernel = with_shared_temporaries(
+      assemble(inline_calls(module, kernel), ptxas_options(module.text)).body);
   program.info = describe_kernel(program.kernel);
   program.target = module.target;
   program.read_guard = instruction_set().find("@", MicroOp::read_guard)->fastest;

@@ -7,7 +7,7 @@
 #include "harness/core/text.hpp"
 #include "harness/emulator/exec/grid.hpp"
 #include "harness/emulator/exec/memory.hpp"
-#include "harness/emulator/ptx/lint_sites.hpp"
+#include "harness/emulator/ptxas/lint_sites.hpp"
 
 namespace samebits::emulator {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "harness/core/text.hpp"
 #include "harness/emulator/ptx/declarations.hpp"
@@ -166,7 +167,7 @@ class FunctionReader {
     } else if (word == ".local" || word == ".param") {
       declare_local();
     } else if (word == ".pragma") {
-      in_.take();
+      keeps_rolled_ |= in_.take() == "\"nounroll\"";
     } else {
       in_.fail("the emulator does not model " + quote(word));
     }
@@ -197,6 +198,7 @@ class FunctionReader {
       label(std::string(word), function_.statements.size());
       return;
     }
+    statement.is_kept_rolled = std::exchange(keeps_rolled_, false);
     statement.opcode = &opcodes_.try_emplace(word, word).first->second;
     while (!in_.take_if(";")) {
       if (!statement.operands.empty()) in_.expect(",");
@@ -271,6 +273,7 @@ class FunctionReader {
   Opcodes& opcodes_;
   Function& function_;
   SourceLine source_;
+  bool keeps_rolled_ = false;
   std::vector<Scope> scopes_;
   std::size_t closed_scopes_ = 0;
   std::map<std::string, std::vector<Term>> branch_targets_;

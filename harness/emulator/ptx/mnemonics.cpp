@@ -5,7 +5,6 @@
 namespace samebits::emulator {
 namespace {
 
-constexpr std::string_view no_tensor_cores = "tensor-core instructions have no exact model";
 constexpr std::string_view no_textures = "texture and surface instructions have no exact model";
 
 constexpr auto mnemonics = std::to_array<Mnemonic>({

@@ -12,7 +12,7 @@ namespace {
 
 class ModuleReader {
  public:
-  explicit ModuleReader(std::string_view text) : in_(text), sources_(text) {}
+  explicit ModuleReader(std::string_view text) : in_(text), sources_(text), module_{.text = text} {}
 
   ParsedModule read() && {
     while (!in_.peek().empty()) {

@@ -43,6 +43,7 @@ struct Statement {
   std::vector<Operand> operands;
   SourceLine source;
   std::string refusal;  ///< why a call could not be inlined
+  bool is_kept_rolled = false;  ///< it follows `.pragma "nounroll"`, and so begins such a loop
 
   /// "sum.cu:12, PTX line 80", or "PTX line 80".
   [[nodiscard]] std::string place() const;
@@ -95,6 +96,7 @@ using Opcodes = std::unordered_map<std::string_view, Opcode>;
 
 /// It refers to the text that it was parsed from.
 struct ParsedModule {
+  std::string_view text;
   unsigned target = 0;  ///< a compute capability, such as 86
   std::vector<Function> kernels;
   std::vector<Function> functions;

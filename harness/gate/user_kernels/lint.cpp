@@ -14,7 +14,8 @@ namespace samebits {
 namespace {
 
 const LintRule& rule_for(emulator::LintSite::Kind kind) {
-  constexpr std::array rules{&fusable_rule, &float_atomic_rule, &device_id_rule, &approx_rule};
+  constexpr std::array rules{&fusable_rule, &float_atomic_rule, &device_id_rule, &approx_rule,
+                             &unsure_fusion_rule};
   return *rules.at(static_cast<std::size_t>(kind));
 }
 
@@ -31,8 +32,9 @@ std::vector<LintFinding> findings_at(const std::vector<emulator::LintSite>& site
   std::vector<LintFinding> findings;
   for (const emulator::LintSite& site : sites) {
     const auto [file, line] = shown_place(source, site.ptx_line, site.source);
-    findings.push_back(
-        {&rule_for(site.kind), site.function, site.instruction, file, line, site.source});
+    const LintRule& rule = rule_for(site.kind);
+    findings.push_back({&rule, site.function, site.instruction, file, line, site.source,
+                        site.problem.empty() ? rule.problem : site.problem, site.product_line});
   }
   const auto key = [](const LintFinding& f) { return std::tie(f.file, f.line, f.rule->name); };
   std::ranges::stable_sort(findings, {}, key);

@@ -31,6 +31,10 @@ inline constexpr LintRule approx_rule{
     "approx", true, "this is approximate, so other vendors' hardware gives other bits",
     "where that matters, compute it from operations that IEEE 754 defines, and avoid "
     "--use_fast_math"};
+inline constexpr LintRule unsure_fusion_rule{
+    "unsure-fusion", true, "ptxas may fuse or fold this otherwise than the emulator does",
+    "write fmaf() or __fadd_rn() in place of a sum, or an exact function in place of an "
+    "approximate one"};
 
 struct LintFinding {
   const LintRule* rule;
@@ -39,6 +43,8 @@ struct LintFinding {
   std::string file;  ///< the file that the user named, if that is PTX or has no line information
   unsigned line;
   emulator::SourceLine source;
+  std::string_view problem;  ///< the rule's, unless more is known about this place
+  unsigned product_line;     ///< as in LintSite
 };
 
 /// What the emulator lacks for one kernel.

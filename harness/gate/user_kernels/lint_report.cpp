@@ -46,12 +46,13 @@ Report lint_report(std::span<const LintFinding> findings, std::span<const Kernel
   std::string text;
   std::size_t notes = 0;
   Json list = Json::list();
-  for (const auto& [rule, kernel, instruction, file, line, source] : findings) {
+  for (const auto& [rule, kernel, instruction, file, line, source, problem, product_line] :
+       findings) {
     if (rule->is_note) ++notes;
     const bool is_elsewhere = source.line != 0 && source.line != line;
     text += formatted("{}:{}: {}: [{}] {} in {}: {}\n", printable(file), line,
                       rule->is_note ? palette.caution("note") : palette.bad("error"), rule->name,
-                      printable(instruction), printable(kernel), rule->problem);
+                      printable(instruction), printable(kernel), problem);
     if (is_elsewhere) text += formatted("  from {}:{}\n", printable(source.file), source.line);
     text += formatted("  fix: {}\n", rule->fix);
     list.push(Json::object({{"rule", rule->name},
@@ -60,7 +61,8 @@ Report lint_report(std::span<const LintFinding> findings, std::span<const Kernel
                             {"line", line},
                             {"kernel", kernel},
                             {"instruction", instruction},
-                            {"problem", rule->problem},
+                            {"problem", problem},
+                            {"product_line", product_line},
                             {"fix", rule->fix}}));
   }
   const std::size_t errors = findings.size() - notes;

@@ -128,7 +128,8 @@ std::string compile_to_ptx(const Path& source, const std::vector<std::string>& f
   if (!has("-std") && !has("--std")) words.emplace_back("-std=c++20");
   words.insert(words.end(), flags.begin(), flags.end());
   if (run_program(words, folder, scratch / "log"))
-    return read_file(scratch / "kernel.ptx", emulator::max_ptx_bytes);
+    return emulator::with_ptxas_options(read_file(scratch / "kernel.ptx", emulator::max_ptx_bytes),
+                                        flags);
 
   if (const std::string bytes = read_file(file, emulator::max_ptx_bytes);
       !bytes.ends_with(decode_text(bytes))) {

@@ -1,10 +1,12 @@
-#include "harness/emulator/ptx/lint_sites.hpp"
+#include "harness/emulator/ptxas/lint_sites.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "harness/emulator/ptx/data_flow.hpp"
 #include "harness/emulator/ptx/inline_calls.hpp"
+#include "harness/emulator/ptxas/assembly.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -26,8 +28,9 @@ bool ends_in_a_free_multiply(const Statement& statement) {
          (statement.opcode->is_one_of({"rcp"}) && !statement.opcode->has_modifier({"ftz"}));
 }
 
-/// The sums into which ptxas may fuse a product. It does so only if that spares the multiply, so
-/// there are none if anything else needs the product, or if it merges with another value.
+/// The sums into which some release of ptxas may fuse a product, wherever they stand. That pays
+/// only if it spares the multiply, so there are none if anything else needs the product, or if it
+/// merges with another value.
 DataFlow::Statements fusing_sums(const Function& body, const DataFlow& flow, std::size_t multiply) {
   DataFlow::Statements sums;
   DataFlow::Statements seen{multiply};
@@ -85,7 +88,27 @@ std::string_view device_register(const Statement& statement) {
   return {};
 }
 
-void add_sites_of_body(const Function& body, std::vector<LintSite>& sites) {
+/// Empty where the rule's own words say as much.
+std::string_view described(const Treatment& treatment, bool is_a_sum) {
+  if (!treatment.doubt.empty()) return {};
+  switch (treatment.kind) {
+    case Treatment::Kind::fused:
+      return "ptxas 13.0 fuses this with the multiply before it, but another release may not";
+    case Treatment::Kind::folded:
+      return "ptxas 13.0 works out this function of a constant itself, but other compilers may not";
+    case Treatment::Kind::simplified:
+      return "ptxas 13.0 merges this reciprocal with the function that gives its argument, but "
+             "other compilers may not";
+    case Treatment::Kind::as_written:
+      break;
+  }
+  return is_a_sum ? "ptxas 13.0 keeps this apart from the multiply before it, but may fuse the two "
+                    "under other options or in another release"
+                  : "";
+}
+
+void add_sites_of_body(const Function& body, PtxasOptions options, std::vector<LintSite>& sites) {
+  const std::map<std::size_t, Treatment> treatments = assemble(body, options).treatments;
   const DataFlow flow(body);
   DataFlow::Statements fusable;
   for (std::size_t i = 0; i < body.statements.size(); ++i) {
@@ -96,10 +119,19 @@ void add_sites_of_body(const Function& body, std::vector<LintSite>& sites) {
   for (std::size_t i = 0; i < body.statements.size(); ++i) {
     const Statement& statement = body.statements[i];
     const Opcode& opcode = *statement.opcode;
-    const auto add = [&](LintSite::Kind kind, std::string_view instruction) {
-      sites.push_back({kind, name, std::string(instruction), statement.line, statement.source});
+    const auto add = [&](LintSite::Kind kind, std::string_view instruction,
+                         std::string_view problem = {}) {
+      sites.push_back(
+          {kind, name, std::string(instruction), statement.line, statement.source, problem});
     };
-    if (fusable.contains(i)) add(LintSite::Kind::fusable, opcode.text);
+    Treatment treatment = treatments.contains(i) ? treatments.at(i) : Treatment();
+    if (fusable.contains(i) && opcode.has_type({"f32x2"}))
+      treatment.doubt = "what ptxas does to pairs of f32 is not modelled";
+    if (fusable.contains(i) || treatment.kind == Treatment::Kind::fused) {
+      add(LintSite::Kind::fusable, opcode.text, described(treatment, true));
+      sites.back().product_line = treatment.product_line;
+    }
+    if (!treatment.doubt.empty()) add(LintSite::Kind::unsure_fusion, opcode.text, treatment.doubt);
     // Types without an atomic sum of their own get one from a compare-and-swap loop.
     const bool adds = opcode.has_modifier({"add"}) && is_on_floats(statement);
     const bool is_reduction =
@@ -109,21 +141,23 @@ void add_sites_of_body(const Function& body, std::vector<LintSite>& sites) {
       add(LintSite::Kind::float_atomic, opcode.text);
     if (const std::string_view special = device_register(statement); !special.empty())
       add(LintSite::Kind::device_id, special);
-    if (opcode.has_modifier({"approx", "full"})) add(LintSite::Kind::approximate, opcode.text);
+    if (opcode.has_modifier({"approx", "full"}))
+      add(LintSite::Kind::approximate, opcode.text, described(treatment, false));
   }
 }
 
 /// Inlining gives library code the line of its call. What cannot be inlined is read as it is.
 void add_sites(const ParsedModule& module, const Function& function, std::vector<LintSite>& sites) {
+  const PtxasOptions options = ptxas_options(module.text);
   try {
     const Function whole = inline_calls(module, function);
-    add_sites_of_body(whole, sites);
+    add_sites_of_body(whole, options, sites);
     const auto is_inlined = [](const Statement& statement) { return statement.refusal.empty(); };
     if (std::ranges::all_of(whole.statements, is_inlined)) return;
   } catch (const NotModelled&) {
-    add_sites_of_body(function, sites);
+    add_sites_of_body(function, options, sites);
   }
-  for (const Function& other : module.functions) add_sites_of_body(other, sites);
+  for (const Function& other : module.functions) add_sites_of_body(other, options, sites);
 }
 
 std::set<std::string_view> called_functions(const ParsedModule& module) {

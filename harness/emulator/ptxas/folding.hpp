@@ -1,0 +1,19 @@
+// The results that ptxas computes itself, for a statement whose sources are constant.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "harness/emulator/ptx/syntax.hpp"
+
+namespace samebits::emulator {
+
+/// The bits of a literal among the statement's sources, or nothing for any other term.
+std::optional<std::uint64_t> literal_bits(const Statement& statement, const Term& term);
+
+/// The one result, or nothing if ptxas is not known to fold the statement.
+std::optional<std::uint64_t> folded(const Statement& statement,
+                                    const std::vector<std::uint64_t>& sources);
+
+}  // namespace samebits::emulator

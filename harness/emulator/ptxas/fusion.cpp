@@ -1,0 +1,251 @@
+#include "harness/emulator/ptxas/fusion.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "harness/emulator/ptxas/statements.hpp"
+
+namespace samebits::emulator {
+namespace {
+
+constexpr std::string_view doubt_by_layout =
+    "whether ptxas fuses a product into this sum depends on how it unrolls loops and drops "
+    "branches";
+constexpr std::string_view doubt_by_route =
+    "a product reaches this sum by a route that ptxas may see through, and then fuse the two";
+constexpr std::string_view doubt_by_constant =
+    "ptxas may find a factor of this sum's product to be constant, and then not fuse the two";
+constexpr std::string_view doubt_by_rival =
+    "this sum shares a product with another, whose fusion is not sure";
+
+using Sums = std::vector<std::size_t>;
+
+class FusionFinder {
+ public:
+  FusionFinder(const Facts& facts, const Uses& uses, const Layout& layout)
+      : facts_(facts), uses_(uses), layout_(layout) {}
+
+  Fusions run() && {
+    Sums sums;
+    for (std::size_t b = 0; b < facts_.flow.size(); ++b) {
+      for (std::size_t i = facts_.flow[b].first; i < facts_.flow[b].end; ++i) {
+        if (!uses_.is_live(i)) continue;
+        if (is_free_sum(at(i))) sums.push_back(i);
+        if (at(i).opcode->mnemonic == "ld" && is_promotable(i)) local_loads_.push_back(i);
+      }
+    }
+    for (std::size_t i = 0; i < facts_.body.statements.size(); ++i) {
+      if (uses_.is_live(i) && is_free_product(at(i)) && !facts_.unit_factor(i)) examine(i);
+    }
+    for (const std::size_t most_uses : {std::size_t{1}, sums.size()}) {
+      for (const std::size_t sum : sums) choose(sum, most_uses);
+    }
+    spread_doubts();
+    return std::move(found_);
+  }
+
+ private:
+  /// A product that only sums of its own block use.
+  struct Candidate {
+    Sums sums;
+    bool is_an_addend = false;  ///< of a fused sum, so that it has to be computed after all
+    bool is_sure = true;
+  };
+
+  [[nodiscard]] const Statement& at(std::size_t i) const { return facts_.body.statements[i]; }
+  [[nodiscard]] ValueId result(std::size_t i) const { return facts_.values.of(i).results[0]; }
+
+  /// Whether an access is to a place in local memory that ptxas may keep in a register.
+  [[nodiscard]] bool is_promotable(std::size_t access) const {
+    return !facts_.values.of(access).sources.empty() && !facts_.source(access, 0).varies() &&
+           !at(access).opcode->has_modifier({"param", "shared", "global", "const"});
+  }
+
+  [[nodiscard]] bool could_absorb(const Use& use, std::size_t product) const {
+    if (!use.statement) return false;
+    const Statement& sum = at(*use.statement);
+    return is_free_sum(sum) && float_type(sum) == float_type(at(product)) &&
+           sum.opcode->has_modifier({"ftz"}) == at(product).opcode->has_modifier({"ftz"}) &&
+           facts_.source(*use.statement, 0).origin != facts_.source(*use.statement, 1).origin;
+  }
+
+  /// The values that a use chooses it for, if ptxas may make that choice itself.
+  [[nodiscard]] std::optional<ValueIds> doubtful_choice(const Use& use) const {
+    bool is_doubtful = false;
+    ValueIds chosen{use.value};
+    if (!use.statement) {
+      const Value& value = facts_.values[use.value];
+      is_doubtful = value.kind == Value::Kind::merge
+                        ? layout_.cut(use.block, value.place) != Cut::sure
+                        : !facts_.guard(value.place).varies();
+    } else if (const Statement& user = at(*use.statement); user.opcode->mnemonic == "st") {
+      is_doubtful = is_promotable(*use.statement);
+      chosen.clear();
+      for (const std::size_t load : is_doubtful ? local_loads_ : Sums{}) {
+        const ValueIds& loaded = facts_.values.of(load).results;
+        chosen.insert(chosen.end(), loaded.begin(), loaded.end());
+      }
+    } else if (user.opcode->mnemonic == "selp" && has_shape(user, 3)) {
+      is_doubtful = !facts_.source(*use.statement, 2).varies();
+      chosen = {result(*use.statement)};
+    }
+    return is_doubtful ? std::optional(chosen) : std::nullopt;
+  }
+
+  /// Whether the statement may turn out to leave the bits of a source as they are, or its sign.
+  [[nodiscard]] bool may_be_a_copy(std::size_t statement) const {
+    const Opcode& opcode = *at(statement).opcode;
+    if (opcode.is_one_of(
+            {"mov", "abs", "neg", "shl", "shr", "and", "or", "xor", "prmt", "bfe", "bfi"}))
+      return !opcode.has_modifier({"ftz"}) || opcode.mnemonic == "abs";
+    if (opcode.mnemonic == "cvt") return !opcode.has_type({"f16", "bf16", "f32", "f64"});
+    if (!has_shape(at(statement), 2)) return false;
+    const Fact& a = facts_.source(statement, 0);
+    const Fact& b = facts_.source(statement, 1);
+    if (opcode.is_one_of({"min", "max"})) return a.origin == b.origin;
+    if (float_type(at(statement)).empty())
+      return (a.is_constant() && a.bits <= 1) || (b.is_constant() && b.bits <= 1);
+    return opcode.mnemonic == "mul" && (may_be_one(a) || may_be_one(b));
+  }
+
+  [[nodiscard]] static bool may_be_one(const Fact& factor) {
+    return factor.constancy == Constancy::perhaps;
+  }
+
+  /// The sums that a use would hand the product on to, if ptxas saw through it.
+  [[nodiscard]] Sums sums_behind(const Use& first, std::size_t product) const {
+    Sums sums;
+    std::set<ValueId> seen;
+    for (std::vector<Use> open{first}; !open.empty();) {
+      const Use use = open.back();
+      open.pop_back();
+      ValueIds passed_on = doubtful_choice(use).value_or(ValueIds{});
+      if (use.statement && could_absorb(use, product)) {
+        sums.push_back(*use.statement);
+      } else if (use.statement && may_be_a_copy(*use.statement)) {
+        passed_on = facts_.values.of(*use.statement).results;
+      }
+      for (const ValueId id : passed_on) {
+        if (seen.insert(id).second)
+          open.insert(open.end(), uses_.of(id).begin(), uses_.of(id).end());
+      }
+    }
+    return sums;
+  }
+
+  void examine(std::size_t product) {
+    const std::size_t block = facts_.flow.block_of(product);
+    Sums sums;
+    std::vector<Use> others;
+    for (const Use& use : uses_.of(result(product))) {
+      if (use.statement && could_absorb(use, product) && layout_.are_joined(block, use.block)) {
+        sums.push_back(*use.statement);
+      } else {
+        others.push_back(use);
+      }
+    }
+    if (!others.empty()) return doubt_unless_needed(product, sums, others);
+
+    const Fact& a = facts_.source(product, 0);
+    const Fact& b = facts_.source(product, 1);
+    candidates_[result(product)] = {sums};
+    for (const std::size_t sum : sums) {
+      // If a factor is 1, only a second product makes a difference.
+      const bool has_rival =
+          is_a_product(facts_.source(sum, 0)) && is_a_product(facts_.source(sum, 1));
+      if ((!a.varies() && !b.varies()) || (has_rival && (may_be_one(a) || may_be_one(b)))) {
+        candidates_[result(product)].is_sure = false;
+        found_.doubts.emplace(sum, doubt_by_constant);
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_a_product(const Fact& fact) const {
+    const auto maker = facts_.maker(fact);
+    return maker && is_free_product(at(*maker));
+  }
+
+  /// A product stays apart if one of its `others` uses needs it rounded, whatever else ptxas does.
+  void doubt_unless_needed(std::size_t product, Sums sums, const std::vector<Use>& others) {
+    const std::size_t block = facts_.flow.block_of(product);
+    std::string_view doubt = doubt_by_layout;
+    std::vector<std::size_t> needing;  // blocks
+    std::vector<bool> is_near;
+    for (const Use& use : others) {
+      Sums behind = sums_behind(use, product);
+      if (!behind.empty() && is_near.empty()) is_near = layout_.perhaps_joined(block);
+      std::erase_if(behind, [&](std::size_t sum) { return !is_near[facts_.flow.block_of(sum)]; });
+      if (behind.empty() && !doubtful_choice(use) && !may_be_skipped(use))
+        needing.push_back(use.block);
+      if (!behind.empty() && use.statement && !could_absorb(use, product)) doubt = doubt_by_route;
+      sums.insert(sums.end(), behind.begin(), behind.end());
+    }
+    if (sums.empty()) return;
+    const std::vector<bool> follows = layout_.surely_following(block);
+    if (std::ranges::any_of(needing, [&](std::size_t user) { return follows[user]; })) return;
+    for (const std::size_t sum : sums) found_.doubts.emplace(sum, doubt);
+  }
+
+  [[nodiscard]] bool may_be_skipped(const Use& use) const {
+    return use.statement && facts_.guard(*use.statement).constancy == Constancy::perhaps;
+  }
+
+  Candidate* candidate(std::size_t sum, std::size_t position) {
+    const auto found = candidates_.find(facts_.source(sum, position).origin);
+    return found == candidates_.end() ? nullptr : &found->second;
+  }
+
+  /// Of two products, a sum takes the one with fewer uses, or else the first.
+  void choose(std::size_t sum, std::size_t most_uses) {
+    if (found_.by_sum.contains(sum)) return;
+    std::optional<std::size_t> best;
+    for (const std::size_t position : {1U, 0U}) {
+      const Candidate* product = candidate(sum, position);
+      if (product == nullptr || product->is_an_addend || product->sums.size() > most_uses) continue;
+      most_uses = product->sums.size();
+      best = position;
+    }
+    if (!best) return;
+    found_.by_sum[sum] = {facts_.values[facts_.source(sum, *best).origin].place, *best};
+    if (Candidate* addend = candidate(sum, 1 - *best)) addend->is_an_addend = true;
+  }
+
+  void spread_doubts() {
+    // Nothing beats a first source that has no other use.
+    const auto is_settled = [&](std::size_t sum) {
+      const Candidate* first = candidate(sum, 0);
+      return first != nullptr && first->is_sure && first->sums.size() == 1;
+    };
+    std::erase_if(found_.doubts, [&](const auto& doubt) { return is_settled(doubt.first); });
+    Sums open;
+    for (const auto& [sum, doubt] : found_.doubts) open.push_back(sum);
+    while (!open.empty()) {
+      const std::size_t sum = open.back();
+      open.pop_back();
+      for (const std::size_t position : {0U, 1U}) {
+        const Candidate* product = candidate(sum, position);
+        for (const std::size_t other : product != nullptr ? product->sums : Sums{}) {
+          if (!is_settled(other) && found_.doubts.emplace(other, doubt_by_rival).second)
+            open.push_back(other);
+        }
+      }
+    }
+  }
+
+  const Facts& facts_;
+  const Uses& uses_;
+  const Layout& layout_;
+  std::vector<std::size_t> local_loads_;
+  std::map<ValueId, Candidate> candidates_;
+  Fusions found_;
+};
+
+}  // namespace
+
+Fusions find_fusions(const Facts& facts, const Uses& uses, const Layout& layout) {
+  return FusionFinder(facts, uses, layout).run();
+}
+
+}  // namespace samebits::emulator

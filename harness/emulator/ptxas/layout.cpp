@@ -1,0 +1,119 @@
+#include "harness/emulator/ptxas/layout.hpp"
+
+#include <algorithm>
+
+namespace samebits::emulator {
+namespace {
+
+std::vector<bool> reached_from(const Facts& facts, std::size_t start, const auto& may_pass) {
+  std::vector<bool> reached(facts.flow.size());
+  reached[start] = true;
+  for (std::vector<std::size_t> open{start}; !open.empty();) {
+    const std::size_t from = open.back();
+    open.pop_back();
+    for (const std::size_t to : facts.flow[from].next) {
+      if (reached[to] || !facts.can_pass(from, to) || !may_pass(from, to)) continue;
+      reached[to] = true;
+      open.push_back(to);
+    }
+  }
+  return reached;
+}
+
+}  // namespace
+
+Layout::Layout(const Facts& facts, const Uses& uses)
+    : facts_(facts), uses_(uses), leaders_(facts.flow.size()) {
+  for (std::size_t b = 1; b < leaders_.size(); ++b) {
+    leaders_[b] = b;
+    for (const std::size_t from : facts.flow[b].previous) {
+      if (from < b && facts.can_pass(from, b) && cut(from, b) == Cut::none)
+        leaders_[b] = leaders_[from];
+    }
+  }
+}
+
+Cut Layout::cut(std::size_t from, std::size_t to) const {
+  return std::max(cut_on_leaving(from, to), cut_on_entering(from, to));
+}
+
+Cut Layout::cut_on_leaving(std::size_t from, std::size_t to) const {
+  const BasicBlock& block = facts_.flow[from];
+  if (block.first == block.end) return Cut::none;
+  const std::size_t last = block.end - 1;
+  const Statement& statement = facts_.body.statements[last];
+  const Fact guard = facts_.guard(last);
+  const bool is_indexed = statement.opcode->mnemonic == "brx";
+  const Constancy choice = is_indexed && block.next.size() > 1
+                               ? std::max(facts_.source(last, 0).constancy, Constancy::perhaps)
+                               : guard.constancy;
+
+  Cut by_choice = is_indexed ? Cut::sure : cut_by_guard(statement);
+  if (choice == Constancy::constant) by_choice = Cut::none;
+  // Unrolling drops most copies of a loop's test.
+  const bool leaves_a_loop = std::ranges::any_of(
+      block.next, [&](std::size_t next) { return !facts_.flow.is_in_loop(next, block.loop); });
+  const bool goes_on_unrolled =
+      leaves_a_loop && facts_.is_unrollable(block.loop) && facts_.flow.is_in_loop(to, block.loop);
+  if (choice == Constancy::perhaps || goes_on_unrolled || has_empty_arms(from))
+    by_choice = std::min(by_choice, Cut::perhaps);
+
+  const Cut found = std::max(by_choice, cut_by_opcode(statement));
+  const ValueIds& results = facts_.values.of(last).results;
+  const bool may_vanish =
+      !uses_.is_live(last) || (!results.empty() && !facts_[results[0]].varies());
+  return may_vanish ? std::min(found, Cut::perhaps) : found;
+}
+
+Cut Layout::cut_on_entering(std::size_t from, std::size_t to) const {
+  const BasicBlock& block = facts_.flow[to];
+  if (block.follows_a_call) return Cut::sure;
+  if (from >= to) return facts_.is_unrollable(to) ? Cut::perhaps : Cut::sure;
+  Cut found = Cut::none;
+  for (const std::size_t other : block.previous) {
+    if (other == from || !facts_.can_pass(other, to)) continue;
+    const bool may_vanish = other >= to
+                                ? facts_.is_countable(to)
+                                : facts_.is_doubtful_merge(to) || has_empty_arms(block.dominator);
+    if (!may_vanish) return Cut::sure;
+    found = Cut::perhaps;
+  }
+  return found;
+}
+
+/// Whether both ways of a branch lead to one place, with nothing but dead code on them.
+bool Layout::has_empty_arms(std::size_t block) const {
+  const ControlFlow& flow = facts_.flow;
+  if (flow[block].next.size() != 2) return false;
+  const auto is_passed_over = [&](std::size_t b) {
+    for (std::size_t i = flow[b].first; i < flow[b].end; ++i) {
+      if (uses_.is_live(i) && facts_.body.statements[i].opcode->mnemonic != "bra") return false;
+    }
+    return flow[b].next.size() == 1 && flow[b].next[0] > b;
+  };
+  std::size_t early = flow[block].next[0];
+  std::size_t late = flow[block].next[1];
+  while (early != late) {
+    if (early > late) std::swap(early, late);
+    if (!is_passed_over(early)) return false;
+    early = flow[early].next[0];
+  }
+  return std::ranges::all_of(facts_.values.merges(late),
+                             [&](ValueId merge) { return uses_.of(merge).empty(); });
+}
+
+std::vector<bool> Layout::perhaps_joined(std::size_t start) const {
+  return reached_from(facts_, start,
+                      [&](std::size_t from, std::size_t to) { return cut(from, to) != Cut::sure; });
+}
+
+std::vector<bool> Layout::surely_following(std::size_t start) const {
+  const ControlFlow& flow = facts_.flow;
+  std::size_t loop = flow[start].loop;
+  while (loop != BasicBlock::no_loop && !facts_.is_unrollable(loop)) loop = flow[loop].outer_loop;
+  return reached_from(facts_, start, [&](std::size_t from, std::size_t to) {
+    return to > from && flow.is_in_loop(to, loop) && !facts_.has_doubtful_branch(from);
+  });
+}
+
+}  // namespace samebits::emulator

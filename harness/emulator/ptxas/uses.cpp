@@ -1,0 +1,59 @@
+#include "harness/emulator/ptxas/uses.hpp"
+
+namespace samebits::emulator {
+namespace {
+
+bool can_be_dropped(const Opcode& opcode) {
+  if (opcode.mnemonic == "ld") return !opcode.has_modifier({"volatile", "relaxed", "acquire"});
+  return is_plain_arithmetic(opcode) || opcode.is_one_of({"shfl", "mma"});
+}
+
+}  // namespace
+
+Uses::Uses(const Facts& facts)
+    : uses_(facts.values.size()), is_live_(facts.body.statements.size()) {
+  for (std::size_t i = 0; i < is_live_.size(); ++i) {
+    const std::size_t block = facts.flow.block_of(i);
+    if (block == 0 || !facts.is_reached(block)) continue;
+    const Fact guard = facts.guard(i);
+    if (!can_be_dropped(*facts.body.statements[i].opcode) &&
+        (!guard.is_constant() || guard.bits != 0))
+      keep(facts, i);
+  }
+  while (!unvisited_.empty()) {
+    const ValueId id = unvisited_.back();
+    unvisited_.pop_back();
+    const Value& value = facts.values[id];
+    if (value.kind == Value::Kind::result) {
+      keep(facts, value.place);
+    } else if (value.kind == Value::Kind::choice) {
+      const Use use{.block = facts.flow.block_of(value.place), .value = id};
+      add(facts, facts.values.of(value.place).guard, use);
+      for (const ValueId input : value.inputs) add(facts, input, use);
+    } else if (value.kind == Value::Kind::merge) {
+      for (std::size_t i = 0; i < value.inputs.size(); ++i) {
+        const std::size_t from = facts.flow[value.place].previous[i];
+        if (facts.can_pass(from, value.place))
+          add(facts, value.inputs[i], {.block = from, .value = id});
+      }
+    }
+  }
+}
+
+void Uses::add(const Facts& facts, ValueId id, const Use& use) {
+  const Fact& fact = facts[id];
+  if (fact.is_constant()) return;
+  if (uses_[fact.origin].empty()) unvisited_.push_back(fact.origin);
+  uses_[fact.origin].push_back(use);
+}
+
+void Uses::keep(const Facts& facts, std::size_t statement) {
+  if (is_live_[statement]) return;
+  is_live_[statement] = true;
+  const Use use{facts.flow.block_of(statement), statement};
+  const Dependencies& read = facts.values.of(statement);
+  if (facts.body.statements[statement].guard) add(facts, read.guard, use);
+  for (const ValueId source : read.sources) add(facts, source, use);
+}
+
+}  // namespace samebits::emulator
