@@ -134,7 +134,8 @@ void bind_kernels(nb::module_& module) {
   nb::class_<Source>(module, "Source")
       .def(nb::init<const Path&, std::vector<std::string>>(), WithoutGil())
       .def("entry", [](const Source& self, const std::string& name) {
-        return Entry{self.source, self.source->kernel(name)};
+        const CompiledKernel& kernel = self.source->kernel(name);
+        return Entry{kernel.source, kernel.info};
       });
 
   nb::class_<Entry>(module, "Entry")

@@ -347,7 +347,9 @@ def test_what_has_no_model_is_refused_by_name(faults, entry, others, mark, messa
 def test_lint_lists_what_each_kernel_lacks(faults):
     kernels = report("lint", faults, status=1)["kernels"]
     assert len(kernels) == faults.read_text().count(".entry")
-    lacking = {kernel["kernel"]: kernel["unsupported"] for kernel in kernels if kernel["unsupported"]}
+    lacking = {
+        kernel["kernel"]: kernel["unsupported"] for kernel in kernels if kernel["unsupported"]
+    }
     assert lacking.keys() == {"timed", "textured"}
     (gap,) = lacking["textured"]
     assert gap["instruction"] in faults.read_text().splitlines()[gap["line"] - 1]

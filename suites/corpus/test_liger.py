@@ -81,7 +81,22 @@ def test_layer_norm(corpus, rng):
     x, weight, bias = noise(rng, ROWS, COLUMNS) + 1, noise(rng, COLUMNS), noise(rng, COLUMNS)
     y, mean, rstd = blank(ROWS, COLUMNS), blank(ROWS, 1), blank(ROWS, 1)
     corpus.triton("liger", "layer_norm.py", "_layer_norm_forward_kernel").launch(
-        y, COLUMNS, x, COLUMNS, weight, 1, bias, 1, mean, 1, rstd, 1, COLUMNS, 1e-3, BLOCK, grid=ROWS
+        y,
+        COLUMNS,
+        x,
+        COLUMNS,
+        weight,
+        1,
+        bias,
+        1,
+        mean,
+        1,
+        rstd,
+        1,
+        COLUMNS,
+        1e-3,
+        BLOCK,
+        grid=ROWS,
     )
     x = x.astype(float)
     assert_close(mean, x.mean(axis=1, keepdims=True))
@@ -184,9 +199,21 @@ def test_kl_divergence_backward(corpus, rng):
 
 
 def test_dynamic_tanh_with_its_autotuner(corpus, rng):
-    x, alpha, gamma, beta = noise(rng, ROWS, COLUMNS), noise(rng, 1), noise(rng, COLUMNS), noise(rng, COLUMNS)
+    x, alpha, gamma, beta = (
+        noise(rng, ROWS, COLUMNS),
+        noise(rng, 1),
+        noise(rng, COLUMNS),
+        noise(rng, COLUMNS),
+    )
     y = blank(ROWS, COLUMNS)
     corpus.triton("liger", "dyt.py", "_dyt_fwd_kernel").launch(
-        x, y, alpha, gamma, beta, True, COLUMNS, grid=lambda at: (ROWS, -(-COLUMNS // at["BLOCK_N"]))
+        x,
+        y,
+        alpha,
+        gamma,
+        beta,
+        True,
+        COLUMNS,
+        grid=lambda at: (ROWS, -(-COLUMNS // at["BLOCK_N"])),
     )
     assert_close(y, np.tanh(alpha * x.astype(float)) * gamma + beta)

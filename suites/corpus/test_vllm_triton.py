@@ -92,7 +92,9 @@ def test_prefill_attention(corpus, rng, gpu):
     starts, lengths, width = np.int32([0, 70]), np.int32([70, 9]), 64
     q, k, v = (noise(rng, 79, heads, width, dtype=bfloat16) for heads in (2, 1, 1))
     out = blank(*q.shape, dtype=bfloat16)
-    corpus.triton("vllm-triton", "v1/attention/ops/triton_prefill_attention.py", "_fwd_kernel").launch(
+    corpus.triton(
+        "vllm-triton", "v1/attention/ops/triton_prefill_attention.py", "_fwd_kernel"
+    ).launch(
         *(q, k, v, q, width**-0.5 / np.log(2), starts, lengths, out),
         *strides(*(array[:, :, 0] for array in (q, k, v, out))),
         **dict(kv_group_num=2, BLOCK_M=64, BLOCK_N=64, BLOCK_DMODEL=width, BLOCK_DMODEL_TAIL=0),

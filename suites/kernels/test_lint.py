@@ -9,7 +9,15 @@ import pytest
 from suites.support.harness import BUILD, ROOT, on_test_driver, report, run
 
 CUDA_BIN = Path(os.environ.get("SAMEBITS_CUDA_BIN", "/usr/local/cuda/bin"))
-TARGETS = {"t4": "75", "a100": "80", "a10": "86", "l4": "89", "h100-sxm": "90", "rtx-5090": "120a", "b200": "100a"}
+TARGETS = {
+    "t4": "75",
+    "a100": "80",
+    "a10": "86",
+    "l4": "89",
+    "h100-sxm": "90",
+    "rtx-5090": "120a",
+    "b200": "100a",
+}
 
 
 @pytest.mark.parametrize("module", sorted(path.stem for path in ROOT.glob("kernels/cuda/*.cu")))

@@ -57,17 +57,18 @@ BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves)
       const Coordinates place = place_in(config_.block, (index * warp_size) + lane);
       for (unsigned axis = 0; axis < 3; ++axis) thread_places_[index][axis][lane] = place[axis];
     }
-    const Warp warp{.registers = registers_[index % resident].data(),
-                    .spaces = {&launch.global, &shared_, &launch.parameters,
-                               &locals_[index % resident * warp_size]},
-                    .barriers = &barriers_,
-                    .copies = &copies_,
-                    .mbarriers = &mbarriers_,
-                    .index = static_cast<unsigned>(index),
-                    .garbage = 0x01010101 * static_cast<std::uint32_t>(poison_),
-                    .tolerates_unspecified_results = config_.tolerates_unspecified_results,
-                    .printed = config_.report != nullptr ? &config_.report->printed : nullptr,
-.architecture = config_.architecture != 0 ? config_.architecture : program_.target};
+    const Warp warp{
+        .registers = registers_[index % resident].data(),
+        .spaces = {&launch.global, &shared_, &launch.parameters,
+                   &locals_[index % resident * warp_size]},
+        .barriers = &barriers_,
+        .copies = &copies_,
+        .mbarriers = &mbarriers_,
+        .index = static_cast<unsigned>(index),
+        .garbage = 0x01010101 * static_cast<std::uint32_t>(poison_),
+        .tolerates_unspecified_results = config_.tolerates_unspecified_results,
+        .printed = config_.report != nullptr ? &config_.report->printed : nullptr,
+        .architecture = config_.architecture != 0 ? config_.architecture : program_.target};
     warps_.emplace_back(program_, warp, config_.step_limit,
                         executed_.empty() ? nullptr : executed_.data());
   }

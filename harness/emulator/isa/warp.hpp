@@ -92,7 +92,7 @@ struct Warp {
   bool tolerates_unspecified_results;
   Wait wait;
   std::string* printed = nullptr;  ///< where printf writes, if anything keeps its text
-  std::uint64_t polled;  ///< a digest of what the last poll saw, or 0 if its wait is surely over
+  std::uint64_t polled;   ///< a digest of what the last poll saw, or 0 if its wait is surely over
   unsigned architecture;  ///< the compute capability to imitate, or 0 if nothing names one
   std::shared_ptr<ProductsInFlight> products;  ///< null until the warp meets a wgmma
 

@@ -42,7 +42,7 @@ struct Statement {
   const Opcode* opcode = nullptr;  ///< shared by the statements of a module that spell it alike
   std::vector<Operand> operands;
   SourceLine source;
-  std::string refusal;  ///< why a call could not be inlined
+  std::string refusal;          ///< why a call could not be inlined
   bool is_kept_rolled = false;  ///< it follows `.pragma "nounroll"`, and so begins such a loop
 
   /// "sum.cu:12, PTX line 80", or "PTX line 80".

@@ -77,7 +77,7 @@ Outcome run_user_kernel(const Case& test, Device& device) {
   const auto observations = std::make_shared<Observations>();
   Outcome outcome =
       outcome_of(UserKernelLaunch(test).run(device, Schedule::forwards, *observations));
-  if (!device.info().hardware) observations->unsure = places_of(fusable_rule, test);
+  if (!device.info().hardware) observations->unsure = places_of(unsure_fusion_rule, test);
   outcome.observations = observations;
   return outcome;
 }

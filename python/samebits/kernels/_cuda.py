@@ -55,7 +55,9 @@ _compiling = threading.Lock()
 def _source(file: Path, flags: tuple[str, ...], architecture: int) -> _native.Source:
     # Flags may hold relative paths.
     folder = Path.cwd() if flags else None
-    names_architecture = any(re.match("-arch|--gpu-arch|-gencode|--generate-code", f) for f in flags)
+    names_architecture = any(
+        re.match("-arch|--gpu-arch|-gencode|--generate-code", f) for f in flags
+    )
     if file.suffix.lower() == ".cu" and not names_architecture:
         flags = (*flags, f"-arch=compute_{architecture}{'a' * (architecture == 90)}")
     with _compiling:

@@ -60,7 +60,8 @@ TEST_CASE("stmatrix and movmatrix transpose", "[matrix]") {
 
 TEST_CASE("wmma's fragments are laid out as in ptxas's machine code", "[matrix]") {
   const auto loaded = [](std::string_view form, std::string_view registers) {
-    return on_tile(formatted("wmma.load.sync.aligned.shared.{} {{{}}}, [tile], 32;", form, registers));
+    return on_tile(
+        formatted("wmma.load.sync.aligned.shared.{} {{{}}}, [tile], 32;", form, registers));
   };
   const auto pairs_from = [](unsigned row, unsigned column) {
     return by_lane([=](unsigned g, unsigned t) {
@@ -106,8 +107,9 @@ TEST_CASE("A matrix instruction with no exact model is refused by name", "[matri
   CHECK_SAYS(refusal("mma.sync.aligned.m8n8k4.row.col.rz.f64.f64.f64.f64;"), "round to nearest");
   CHECK_SAYS(refusal("mma.sync.aligned.m16n8k64.row.col.f32.f16.f16.f32;"), "no exact model");
   CHECK_SAYS(refusal("mma.sync.aligned.m16n8k8.col.col.f32.f16.f16.f32;"), "no exact model");
-  CHECK_SAYS(refusal("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r1}, {1, 2}, {3}, {4, 5};"),
-             "an operand of 2 registers");
+  CHECK_SAYS(
+      refusal("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r1}, {1, 2}, {3}, {4, 5};"),
+      "an operand of 2 registers");
   CHECK_SAYS(refusal("ldmatrix.sync.aligned.m16n16.x1.trans.shared.b8 {%r1, %r2}, [scratch];"),
              "it needs sm_100");
 }

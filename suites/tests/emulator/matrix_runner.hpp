@@ -73,7 +73,8 @@ class ProductRunner {
       return ((top + (lane & 1) + (i & 2)) * 8) + (i & 4) + (lane & 2) + (i & 1);
     }
     const unsigned group = (thread / 32 * 16) + (lane / 4);
-    if (operand >= 2) return ((group + (i / 2 % 2 * 8)) * n) + (i / 4 * 8) + (lane % 4 * 2) + (i % 2);
+    if (operand >= 2)
+      return ((group + (i / 2 % 2 * 8)) * n) + (i / 4 * 8) + (lane % 4 * 2) + (i % 2);
     const unsigned run = register_size(operand) / size_of(operand);
     const unsigned reg = i / run;
     const unsigned column = (lane % 4 * run) + (i % run);
@@ -107,9 +108,8 @@ class ProductRunner {
 
   /// Loads A, B or C, or stores D.
   [[nodiscard]] std::string transfer(unsigned operand) const {
-    const auto either = [&](std::string_view load, std::string_view store,
-                            const std::string& rest, const std::string& values,
-                            const std::string& address) {
+    const auto either = [&](std::string_view load, std::string_view store, const std::string& rest,
+                            const std::string& values, const std::string& address) {
       return operand < 3 ? formatted("{}{} {}, {};", load, rest, values, address)
                          : formatted("{}{} {}, {};", store, rest, address, values);
     };
@@ -148,10 +148,10 @@ class ProductRunner {
                        size_of(0) == 2 ? ", 0" : "");
     }
     const bool is_wmma = x_.family == Family::wmma;
-    return formatted("{}.sync.aligned.row.col.{}.{} {}, {}, {}, {};", is_wmma ? "wmma.mma" : "mma",
-                     is_wmma && x_.a == Format::f16 ? formatted("{}.{}", shape(), name_of(x_.d))
-                                                    : types,
-                     name_of(x_.c), registers(3), registers(0), registers(1), registers(2));
+    return formatted(
+        "{}.sync.aligned.row.col.{}.{} {}, {}, {}, {};", is_wmma ? "wmma.mma" : "mma",
+        is_wmma && x_.a == Format::f16 ? formatted("{}.{}", shape(), name_of(x_.d)) : types,
+        name_of(x_.c), registers(3), registers(0), registers(1), registers(2));
   }
 
   [[nodiscard]] std::string text() const {

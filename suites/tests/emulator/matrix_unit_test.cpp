@@ -36,9 +36,8 @@ struct RecordedSet {
 units::Instruction widest(Family family, Format operands, Format accumulator) {
   const unsigned k = operands == Format::f64 ? 4 : 256 / bits_of(operands);
   const unsigned m = family == Family::mma || family == Family::wmma ? 16 : 64;
-  return {family,      {m, family == Family::wmma ? 16U : 8U, k},
-          operands,    operands,
-          accumulator, accumulator};
+  return {family,     {m, family == Family::wmma ? 16U : 8U, k}, operands, operands, accumulator,
+          accumulator};
 }
 
 Matrix hex_elements(const std::string& digits, Format format) {
@@ -137,9 +136,9 @@ TEST_CASE("The emulator gives every recorded result of a matrix unit", "[matrix]
 /// Integers with any bits, and floats of either sign between 1/2 and 2.
 Matrix random_matrix(std::mt19937_64& random, std::size_t count, Format format) {
   const std::map<Format, std::pair<Bits, unsigned>> half_and_fraction_bits{
-      {Format::f16, {0x3800, 10}},      {Format::bf16, {0x3F00, 7}},
-      {Format::tf32, {0x3F000000, 23}}, {Format::f32, {0x3F000000, 23}},
-      {Format::e4m3, {0x30, 3}},        {Format::e5m2, {0x38, 2}},
+      {Format::f16, {0x3800, 10}},        {Format::bf16, {0x3F00, 7}},
+      {Format::tf32, {0x3F000000, 23}},   {Format::f32, {0x3F000000, 23}},
+      {Format::e4m3, {0x30, 3}},          {Format::e5m2, {0x38, 2}},
       {Format::f64, {0x3FEULL << 52, 52}}};
   const auto kind = half_and_fraction_bits.find(format);
   Matrix elements(count);
