@@ -135,7 +135,7 @@ void bind_kernels(nb::module_& module) {
       .def(nb::init<const Path&, std::vector<std::string>>(), WithoutGil())
       .def("entry", [](const Source& self, const std::string& name) {
         const CompiledKernel& kernel = self.source->kernel(name);
-        return Entry{kernel.source, kernel.info};
+        return Entry{{self.source, kernel.source}, kernel.info};
       });
 
   nb::class_<Entry>(module, "Entry")
