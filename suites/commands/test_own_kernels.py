@@ -2,29 +2,31 @@
 
 import json
 import math
-import os
 import shutil
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 
-from suites.support.harness import ROOT, junit, on_test_driver, refusal, report, run, sha256
+from suites.support.harness import ROOT, junit, on_test_driver, refusal, report, run
+from suites.support.kernel_suites import (
+    DTYPES,
+    KERNELS,
+    assert_gives,
+    compiled,
+    declaration,
+    given,
+    marked_lines,
+    only_problem,
+    output,
+    recorded,
+    suite,
+    suite_of,
+)
 
 EXAMPLES = ROOT / "examples/kernels"
-FAULTS = ROOT / "suites/fixtures/kernels/faults.cu"
-NVCC = Path(os.environ.get("SAMEBITS_CUDA_BIN", "/usr/local/cuda/bin"), "nvcc")
-DTYPES = {"float16": "f16", "float32": "f32", "float64": "f64", "int32": "i32"}
-DTYPES |= {"int64": "i64", "uint32": "u32"}
+FAULTS = KERNELS / "faults.cu"
 RANDOM = np.random.default_rng(5)
-
-
-def compiled(source, folder, architecture=75):
-    ptx = folder.mktemp("ptx") / f"{source.stem}.ptx"
-    flags = ["-std=c++20", "-lineinfo", f"-arch=compute_{architecture}", "-ptx"]
-    run(*flags, source, "-o", ptx, program=NVCC)
-    return ptx
 
 
 @pytest.fixture(scope="module")
@@ -35,49 +37,6 @@ def faults(tmp_path_factory):
 @pytest.fixture(scope="module", params=[75, pytest.param(90, marks=pytest.mark.slow)])
 def features(request, tmp_path_factory):
     return compiled(FAULTS.with_name("features.cu"), tmp_path_factory, request.param)
-
-
-def marked_lines(mark):
-    lines = enumerate(FAULTS.read_text().splitlines(), 1)
-    return [number for number, line in lines if line.endswith(f"// {mark.upper()}")]
-
-
-def suite(file, entry, *arguments, **keys):
-    kernel = {"file": str(file), "entry": entry, "arguments": arguments, "grid": 1, "block": 32}
-    Path("suite.json").write_text(json.dumps({"kernels": [{**kernel, "caps": [1], **keys}]}))
-    return ["--suite", "suite.json"]
-
-
-def output(*shape, dtype="f32", **keys):
-    return {"output": dtype, "shape": shape, **keys}
-
-
-def given(array):
-    name = f"{sha256(array.tobytes())[:8]}.npy"
-    np.save(name, array)
-    return {"input": DTYPES[array.dtype.name], "shape": array.shape, "file": name}
-
-
-def recorded(flags):
-    """The one golden that a kernel gives, as its stored elements and its digest."""
-    shutil.rmtree("goldens", ignore_errors=True)
-    run("golden", "update", *flags, "--golden", "goldens")
-    (path,) = Path("goldens").glob("*.h5")
-    with h5py.File(path) as file:
-        (dataset,) = file.values()
-        return dataset[()], dataset.attrs["sha256"].decode()
-
-
-def assert_gives(wanted, file, entry, *arguments, value=None, **keys):
-    out = output(*wanted.shape, dtype=DTYPES[wanted.dtype.name])
-    out |= {} if value is None else {"value": value}
-    flags = suite(file, entry, out, *arguments, held_to="golden", **keys)
-    assert recorded(flags)[1] == sha256(wanted.tobytes())
-
-
-def only_problem(flags):
-    (failure,) = report("check", *flags, status=1)["failures"]
-    return failure["problem"]
 
 
 @pytest.mark.slow
@@ -231,12 +190,14 @@ def test_a_struct_argument_printf_and_assert(features):
 
 
 def test_faults_name_their_source_line(faults):
-    (line,) = marked_lines("overrun")
+    (line,) = marked_lines(FAULTS, "overrun")
     problem = only_problem(suite(faults, "overrun", output(32)))
     assert f"thread 31, faults.cu:{line}, PTX line" in problem
-    (line,) = marked_lines("endless")
-    problem = only_problem(suite(faults, "endless", output(1), block=64, steps=1000))
+    (line,) = marked_lines(FAULTS, "endless")
+    problem = only_problem(suite(faults, "endless", output(1), block=64))
     assert f"faults.cu:{line}," in problem
+    assert "deadlock: it waits for memory that no thread will change" in problem
+    problem = only_problem(suite(faults, "long_loop", output(32), {"i32": 10**6}, steps=1000))
     assert "passed the limit of 1,000 steps" in problem
 
 
@@ -308,27 +269,19 @@ def test_a_kernel_that_passes_without_its_golden_is_counted(faults):
 
 
 def test_a_refused_kernel_does_not_stop_the_others_nor_let_the_gate_pass(faults):
-    refused, other = (
-        json.loads(Path(suite(faults, *declared)[1]).read_text())["kernels"][0]
-        for declared in (
-            ("inverse_root", output(32)),
-            ("kept_apart", output(32), given(np.ones(32, np.float32))),
-        )
-    )
-    Path("suite.json").write_text(json.dumps({"kernels": [refused, other]}))
+    other = declaration(faults, "kept_apart", output(32), given(np.ones(32, np.float32)))
+    suite_of(declaration(faults, "timed", output(32)), other)
     found = report("check", "--suite", "suite.json", "--junit", "junit.xml", status=3)
     assert (found["passed"], found["skipped"], junit().get("errors")) == (1, 1, "1")
 
 
-def test_the_emulator_does_not_call_a_fusable_kernel_exact(faults):
-    arguments = output(32), {"input": "f32", "shape": [32]}
-    assert report("check", *suite(faults, "kept_apart", *arguments))["exact"] == 1
-    flags = suite(faults, "fusable", *arguments)
-    found = report("check", *flags)
-    assert (found["exact"], found["rules"]) == (0, {"unfused": 1})
-    run("check", *flags, "--exact", status=1)
-    flags = suite(faults, "fusable", *arguments, held_to="golden")
-    assert "ptxas may fuse" in refusal("golden", "update", *flags, "--golden", "goldens")
+def test_a_golden_has_the_fusion_that_ptxas_makes(faults):
+    x = RANDOM.standard_normal(32, np.float32)
+    fused, apart = (x.astype(float) ** 2 - float(x[0])).astype(np.float32), x * x - x[0]
+    assert (fused != apart).any()
+    assert_gives(fused, faults, "fusable", given(x))
+    assert report("check", *suite(faults, "fusable", output(32), given(x)), "--exact")["exact"] == 1
+    assert_gives(apart, faults, "kept_apart", given(x))
 
 
 @pytest.mark.parametrize(
@@ -341,7 +294,7 @@ def test_the_emulator_does_not_call_a_fusable_kernel_exact(faults):
 def test_what_has_no_model_is_refused_by_name(faults, entry, others, mark, message):
     error = run("check", *suite(faults, entry, output(32), *others), status=3).stderr
     assert message in error
-    assert f"faults.cu:{marked_lines(mark)[0]}," in error
+    assert f"faults.cu:{marked_lines(FAULTS, mark)[0]}," in error
 
 
 def test_lint_lists_what_each_kernel_lacks(faults):
@@ -397,7 +350,7 @@ def test_an_audit_does_not_pass_over_kernels_in_silence(faults):
 def test_lint_gives_each_finding_its_line_and_a_fix(faults):
     found = report("lint", FAULTS, status=1)
     rules = ("fusable", "float-atomic", "device-id", "approx")
-    wanted = {(rule, line) for rule in rules for line in marked_lines(rule)}
+    wanted = {(rule, line) for rule in rules for line in marked_lines(FAULTS, rule)}
     assert {(finding["rule"], finding["line"]) for finding in found["findings"]} == wanted
     assert all(finding["fix"] for finding in found["findings"])
 

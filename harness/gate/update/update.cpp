@@ -105,7 +105,10 @@ class Updater {
     for (const auto& [key, answer] : manifest_.answers) {
       if (family_of(key).op == name && !keys_.contains(key)) others.insert(key);
     }
-    for (const Change& change : review(golden_cases_, others, stored_).changes) {
+    const Review outside = review(golden_cases_, others, stored_);
+    if (!outside.unrecordable.empty())
+      throw BadInput("nothing was written: {}", outside.why_unrecordable());
+    for (const Change& change : outside.changes) {
       if (change.kind != Change::Kind::changed) continue;
       throw BadInput("nothing was written: revision {} of {} also changes {}, outside the filter",
                      revision, name, printable(change.key));
