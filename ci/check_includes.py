@@ -15,6 +15,7 @@ FOLDERS = [
     "compute/ops",
     "compute/backends",
     "compute/predict",
+    "programs",
     "gate/compare",
     "gate/cases",
     "gate/golden",

@@ -1,12 +1,12 @@
 # A group uses only those before it. ci/check_includes.py holds the includes to the same order.
-foreach(group IN ITEMS core emulator files compute gate explain hardware frontends)
+foreach(group IN ITEMS core emulator files compute programs gate explain hardware frontends)
   add_subdirectory(${group})
 endforeach()
 
-foreach(group IN ITEMS emulator_reading emulator_running files compute gate explain hardware catch2)
+foreach(group IN ITEMS emulator_reading emulator_running files compute programs gate explain hardware catch2)
   samebits_use_precompiled_headers(samebits_${group})
 endforeach()
-foreach(group IN ITEMS emulator_reading gate hardware catch2)
+foreach(group IN ITEMS emulator_reading programs gate hardware catch2)
   samebits_optimise_lightly(samebits_${group})
 endforeach()
 

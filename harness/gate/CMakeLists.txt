@@ -1,1 +1,1 @@
-samebits_add_group(gate LINKS samebits_compute)
+samebits_add_group(gate LINKS samebits_compute samebits_programs)

@@ -1,0 +1,1 @@
+samebits_add_group(programs LINKS samebits_emulator samebits_files)

@@ -1,0 +1,36 @@
+// What `samebits run` tells the stand-in, through the environment, about one run of a program.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "harness/core/files.hpp"
+#include "harness/core/gpus.hpp"
+#include "harness/core/launch.hpp"
+
+namespace samebits {
+
+/// Environment variables, by name.
+using Environment = std::map<std::string, std::string>;
+
+struct RunSettings {
+  const Gpu* gpu = nullptr;  ///< an NVIDIA GPU whose capability is known
+  Schedule schedule = Schedule::forwards;
+  bool detects_races = true;
+  bool stands_in_for_blas = false;
+
+  Path folder;  ///< of this run's working files
+  Path trace;
+
+  /// A step whose written bytes are to be saved in `folder`. Its races are always detected.
+  std::optional<std::uint64_t> examined_step;
+
+  [[nodiscard]] Environment to_environment() const;
+
+  /// Nothing if `samebits run` did not start this process. Throws BadInput for a malformed value.
+  static std::optional<RunSettings> from_environment();
+};
+
+}  // namespace samebits
