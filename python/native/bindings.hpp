@@ -50,5 +50,6 @@ void bind_prediction(nb::module_& module);
 void bind_diagnosis(nb::module_& module);
 void bind_conformance(nb::module_& module);
 void bind_kernels(nb::module_& module);
+void bind_invariance(nb::module_& module);
 
 }  // namespace samebits::python

@@ -1,35 +1,61 @@
 // What `samebits.kernels` calls: compiles a user's kernel, and launches it on the emulator.
 #include <cxxabi.h>
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/set.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <map>
 #include <memory>
+#include <set>
 
 #include "harness/core/gpus.hpp"
 #include "harness/core/launch_report.hpp"
 #include "harness/core/text.hpp"
+#include "harness/gate/user_kernels/entry_names.hpp"
+#include "harness/gate/user_kernels/lint.hpp"
+#include "harness/gate/user_kernels/observations.hpp"
 #include "harness/gate/user_kernels/source.hpp"
 #include "python/native/bindings.hpp"
 
 namespace samebits::python {
 namespace {
 
-/// A kernel of a compiled file.
+/// A compiled kernel, which keeps its file's compilations alive.
 struct Entry {
-  std::shared_ptr<const KernelSource> source;
-  emulator::KernelInfo info;
-};
-
-/// A compiled file.
-struct Source {
-  Source(const Path& file, std::vector<std::string> flags)
-      : source(std::make_shared<KernelSource>(file, std::move(flags))) {
-    static_cast<void>(source->ptx());
+  /// The lines that break the lint rule, as in "sum.cu:12".
+  [[nodiscard]] std::set<std::string> places_of(const LintRule& rule) const {
+    std::set<std::string> places;
+    for (const LintFinding& finding : lint_kernel(*kernel->source, kernel->info)) {
+      if (finding.rule->name != rule.name) continue;
+      // The PTX that Triton made is in a temporary file, so its Python line is the one to name.
+      const emulator::SourceLine place = finding.source.line != 0
+                                             ? finding.source
+                                             : emulator::SourceLine{finding.file, finding.line};
+      places.insert(
+          formatted("{}:{}", printable(Path(place.file).filename().native()), place.line));
+    }
+    return places;
   }
 
-  std::shared_ptr<const KernelSource> source;
+  [[nodiscard]] const emulator::Ptx& ptx() const { return kernel->source->ptx(); }
+
+  std::shared_ptr<const CompiledKernel> kernel;
+};
+
+class Source {
+ public:
+  Source(const Path& file, std::vector<std::string> flags, const Path& folder)
+      : source_(std::make_shared<KernelSource>(file, std::move(flags), folder)) {}
+
+  [[nodiscard]] Entry entry(const std::string& name, unsigned architecture) const {
+    return {{source_, &source_->kernel(name, architecture)}};
+  }
+
+ private:
+  std::shared_ptr<const KernelSource> source_;
 };
 
 using Dimensions = std::array<std::uint32_t, 3>;
@@ -38,7 +64,7 @@ using Dimensions = std::array<std::uint32_t, 3>;
 class Run {
  public:
   explicit Run(const Entry& entry)
-      : entry_(entry), module_(emulator::Ptx::parse(entry.source->ptx().text()), memory_) {}
+      : entry_(entry), module_(emulator::Ptx::parse(entry.ptx().text()), memory_) {}
 
   std::uint64_t allocate(std::uint64_t size) { return memory_.allocate(size); }
 
@@ -73,18 +99,38 @@ class Run {
     config.schedule = static_cast<Schedule>(order);
     config.report = &report_;
     const nb::gil_scoped_release without_gil;
-    module_.launch(entry_.info.entry, config, arguments);
+    module_.launch(entry_.kernel->info.entry, config, arguments);
   }
 
-  [[nodiscard]] nb::bytes printed() const {
-    return nb::bytes(report_.printed.data(), report_.printed.size());
-  }
+  [[nodiscard]] const Entry& entry() const { return entry_; }
+  [[nodiscard]] const LaunchReport& report() const { return report_; }
 
  private:
   Entry entry_;
   emulator::GlobalMemory memory_;
   emulator::Module module_;
   LaunchReport report_;
+};
+
+/// What some launches executed. It keeps their kernels alive, but not their memory.
+class RunCoverage {
+ public:
+  void add(const Run& run) {
+    entries_.try_emplace(run.entry().kernel.get(), run.entry());
+    coverage_.add(*run.entry().kernel, run.report().executed);
+  }
+
+  [[nodiscard]] auto unexecuted_lines() const { return coverage_.unexecuted_lines(); }
+
+  [[nodiscard]] std::set<std::string> unsure_fusions() const {
+    std::set<std::string> places;
+    for (const auto& [kernel, entry] : entries_) places.merge(entry.places_of(unsure_fusion_rule));
+    return places;
+  }
+
+ private:
+  std::map<const CompiledKernel*, Entry> entries_;
+  Coverage coverage_;
 };
 
 LaunchConfig launch_config(Dimensions grid, Dimensions block, std::uint32_t shared_bytes,
@@ -101,17 +147,15 @@ LaunchConfig launch_config(Dimensions grid, Dimensions block, std::uint32_t shar
 
 std::vector<std::pair<std::size_t, char>> parameters_of(const Entry& entry) {
   std::vector<std::pair<std::size_t, char>> parameters;
-  parameters.reserve(entry.info.parameters.size());
-  for (const auto& parameter : entry.info.parameters)
+  parameters.reserve(entry.kernel->info.parameters.size());
+  for (const auto& parameter : entry.kernel->info.parameters)
     parameters.emplace_back(parameter.size, parameter.kind);
   return parameters;
 }
 
 auto emulated_gpu(std::string_view name) {
   const Gpu& gpu = parse_gpu(name);
-  std::string digits(gpu.capability);
-  std::erase(digits, '.');
-  const unsigned architecture = gpu.vendor == Vendor::nvidia ? std::stoi("0" + digits) : 0;
+  const unsigned architecture = architecture_of(gpu);
   if (architecture < 75) throw BadInput("the emulator cannot imitate {}", gpu.name);
   return std::tuple(gpu.name, architecture, gpu.multiprocessors, gpu.cap());
 }
@@ -129,19 +173,25 @@ std::string demangled(const std::string& name) {
 void bind_kernels(nb::module_& module) {
   module.def("emulated_gpu", emulated_gpu);
   module.def("demangled", demangled);
-  module.def("readable_name", emulator::readable_name);
+  module.def("source_spelling", source_spelling);
+  module.def("entries_named", [](std::string_view name, const std::vector<std::string>& entries) {
+    return entries_named(name, entries);
+  });
+  module.def("with_ptxas_options", [](std::string ptx, const std::vector<std::string>& flags) {
+    return emulator::with_ptxas_options(std::move(ptx), flags);
+  });
+  module.def("line_ranges", line_ranges);
+  module.def("printable", printable);
 
   nb::class_<Source>(module, "Source")
-      .def(nb::init<const Path&, std::vector<std::string>>(), WithoutGil())
-      .def("entry", [](const Source& self, const std::string& name) {
-        const CompiledKernel& kernel = self.source->kernel(name);
-        return Entry{{self.source, kernel.source}, kernel.info};
-      });
+      .def(nb::init<const Path&, std::vector<std::string>, const Path&>())
+      .def("entry", &Source::entry, WithoutGil());
 
   nb::class_<Entry>(module, "Entry")
-      .def_prop_ro("name", [](const Entry& self) { return self.info.entry; })
-      .def_prop_ro("ptx", [](const Entry& self) { return self.source->ptx().text(); })
-      .def_prop_ro("target", [](const Entry& self) { return self.source->ptx().target(); })
+      .def("float_atomics", [](const Entry& self) { return self.places_of(float_atomic_rule); })
+      .def_prop_ro("name", [](const Entry& self) { return self.kernel->info.entry; })
+      .def_prop_ro("ptx", [](const Entry& self) { return self.ptx().text(); })
+      .def_prop_ro("shared_bytes", [](const Entry& self) { return self.kernel->info.shared_bytes; })
       .def_prop_ro("parameters", parameters_of);
 
   const nb::class_<LaunchConfig> config(module, "LaunchConfig");
@@ -155,7 +205,15 @@ void bind_kernels(nb::module_& module) {
       .def("download", &Run::download)
       .def("mark_stored", &Run::mark_stored)
       .def("launch", &Run::launch)
-      .def_prop_ro("printed", &Run::printed);
+      .def_prop_ro("printed", [](const Run& self) {
+        return nb::bytes(self.report().printed.data(), self.report().printed.size());
+      });
+
+  nb::class_<RunCoverage>(module, "Coverage")
+      .def(nb::init<>())
+      .def("add", &RunCoverage::add)
+      .def("unexecuted_lines", &RunCoverage::unexecuted_lines)
+      .def("unsure_fusions", &RunCoverage::unsure_fusions);
 }
 
 }  // namespace samebits::python

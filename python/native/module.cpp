@@ -16,12 +16,15 @@ bool is_in_flag(char letter) { return letter == '-' || (letter >= 'a' && letter 
 
 void translate_error(const std::exception_ptr& thrown, void* module) {
   const auto raise = [](PyObject* type, const std::exception& error) {
-    PyErr_SetString(type, with_keywords(printable(error.what())).c_str());
+    const std::string text = join(split(error.what(), '\n'), "\n", printable);
+    PyErr_SetString(type, with_keywords(text).c_str());
   };
   try {
     std::rethrow_exception(thrown);
   } catch (const BadInput& error) {
     raise(PyExc_ValueError, error);
+  } catch (const emulator::RaceFault& error) {
+    raise(nb::getattr(static_cast<PyObject*>(module), "RaceFault").ptr(), error);
   } catch (const KernelFault& error) {
     raise(nb::getattr(static_cast<PyObject*>(module), "KernelFault").ptr(), error);
   } catch (const emulator::NotModelled& error) {
@@ -33,9 +36,10 @@ void translate_error(const std::exception_ptr& thrown, void* module) {
   }
 }
 
-void add_exception(nb::module_& module, const std::string& name, const char* meaning) {
+void add_exception(nb::module_& module, const std::string& name, nb::handle base,
+                   const char* meaning) {
   module.attr(name.c_str()) = nb::steal(PyErr_NewExceptionWithDoc(
-      ("samebits.kernels." + name).c_str(), meaning, PyExc_RuntimeError, nullptr));
+      ("samebits.kernels." + name).c_str(), meaning, base.ptr(), nullptr));
 }
 
 }  // namespace
@@ -77,8 +81,12 @@ void throw_if_signalled() {
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's signature
   using namespace samebits::python;  // NOLINT(google-build-using-namespace)
-  add_exception(module, "KernelFault", "A kernel misbehaved, or no GPU would launch it so.");
-  add_exception(module, "NotModelled", "A kernel needs what the emulator cannot do exactly.");
+  add_exception(module, "KernelFault", PyExc_RuntimeError,
+                "A kernel misbehaved, or no GPU would launch it so.");
+  add_exception(module, "RaceFault", nb::getattr(module, "KernelFault"),
+                "A kernel has a data race, a missing wait or a divergent barrier.");
+  add_exception(module, "NotModelled", PyExc_RuntimeError,
+                "A kernel needs what the emulator cannot do exactly.");
   nb::register_exception_translator(translate_error, module.ptr());
   module.attr("version") = SAMEBITS_VERSION;
   module.def("set_thread_count", samebits::set_thread_count);
@@ -87,4 +95,5 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): na
   bind_diagnosis(module);
   bind_conformance(module);
   bind_kernels(module);
+  bind_invariance(module);
 }

@@ -3,7 +3,7 @@
 docs/reference/python.md is the manual.
 """
 
-from samebits import _native
+from samebits import _native, kernels
 from samebits._adapter import Adapter, Call, Output
 from samebits._arrays import to_torch
 from samebits._check import CheckReport, check
@@ -24,6 +24,7 @@ __all__ = [
     "check",
     "diff",
     "identify",
+    "kernels",
     "set_threads",
     "to_torch",
 ]

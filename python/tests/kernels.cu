@@ -2,6 +2,7 @@
 #include <cuda_bf16.h>
 
 #include <cstdio>
+#include <type_traits>
 
 template <class T>
 __global__ void scale(T* out, const T* in, T factor, int count) {
@@ -9,7 +10,12 @@ __global__ void scale(T* out, const T* in, T factor, int count) {
   if (i < count) out[i] = in[i] * factor;
 }
 template __global__ void scale(float*, const float*, float, int);
-template __global__ void scale(__nv_bfloat16*, const __nv_bfloat16*, __nv_bfloat16, int);
+
+template <int Count>
+__global__ std::enable_if_t<(Count > 0), void> count_to(int* out) {
+  *out = Count;
+}
+template __global__ void count_to<3>(int*);
 
 /// One thread copies forwards, so the result shows whether the two arrays overlap.
 extern "C" __global__ void copy_bytes(char* out, const char* in, int stride, int count) {
@@ -89,3 +95,10 @@ __global__ void row_sums(float* out, const float* in, int rows, int columns, int
 }
 
 __global__ void atomic_sum(float* out, const float* in) { atomicAdd(out, in[blockIdx.x]); }
+
+/// Adds a row of three from the right if its address is aligned, as a vectorised path might.
+__global__ void aligned_sums(float* out, const float* in) {
+  const float* const row = &in[3 * blockIdx.x];
+  const bool is_aligned = reinterpret_cast<std::size_t>(row) % 16 == 0;
+  out[blockIdx.x] = is_aligned ? row[0] + (row[1] + row[2]) : (row[0] + row[1]) + row[2];
+}

@@ -1,4 +1,4 @@
-"""`load` and `launch`. Triton's kernels are tested in suites/corpus."""
+"""`load` and `launch`. test_triton.py has Triton's kernels."""
 
 import ctypes
 import os
@@ -29,6 +29,12 @@ def test_a_launch_gives_numpys_bits(kernel, dtype, spelling):
     samebits.assert_same_bits(out, x * dtype(0.3))
     assert not report.hardware
     assert str(report).startswith(f"scale<{spelling}> as a100 (PTX emulator; no GPU ran)")
+
+
+def test_a_return_type_is_no_part_of_a_name(kernel):
+    out = np.zeros(1, np.int32)
+    assert kernel("count_to<3>").launch(out, **ONE_THREAD).kernel == "count_to<3>"
+    assert out[0] == 3
 
 
 def test_eight_bit_floats_keep_their_bits(kernel):
@@ -128,7 +134,7 @@ def test_a_stray_access_faults_and_changes_nothing(kernel):
     with pytest.raises(KernelFault, match=r"(?s)kernels.cu:\d+.*the size of argument 1"):
         copy_bytes(kernel, out[:4], x, 5)
     with pytest.raises(KernelFault, match="outside the elements of argument 1"):
-        copy_bytes(kernel, out[4:], x[4:], 2, stride=-1)
+        copy_bytes(kernel, out[4:], x[::-1], 2, stride=-1)
     with pytest.raises(KernelFault):
         copy_bytes(kernel, out[:0], x, 1)
     assert not out.any()
@@ -155,7 +161,7 @@ def test_variables_start_afresh_or_from_an_array(kernel):
     variables = {"offsets": np.int32([7, 8]), "calls": calls}
     kernel("look_up").launch(out, grid=1, block=3, variables=variables)
     assert (out.tolist(), calls) == ([107, 108, 103], 101)
-    with pytest.raises(ValueError, match="no variable named 'call'; it has .*'tables::offsets'"):
+    with pytest.raises(ValueError, match=r"no variable named 'call'; it has .*'tables::offsets'"):
         kernel("look_up").launch(out, grid=1, block=3, variables={"call": calls})
     with pytest.raises(ValueError, match="calls has 4 bytes, not 12"):
         kernel("look_up").launch(out, grid=1, block=3, variables={"calls": out.copy()})
@@ -166,7 +172,7 @@ def test_the_gpu_chooses_the_architecture(kernel):
     for gpu, wanted in {None: 800, "NVIDIA H100 80GB HBM3": 900}.items():
         kernel("architecture").launch(out, gpu=gpu, **ONE_THREAD)
         assert out[0] == wanted
-    for gpu in ("v100", "mi300x", "a1000"):
+    for gpu in ("v100", "mi300x", "abacus"):
         with pytest.raises(ValueError, match=gpu):
             kernel("architecture").launch(out, gpu=gpu, **ONE_THREAD)
     with pytest.raises(KernelFault, match="at most 166,912"):
@@ -248,3 +254,25 @@ __global__ void second(int* out) { *out = VALUE + EXTRA; }
             load("two.cu", entry, flags=["-DEXTRA=3"]).launch(out, **ONE_THREAD)
             assert out[0] == value + extra
         assert Path("compilations").read_text() == "\n" * compilations
+
+
+def test_an_error_keeps_its_lines_and_is_not_remembered():
+    Path("late.cu").write_text('#include "late.h"\n')
+    with pytest.raises(ValueError, match=r"nvcc cannot compile .*:\n  .*late.h"):
+        load("late.cu", "late")
+    Path("late.h").write_text("__global__ void late() {}\n")
+    assert load("late.cu", "late").entry == "_Z4latev"
+
+
+def test_an_nvcc_from_pip_is_found(monkeypatch):
+    nvcc = Path("site/nvidia/cu13/bin/nvcc")
+    nvcc.parent.mkdir(parents=True)
+    nvcc.write_text("#!/bin/sh\necho from pip\nexit 1\n")
+    nvcc.chmod(0o755)
+    monkeypatch.syspath_prepend("site")
+    monkeypatch.setenv("PATH", "nowhere")
+    monkeypatch.delenv("SAMEBITS_NVCC")
+    monkeypatch.delenv("CUDA_HOME", raising=False)
+    Path("empty.cu").touch()
+    with pytest.raises(ValueError, match="from pip"):
+        load("empty.cu", "k")

@@ -3,8 +3,9 @@
 The emulator runs them, and no GPU is used. docs/reference/python-kernels.md is the manual.
 """
 
-from samebits._native import KernelFault, NotModelled
+from samebits._native import KernelFault, NotModelled, RaceFault
 from samebits.kernels._cuda import CudaKernel, load
+from samebits.kernels._invariance import NotInvariant
 from samebits.kernels._kernel import Kernel
 from samebits.kernels._report import Report
 from samebits.kernels._setting import Setting
@@ -14,7 +15,9 @@ __all__ = [
     "CudaKernel",
     "Kernel",
     "KernelFault",
+    "NotInvariant",
     "NotModelled",
+    "RaceFault",
     "Report",
     "Setting",
     "TritonKernel",

@@ -2,9 +2,10 @@
 
 import os
 import re
-import tempfile
+import shutil
+import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from samebits import _native
 from samebits._arrays import TensorLike
 from samebits._calls import unsigned
 from samebits.kernels._arguments import argument_for, parameters_of
-from samebits.kernels._kernel import Kernel
+from samebits.kernels._kernel import Kernel, scratch_file
 from samebits.kernels._launch import Launch, extent_of
 from samebits.kernels._memory import Pointer, is_array
 from samebits.kernels._setting import DEFAULT_GPU, Setting, evaluated, setting_of
@@ -22,60 +23,73 @@ _VARIABLE = re.compile(
 )
 
 
-def _stamp(file: str) -> tuple[int, ...] | None:
+def _stamp(file: Path) -> tuple[int, ...] | None:
     try:
-        status = Path(file).stat()
+        status = file.stat()
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_ctime_ns
 
 
-class _Compiled:
-    """A file, and the state that it and its headers were in when it was compiled."""
-
-    def __init__(self, file: Path, flags: tuple[str, ...]) -> None:
-        self._stamps = {str(file): _stamp(str(file))}
-        if file.suffix.lower() != ".cu":
-            self.source = _native.Source(file, flags)
+def _look_for_pips_nvcc() -> None:
+    """The library knows a toolkit's usual places, but not Python's."""
+    if "SAMEBITS_NVCC" in os.environ or "CUDA_HOME" in os.environ or shutil.which("nvcc"):
+        return
+    for folder in sys.path:
+        if (nvcc := Path(folder, "nvidia/cu13/bin/nvcc")).is_file():
+            os.environ["SAMEBITS_NVCC"] = str(nvcc.absolute())
             return
-        with tempfile.NamedTemporaryFile("r", suffix=".d") as rule:
-            self.source = _native.Source(file, [*flags, "-MMD", "-MF", rule.name])
-            words = re.findall(r"(?:\\ |[^\s\\])+", rule.read().partition(" : ")[2])
-        for header in (word.replace("\\ ", " ") for word in words):
-            self._stamps.setdefault(header, _stamp(header))
+
+
+class _File:
+    """A file's compilations, and the state that it and its headers were in for them."""
+
+    def __init__(self, file: Path, flags: tuple[str, ...], folder: Path) -> None:
+        self._folder = folder
+        self._stamps = {file: _stamp(file)}
+        self._rule = scratch_file("headers.d")
+        if file.suffix.lower() == ".cu":
+            _look_for_pips_nvcc()
+            flags = (*flags, "-MMD", "-MF", str(self._rule))
+        self._source = _native.Source(file, flags, folder)
+        self._has_failed = False
+
+    def entry(self, name: str, architecture: int) -> _native.Entry:
+        try:
+            return self._source.entry(name, architecture)
+        except BaseException:
+            self._has_failed = True  # the library would repeat the error, even once it is mended
+            raise
+        finally:
+            rule = self._rule.read_text() if self._rule.exists() else ""
+            for word in re.findall(r"(?:\\ |[^\s\\])+", rule.partition(" : ")[2]):
+                header = self._folder / word.replace("\\ ", " ")
+                self._stamps.setdefault(header, _stamp(header))
 
     def is_current(self) -> bool:
-        return all(_stamp(file) == stamp for file, stamp in self._stamps.items())
+        unchanged = (_stamp(file) == stamp for file, stamp in self._stamps.items())
+        return not self._has_failed and all(unchanged)
 
 
-_compiled: dict[tuple[Path, tuple[str, ...], Path | None], _Compiled] = {}
+_files: dict[tuple[Path, tuple[str, ...], Path], _File] = {}
 _compiling = threading.Lock()
 
 
-def _source(file: Path, flags: tuple[str, ...], architecture: int) -> _native.Source:
-    # Flags may hold relative paths.
-    folder = Path.cwd() if flags else None
-    names_architecture = any(
-        re.match("-arch|--gpu-arch|-gencode|--generate-code", f) for f in flags
-    )
-    if file.suffix.lower() == ".cu" and not names_architecture:
-        flags = (*flags, f"-arch=compute_{architecture}{'a' * (architecture == 90)}")
+def _compiled(file: Path, flags: tuple[str, ...]) -> _File:
+    key = (file, flags, Path.cwd() if flags else file.parent)  # flags may hold relative paths
     with _compiling:
-        key = (file, flags, folder)
-        if key not in _compiled or not _compiled[key].is_current():
-            _compiled[key] = _Compiled(file, flags)
-        return _compiled[key].source
+        if key not in _files or not _files[key].is_current():
+            _files[key] = _File(*key)
+        return _files[key]
 
 
 def _variable(entry: _native.Entry, name: str, array: TensorLike) -> tuple[str, Pointer]:
-    declared = {symbol: _native.readable_name(symbol) for symbol in _VARIABLE.findall(entry.ptx)}
-    found = [one for one, full in declared.items() if f"::{full}".endswith(f"::{name}")]
-    if name in declared:
-        found = [name]
+    declared = _VARIABLE.findall(entry.ptx)
+    found = _native.entries_named(name, declared)
     if len(found) != 1:
-        names = ", ".join(repr(declared[one]) for one in found or list(declared)[:20]) or "none"
+        names = ", ".join(repr(_native.source_spelling(one)) for one in found or declared[:20])
         problem = "several variables" if found else "no variable"
-        raise ValueError(f"the module has {problem} named {name!r}; it has {names}")
+        raise ValueError(f"the module has {problem} named {name!r}; it has {names or 'none'}")
     pointer = Pointer(array, f"the variable {name}") if is_array(array) else None
     if pointer is None or not pointer.array.flags.c_contiguous:
         raise TypeError(f"the variable {name} must be given as a contiguous array")
@@ -87,12 +101,12 @@ class CudaKernel(Kernel):
 
     def __init__(self, file: Path, entry: str, flags: tuple[str, ...], gpu: str) -> None:
         super().__init__(gpu)
-        self._file, self._name, self._flags = file, entry, flags
+        self._path, self._name, self._file = file, entry, _compiled(file, flags)
         self._entries: dict[int, _native.Entry] = {}  # by architecture
         self._own = self._compiled_for(setting_of(gpu))
 
     def __repr__(self) -> str:
-        return f"<kernel {self._name} of {self._file}>"
+        return f"<kernel {self._name} of {self._path}>"
 
     @property
     def entry(self) -> str:
@@ -100,11 +114,14 @@ class CudaKernel(Kernel):
 
     def _compiled_for(self, setting: Setting) -> _native.Entry:
         if setting.architecture not in self._entries:
-            source = _source(self._file, self._flags, setting.architecture)
-            self._entries[setting.architecture] = source.entry(self._name)
+            with _compiling:
+                entry = self._file.entry(self._name, setting.architecture)
+            self._entries[setting.architecture] = entry
         return self._entries[setting.architecture]
 
-    def _prepare(self, setting: Setting, args: tuple[Any, ...], named: dict[str, Any]) -> Launch:
+    def _prepare(
+        self, setting: Setting, args: tuple[Any, ...], named: dict[str, Any]
+    ) -> Iterator[Launch]:
         if unknown := named.keys() - {"grid", "block", "shared", "cooperative", "variables"}:
             raise TypeError(
                 f"{min(unknown)!r} is no option; a CUDA kernel takes its arguments by position"
@@ -113,7 +130,7 @@ class CudaKernel(Kernel):
             raise TypeError(f"a launch of a CUDA kernel needs {missing[0]}=")
         entry = self._compiled_for(setting)
         if self._edits:
-            entry = self._edited_entry(entry.ptx, entry.name)
+            entry = self._edited_entry(entry.ptx, entry.name, setting)
         parameters = parameters_of(entry)
         if len(args) != len(parameters):
             types = ", ".join(one.spelling or f"{one.size} bytes" for one in parameters)
@@ -122,7 +139,7 @@ class CudaKernel(Kernel):
                 f"argument{'s' * (len(parameters) != 1)}, not {len(args)}"
             )
         variables: Mapping[str, TensorLike] = named.get("variables", {})
-        return Launch(
+        yield Launch(
             entry,
             setting,
             list(map(argument_for, parameters, evaluated(args, setting))),
@@ -148,4 +165,4 @@ def load(
     """
     if isinstance(flags, str):
         raise TypeError(f"flags must be a list, such as {flags.split()}")
-    return CudaKernel(Path(file).absolute(), entry, tuple(map(os.fspath, flags)), gpu)
+    return CudaKernel(Path(file).absolute(), entry, tuple(os.fspath(flag) for flag in flags), gpu)

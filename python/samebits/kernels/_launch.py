@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samebits import _native
+from samebits._arrays import Array, bytes_of
 from samebits._calls import unsigned
 from samebits.kernels._arguments import Argument
 from samebits.kernels._memory import Allocation, Pointer, lay_out
@@ -21,6 +23,7 @@ MAX_SHUFFLES = 200
 MAX_BLOCKS = 2**24
 DEFAULT_STEPS = 10_000_000
 _POISON = 0x7B
+_MAX_PRINTED_LINES = 20
 
 
 def schedule_of(order: Order) -> int:
@@ -42,6 +45,13 @@ def extent_of(what: str, sizes: Any) -> tuple[int, int, int]:
     return x, y, z
 
 
+def _holder(pointer: Pointer, allocations: Iterable[Allocation]) -> Allocation:
+    for allocation in allocations:
+        if allocation.start <= pointer.start and pointer.end <= allocation.end:
+            return allocation
+    raise ValueError(f"{pointer.name} is not in any of the kernel's arguments")
+
+
 @dataclass
 class Result:
     """By allocation, its bytes after a launch, and 1 for each of them that was stored to."""
@@ -49,6 +59,20 @@ class Result:
     run: _native.Run
     after: dict[Allocation, NDArray[np.uint8]] = field(default_factory=dict)
     stored: dict[Allocation, NDArray[np.uint8]] = field(default_factory=dict)
+
+    @property
+    def printed(self) -> str:
+        return self.run.printed.decode(errors="backslashreplace")
+
+    def contents_of(self, pointer: Pointer) -> Array:
+        allocation = _holder(pointer, self.after)
+        elements = allocation.elements(pointer, self.after[allocation]).copy()
+        return elements.view(pointer.array.dtype)[..., 0]
+
+    def stored_elements(self, pointer: Pointer) -> int:
+        """How many of them were stored to, wholly or in part."""
+        allocation = _holder(pointer, self.stored)
+        return int(allocation.elements(pointer, self.stored[allocation]).any(-1).sum())
 
     def write_back(self) -> None:
         for allocation, after in self.after.items():
@@ -70,17 +94,12 @@ class Launch:
     may_be_empty: bool = False  # Triton skips a launch of no blocks, which CUDA refuses
 
     def __post_init__(self) -> None:
-        self.name = _native.readable_name(self.entry.name)
-        gpu, architecture = self.setting.gpu, self.setting.architecture
-        if self.entry.target > architecture:
-            raise ValueError(
-                f"{self.name} is compiled for sm_{self.entry.target}, "
-                f"so {gpu}, which is sm_{architecture}, cannot run it"
-            )
-        if self.shared > self.setting.max_shared_bytes:
+        self.name = _native.source_spelling(self.entry.name)
+        self.label = self.setting.gpu + (f" with {self.config}" if self.config else "")
+        if (shared := self.shared + self.entry.shared_bytes) > self.setting.max_shared_bytes:
             raise _native.KernelFault(
-                f"{self.name}: it asks for {self.shared:,} bytes of shared memory, "
-                f"and {gpu} gives a block at most {self.setting.max_shared_bytes:,}"
+                f"{self.name}: it asks for {shared:,} bytes of shared memory, "
+                f"and {self.setting.gpu} gives a block at most {self.setting.max_shared_bytes:,}"
             )
         if self.grid[0] * self.grid[1] * self.grid[2] > MAX_BLOCKS:
             raise ValueError(f"a grid may have at most {MAX_BLOCKS:,} blocks")
@@ -88,11 +107,22 @@ class Launch:
         for pointer in self.variables.values():
             self.layout[pointer] = Allocation(0, pointer.start, pointer.end, [pointer])
 
-    def run(self, schedule: int, *, steps: int, races: bool) -> Result:
-        """Leaves the arrays as they are."""
+    def run(
+        self,
+        schedule: int,
+        *,
+        steps: int,
+        races: bool,
+        contents: Sequence[tuple[Pointer, Array]] = (),
+    ) -> Result:
+        """Leaves the arrays as they are. The kernel sees `contents` in place of their own."""
         result = Result(_native.Run(self.entry))
         addresses = self._allocate(result.run)
         before = {allocation: self._contents(allocation) for allocation in addresses}
+        for pointer, values in contents:
+            allocation = _holder(pointer, before)
+            elements = allocation.elements(pointer, before[allocation])
+            elements[...] = bytes_of(values).reshape(elements.shape)
         for allocation, address in addresses.items():
             result.run.upload(address, before[allocation])
         config = _native.launch_config(
@@ -108,7 +138,8 @@ class Launch:
             if all(self.grid) or not self.may_be_empty:
                 result.run.launch(self._parameters(addresses), config, schedule)
         except _native.KernelFault as fault:
-            raise _native.KernelFault(self._explained(str(fault), result.run)) from None
+            fault.args = (self._explained(str(fault), result.printed),)
+            raise
         for allocation, address in addresses.items():
             after = result.after[allocation] = np.empty(allocation.size, np.uint8)
             result.run.download(after, address)
@@ -122,11 +153,11 @@ class Launch:
     ) -> Report:
         result = self.run(schedule, steps=steps, races=races)
         result.write_back()
-        return self.report(result)
-
-    def report(self, result: Result) -> Report:
-        printed = result.run.printed.decode(errors="backslashreplace")
-        return Report(self.name, self.setting.gpu, printed, self.config)
+        coverage = _native.Coverage()
+        coverage.add(result.run)
+        checked, unchecked = (("races",), ()) if races else ((), ("races",))
+        gpus, configs = (self.setting.gpu,), (self.config,) if self.config else ()
+        return Report(self.name, gpus, configs, result.printed, checked, unchecked, coverage)
 
     def _allocate(self, run: _native.Run) -> dict[Allocation, int]:
         addresses = {}
@@ -169,13 +200,14 @@ class Launch:
             f"{self.name}: it stores outside the elements of {allocation.pointers[0].name}"
         )
 
-    def _explained(self, fault: str, run: _native.Run) -> str:
+    def _explained(self, fault: str, printed: str) -> str:
         """The emulator knows an allocation only by its size."""
         if found := re.search(r"global allocation of ([\d,]+) bytes", fault):
             size = int(found[1].replace(",", ""))
             names = sorted(one.name for one, place in self.layout.items() if place.size == size)
             if names:
                 fault += f"\n  that allocation has the size of {' and of '.join(names)}"
-        if printed := run.printed.decode(errors="backslashreplace"):
-            fault += f"\n  before that, the kernel printed:\n{printed}"
+        if printed:
+            lines = map(_native.printable, printed.splitlines()[:_MAX_PRINTED_LINES])
+            fault += "\n    ".join(["\n  before that, the kernel printed:", *lines])
         return fault

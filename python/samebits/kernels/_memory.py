@@ -61,6 +61,14 @@ class Pointer:
             self.origin = self.array.ctypes.data - given.storage_offset() * self.array.itemsize
         self.start, self.end = _bounds(self.array)
 
+    def is_same_view(self, other: "Pointer") -> bool:
+        ours, theirs = self.array, other.array
+        is_alike = (ours.shape, ours.strides) == (theirs.shape, theirs.strides)
+        return is_alike and (self.start, self.end) == (other.start, other.end)
+
+    def first_row(self) -> "Pointer":
+        return Pointer(self.given[:1], self.name)
+
 
 @dataclass(eq=False)
 class Allocation:
@@ -80,10 +88,10 @@ class Allocation:
 
     def host_bytes(self) -> NDArray[np.uint8]:
         memory = (ctypes.c_uint8 * (self.end - self.start)).from_address(self.start)
-        return np.frombuffer(memory, np.uint8)
+        return np.frombuffer(memoryview(memory), np.uint8)
 
     def elements(self, pointer: Pointer, memory: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """The array's view of a copy of the allocation, with each element's bytes on a last axis."""
+        """The array's view of a copy of the allocation. A last axis has each element's bytes."""
         array = pointer.array
         shape, strides = (*array.shape, array.itemsize), (*array.strides, 1)
         return np.ndarray(shape, np.uint8, memory, self.offset_of(pointer), strides)

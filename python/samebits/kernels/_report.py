@@ -1,22 +1,45 @@
 """What a launch or a check says of itself."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, field
+
+from samebits import _native
 
 
 @dataclass(frozen=True)
 class Report:
     kernel: str
-    gpu: str  # the one that the emulator imitated
-    printed: str  # by the kernel's `printf`
-    config: str | None = None  # the one of Triton's autotuner that ran
+    gpus: tuple[str, ...]  # that the emulator imitated
+    configs: tuple[str, ...]  # of Triton's autotuner, that ran
+    printed: str  # by the kernel's `printf`, in the first launch
+    checked: tuple[str, ...]
+    unchecked: tuple[str, ...]
+    _coverage: _native.Coverage = field(repr=False, compare=False)
 
     @property
     def hardware(self) -> bool:
         """Whether a GPU ran the kernel, which none ever does here."""
         return False
 
+    @functools.cached_property
+    def unexecuted(self) -> dict[str, list[int]]:
+        """By file, the lines that have code, none of which any thread executed."""
+        return {file: sorted(lines) for file, lines in self._coverage.unexecuted_lines().items()}
+
+    @functools.cached_property
+    def unsure(self) -> list[str]:
+        """The places, such as "sum.cu:12", where ptxas may fuse or fold otherwise."""
+        return sorted(self._coverage.unsure_fusions())
+
     def __str__(self) -> str:
-        lines = [f"{self.kernel} as {self.gpu} (PTX emulator; no GPU ran)"]
-        if self.config:
-            lines.append(f"  config: {self.config}")
-        return "\n".join(lines)
+        lines = [f"{self.kernel} as {', '.join(self.gpus)} (PTX emulator; no GPU ran)"]
+        lines += [f"Config: {config}" for config in self.configs]
+        lines += [f"Checked: {what}" for what in self.checked]
+        lines += [f"Not checked: {what}" for what in self.unchecked]
+        lines += [
+            f"Never executed: {file}:{_native.line_ranges(set(numbers))}"
+            for file, numbers in self.unexecuted.items()
+        ]
+        if self.unsure:
+            lines.append(f"What ptxas does is unsure at {', '.join(self.unsure)}")
+        return "\n  ".join(map(_native.printable, lines))

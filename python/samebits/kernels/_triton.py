@@ -1,10 +1,9 @@
-"""Triton's kernels. Triton's own launcher specialises and compiles them, for a GPU that is absent."""
+"""Triton's kernels. Its own launcher specialises and compiles them, for a GPU that is absent."""
 
 import contextlib
 import copy
 import functools
 import math
-import re
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -22,7 +21,6 @@ from samebits.kernels._report import Report
 from samebits.kernels._setting import DEFAULT_GPU, Setting, evaluated, rebuilt, setting_of
 
 _REALS = {"fp16": "f16", "bf16": "bf16", "fp32": "f32", "f32": "f32", "fp64": "f64"}
-_UNROUNDED = re.compile(r"\b(add|sub|mul)((?:\.ftz|\.sat)*\.b?f(?:16|32|64)(?:x2)?\s)")
 
 _driver_lock = threading.RLock()
 
@@ -120,6 +118,16 @@ def _arguments(kind: Any, value: Any, name: str) -> Iterator[Argument]:
         raise TypeError(f"{name} is declared as {kind}, but is {value!r}")
 
 
+def _ptxas_flags(metadata: Any) -> list[str]:
+    """What Triton tells ptxas, as nvcc would be told to pass it on."""
+    from triton import knobs
+
+    options = [] if metadata.enable_fp_fusion else ["--fmad=false"]
+    options += ["-O0"] if knobs.nvidia.disable_ptxas_opt else []
+    options += (metadata.ptx_options or "").split()
+    return ["-Xptxas", ",".join(options)]
+
+
 class TritonKernel(Kernel):
     """A `@triton.jit` function, with any `@triton.autotune` and `@triton.heuristics` around it."""
 
@@ -145,8 +153,14 @@ class TritonKernel(Kernel):
         return f"<Triton kernel {self.entry}>"
 
     def __getitem__(self, grid: Any) -> Callable[..., Report]:
-        """Triton's own spelling: `kernel[grid](...)` is `kernel.launch(..., grid=grid)`."""
-        return functools.partial(self.launch, grid=grid)
+        """Triton's own spelling, `kernel[grid](...)`, in which every keyword is the kernel's."""
+
+        def launch(*args: Any, **named: Any) -> Report:
+            return next(
+                self._launches(setting_of(self.gpu), args, named, grid, None)
+            ).run_in_place()
+
+        return launch
 
     @property
     def entry(self) -> str:
@@ -157,10 +171,7 @@ class TritonKernel(Kernel):
         """Those of its `@triton.autotune`. `config=` takes one of them, or its index."""
         return list(self._tuner.configs) if self._tuner else []
 
-    def _prepare(self, setting: Setting, args: tuple[Any, ...], named: dict[str, Any]) -> Launch:
-        return next(self._alternatives(setting, args, named))
-
-    def _alternatives(
+    def _prepare(
         self, setting: Setting, args: tuple[Any, ...], named: dict[str, Any]
     ) -> Iterator[Launch]:
         named = dict(named)
@@ -260,12 +271,11 @@ class TritonKernel(Kernel):
         if metadata.shared > setting.max_shared_bytes:
             raise OutOfResources(metadata.shared, setting.max_shared_bytes, "shared memory")
         if metadata.num_ctas > 1:
-            raise _native.NotModelled(f"{self.entry}: num_ctas needs clusters, which are refused")
-        ptx = compiled.asm["ptx"]
-        if not metadata.enable_fp_fusion:
-            # Triton then gives ptxas --fmad=false. A named rounding has the same effect.
-            ptx = _UNROUNDED.sub(r"\1.rn\2", ptx)
-        entry = self._edited_entry(ptx, metadata.name)
+            raise _native.NotModelled(
+                f"{self.entry}: num_ctas needs clusters, which are not modelled"
+            )
+        ptx = _native.with_ptxas_options(compiled.asm["ptx"], _ptxas_flags(metadata))
+        entry = self._edited_entry(ptx, metadata.name, setting)
 
         extent = extent_of("grid", evaluated(grid, setting))
         arguments = [
@@ -291,7 +301,7 @@ class TritonKernel(Kernel):
 
 
 def from_triton(function: Any, *, gpu: str = DEFAULT_GPU) -> TritonKernel:
-    """A `@triton.jit` function. Each launch compiles it as Triton would on the GPU that is named."""
+    """A `@triton.jit` function. Each launch compiles it as Triton would for the named GPU."""
     return TritonKernel(function, gpu)
 
 
@@ -307,8 +317,7 @@ def emulate_triton(gpu: str = DEFAULT_GPU) -> Iterator[list[Report]]:
     reports: list[Report] = []
 
     def launch(function: Any, grid: Any, /, *args: Any, **named: Any) -> None:
-        prepared = next(from_triton(function)._launches(setting, args, named, grid, None))
-        reports.append(prepared.run_in_place())
+        reports.append(from_triton(function, gpu=gpu)[grid](*args, **named))
 
     original = KernelInterface.__getitem__
     KernelInterface.__getitem__ = lambda function, grid: functools.partial(launch, function, grid)

@@ -1,0 +1,192 @@
+"""Plans the launches of `Kernel.check`. The gate's own judge compares what they give."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from samebits import _native
+from samebits._arrays import Array, TensorLike, native_tensor
+from samebits.kernels._launch import Launch, Result
+from samebits.kernels._memory import Pointer, is_array
+from samebits.kernels._report import Report
+from samebits.kernels._setting import Setting, rebuilt, setting_of
+
+# Takes the setting and the arguments, and gives a launch for each config of the autotuner.
+Prepare: TypeAlias = Callable[[Setting, tuple[Any, ...], dict[str, Any]], Iterator[Launch]]
+
+
+class NotInvariant(AssertionError):
+    """A kernel has more than one answer, or gave none that could be compared."""
+
+    __module__ = "samebits.kernels"
+
+
+def _pointers(option: str, arrays: TensorLike | Sequence[TensorLike]) -> list[Pointer]:
+    listed = list(arrays) if isinstance(arrays, list | tuple) else [arrays]
+    if not all(map(is_array, listed)):
+        raise TypeError(f"{option} must be an array or a list of arrays")
+    return [Pointer(array, f"{option}[{index}]") for index, array in enumerate(listed)]
+
+
+def _for_the_judge(output: Array) -> _native.Tensor:
+    """It reads 8-bit floats as bytes, among which it would see no NaN."""
+    if output.dtype.name.startswith("float8") and np.isnan(output).all():
+        output = output.astype(np.float32)
+    return native_tensor(output)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+class Batch:
+    """The arrays whose first axis counts independent rows.
+
+    A row that runs alone takes the place of the first row. So it has the alignment of a batch of
+    one, which is what decides whether some kernels take their vectorised path.
+    """
+
+    def __init__(self, arrays: TensorLike | Sequence[TensorLike]) -> None:
+        self._pointers = _pointers("batch", arrays)
+        lengths = {one.array.shape[0] if one.array.ndim else 0 for one in self._pointers}
+        if len(lengths) > 1 or 0 in lengths:
+            shapes = ", ".join(str(one.array.shape) for one in self._pointers)
+            raise ValueError(f"a batch needs one number of rows, above 0, but has shapes {shapes}")
+        self.rows = lengths.pop() if lengths else None
+
+    def has(self, pointer: Pointer) -> bool:
+        return any(map(pointer.is_same_view, self._pointers))
+
+    def require_arguments(self, launch: Launch) -> None:
+        for pointer in self._pointers:
+            if not any(map(pointer.is_same_view, launch.layout)):
+                raise ValueError(f"{pointer.name} is not among the kernel's arguments")
+
+    def cut(self, value: Any) -> Any:
+        """An argument for a batch of one."""
+        if isinstance(value, tuple):
+            return rebuilt(value, list(map(self.cut, value)))
+        return value[:1] if is_array(value) and self.has(Pointer(value, "an argument")) else value
+
+    def row(self, index: int) -> list[tuple[Pointer, Array]]:
+        return [(one.first_row(), one.array[index : index + 1]) for one in self._pointers]
+
+
+class Check:
+    """One call of `Kernel.check`."""
+
+    def __init__(
+        self,
+        outputs: TensorLike | Sequence[TensorLike],
+        batch: TensorLike | Sequence[TensorLike],
+        shuffles: int,
+        steps: int,
+    ) -> None:
+        self._outputs, self._batch = _pointers("outputs", outputs), Batch(batch)
+        self._shuffles, self._steps = shuffles, steps
+        if not self._outputs:
+            raise ValueError("a check needs at least one output")
+        self._batched = [one for one in self._outputs if self._batch.has(one)]
+        if self._batch.rows and not self._batched:
+            raise ValueError("batch must list an output too, or there are no rows to compare")
+        self._coverage = _native.Coverage()
+        self._launches: list[Launch] = []
+        self._first: Result | None = None
+
+    def run(
+        self, prepare: Prepare, gpus: Sequence[str], args: tuple[Any, ...], named: dict[str, Any]
+    ) -> Report:
+        rows = self._batch.rows
+        for gpu in gpus:
+            wholes = list(prepare(setting_of(gpu, rows), args, named))
+            self._batch.require_arguments(wholes[0])
+            alones: list[Launch] = []
+            if rows and rows > 1:
+                cut = {name: self._batch.cut(value) for name, value in named.items()}
+                alones = list(prepare(setting_of(gpu, 1), self._batch.cut(args), cut))
+            # All must agree, so it does not matter which config of one meets which of the other.
+            for whole, alone in itertools.zip_longest(wholes, alones):
+                self._judge(whole or wholes[0], alone)
+        assert self._first is not None
+        self._first.write_back()
+        return self._report(self._first)
+
+    def _launch(
+        self, launch: Launch, schedule: int, row: int | None = None, *, which: str
+    ) -> Result:
+        contents = [] if row is None else self._batch.row(row)
+        try:
+            # Who gets a lock first depends on the direction, so both are searched for races.
+            result = launch.run(schedule, steps=self._steps, races=schedule <= 1, contents=contents)
+        except _native.KernelFault as fault:
+            fault.args = (f"as {launch.label}{which}: {fault}",)
+            raise
+        self._coverage.add(result.run)
+        return result
+
+    def _judge(self, whole: Launch, alone: Launch | None) -> None:
+        forwards = self._launch(whole, 0, which="")
+        first = self._first = self._first or forwards
+        self._launches.append(whole)
+
+        @functools.cache
+        def in_order(schedule: int) -> dict[Pointer, _native.Tensor]:
+            order = ", backwards" if schedule == 1 else f", in order {schedule - 2}"
+            result = self._launch(whole, schedule, which=order) if schedule else forwards
+            return {one: _for_the_judge(result.contents_of(one)) for one in self._outputs}
+
+        @functools.cache
+        def row_alone(row: int) -> dict[Pointer, _native.Tensor]:
+            assert alone is not None
+            result = self._launch(alone, 0, row, which=f", for row {row} alone")
+            return {
+                one: native_tensor(result.contents_of(one.first_row())) for one in self._batched
+            }
+
+        def find_variance(output: Pointer) -> str | None:
+            change = f"its bits change from {self._launches[0].label} to {whole.label}"
+            rival = (change + self._cause(whole), _for_the_judge(first.contents_of(output)))
+            return _native.find_variance(
+                lambda schedule: in_order(schedule)[output],
+                self._shuffles,
+                forwards.stored_elements(output),
+                lambda: min(whole.entry.float_atomics(), default=None),
+                [] if first is forwards else [rival],
+                len(output.array) if alone and output in self._batched else 0,
+                lambda row: row_alone(row)[output],
+            )
+
+        for output in self._outputs:
+            if problem := find_variance(output):
+                raise NotInvariant(f"{output.name} of {whole.name}, as {whole.label}: {problem}")
+
+    def _cause(self, launch: Launch) -> str:
+        first, causes = self._launches[0], []
+        if (launch.grid, launch.block) != (first.grid, first.block):
+            causes.append("the launch has other dimensions")
+        if launch.setting.architecture != first.setting.architecture:
+            causes.append("matrix units differ, and code is compiled for each architecture")
+        return f" ({'; '.join(causes)})" if causes else ""
+
+    def _report(self, first: Result) -> Report:
+        gpus = tuple(dict.fromkeys(one.setting.gpu for one in self._launches))
+        configs = tuple(dict.fromkeys(one.config for one in self._launches if one.config))
+        checked = ["races", f"{self._shuffles + 2} orders of blocks and warps"]
+        unchecked = [] if len(gpus) > 1 else ["other GPUs"]
+        if (self._batch.rows or 0) > 1:
+            checked.append(f"each of {self._batch.rows:,} rows alone")
+            others = [one for one in self._outputs if one not in self._batched]
+            unchecked += [f"rows alone of {one.name}, which is not in the batch" for one in others]
+        else:
+            unchecked.append("rows alone")
+        for output in self._outputs:
+            if count := output.array.size - first.stored_elements(output):
+                whole = _counted(output.array.size, "element")
+                unchecked.append(f"{count:,} of {whole} of {output.name}, never stored")
+        name = self._launches[0].name
+        return Report(
+            name, gpus, configs, first.printed, tuple(checked), tuple(unchecked), self._coverage
+        )

@@ -1,0 +1,133 @@
+"""`from_triton`. Triton is large, so only ci/corpus installs it."""
+
+import numpy as np
+import pytest
+
+import samebits
+from samebits.kernels import KernelFault, NotInvariant, emulate_triton, from_triton
+
+triton = pytest.importorskip("triton", reason="ci/corpus installs Triton, and runs these")
+tl = triton.language
+
+
+@triton.jit
+def axpy(out, x, y, a, n, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(out + at, a * tl.load(x + at, at < n) + tl.load(y + at, at < n), at < n)
+
+
+@triton.jit
+def row_sums(out, x, columns, BLOCK: tl.constexpr):
+    sums = tl.zeros([BLOCK], tl.float32)
+    for start in range(0, columns, BLOCK):
+        at = start + tl.arange(0, BLOCK)
+        sums += tl.load(x + tl.program_id(0) * columns + at, at < columns, 0)
+    tl.store(out + tl.program_id(0), tl.sum(sums))
+
+
+@triton.jit
+def product(c, a, b, SIZE: tl.constexpr):
+    at = tl.arange(0, SIZE)[:, None] * SIZE + tl.arange(0, SIZE)
+    tl.store(c + at, tl.dot(tl.load(a + at), tl.load(b + at)))
+
+
+@triton.jit
+def fill(arrays, order, steps=7):
+    tl.store(arrays[0], order)
+    tl.store(arrays[1], steps)
+
+
+def noise(*shape, dtype=np.float32):
+    return np.random.default_rng(0).normal(size=shape).astype(dtype)
+
+
+def tuned(function, *blocks):
+    return triton.autotune([triton.Config({"BLOCK": size}) for size in blocks], key=[])(function)
+
+
+@pytest.mark.parametrize("fuses", [True, False])
+def test_products_are_fused_only_if_triton_allows(fuses):
+    (x, y), out, a = noise(2, 300), np.zeros(300, np.float32), np.float32(0.3)
+    from_triton(axpy).launch(out, x, y, a, 300, BLOCK=128, grid=3, enable_fp_fusion=fuses)
+    fused, unfused = (a * x.astype(float) + y).astype(np.float32), a * x + y
+    assert (fused != unfused).any()
+    samebits.assert_same_bits(out, fused if fuses else unfused)
+
+
+def test_a_view_is_specialised_by_its_alignment():
+    x, out = noise(1025), np.zeros(1024, np.float32)
+    for view in (x[:-1], x[1:]):
+        from_triton(axpy).launch(out, view, view, 1.0, 1024, 1024, grid=1)
+        samebits.assert_same_bits(out, 2 * view)
+
+
+def test_a_fault_names_the_python_line():
+    x = noise(100)
+    with pytest.raises(KernelFault, match=r"test_triton.py:\d+"):
+        from_triton(axpy).launch(x, x, x, 1.0, 101, 128, grid=1)
+
+
+def test_tritons_own_spelling_gives_every_keyword_to_the_kernel():
+    out = np.zeros(2, np.int32)
+    from_triton(fill)[(1,)]((out[:1], out[1:]), order=3, steps=4)
+    assert out.tolist() == [3, 4]
+
+
+def test_a_librarys_own_launches_are_emulated():
+    out = np.zeros(2, np.int32)
+    with emulate_triton("l4") as reports:
+        fill[(1,)]((out[:1], out[1:]), 3)
+    assert out.tolist() == [3, 7]
+    assert [(report.kernel, report.gpus) for report in reports] == [("fill", ("l4",))]
+
+
+def test_every_config_of_the_autotuner_is_checked():
+    x, out = noise(3, 1000), np.zeros(3, np.float32)
+    report = from_triton(tuned(axpy, 128, 256)).check(
+        *(x[2], x[0], x[1], 2.0, 1000),
+        grid=lambda meta: triton.cdiv(meta["n"], meta["BLOCK"]),
+        outputs=x[2],
+    )
+    assert [config.split(",")[0] for config in report.configs] == ["BLOCK=128", "BLOCK=256"]
+
+    sums = from_triton(tuned(row_sums, 128, 256))
+    with pytest.raises(NotInvariant, match=r"from a100 with BLOCK=128.* to a100 with BLOCK=256"):
+        sums.check(out, x, 1000, grid=3, outputs=out)
+    assert len(sums.check(out, x, 1000, grid=3, outputs=out, config=1).configs) == 1
+
+
+def test_a_heuristic_sees_the_row_alone():
+    x, out = noise(3, 1000), np.zeros(3, np.float32)
+    kernel = triton.heuristics({"BLOCK": lambda args: 128 if len(args["x"]) > 1 else 256})(row_sums)
+    with pytest.raises(NotInvariant, match="other bits alone"):
+        from_triton(kernel).check(
+            out, x, 1000, grid=lambda meta: len(meta["x"]), outputs=out, batch=[out, x]
+        )
+
+
+def test_a_product_has_each_architectures_bits():
+    (a, b), c = noise(2, 64, 64, dtype=np.float16), np.zeros((64, 64), np.float32)
+    from_triton(product).check(c, a, b, 64, grid=1, outputs=c, gpus=["a100", "a30"], shuffles=1)
+    np.testing.assert_allclose(c, a.astype(float) @ b, atol=2e-5, rtol=0)
+    c[...] = 0
+    with pytest.raises(NotInvariant, match="matrix units differ"):
+        from_triton(product).check(c, a, b, 64, grid=1, outputs=c, gpus=["a100", "h100-sxm"])
+
+
+@pytest.mark.parametrize(
+    ("named", "message"),
+    [
+        ({"BLOCK": 128}, "needs grid="),
+        ({"grid": 1}, "missing a required argument: 'BLOCK'"),
+        ({"grid": 1, "BLOCK": 128, "blocks": 1}, "blocks"),
+        ({"grid": 1, "BLOCK": 128, "config": 0}, "has no @triton.autotune"),
+    ],
+)
+def test_a_bad_launch_is_refused(named, message):
+    with pytest.raises(TypeError, match=message):
+        from_triton(row_sums).launch(noise(1), noise(8), 8, **named)
+
+
+def test_a_plain_function_is_refused():
+    with pytest.raises(TypeError, match=r"expected a @triton\.jit function"):
+        from_triton(noise)
