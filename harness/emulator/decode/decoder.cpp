@@ -395,7 +395,9 @@ KernelInfo describe_kernel(const Function& kernel) {
                   .required_block = kernel.required_block};
   for (const Variable& parameter : kernel.parameters)
     info.parameters.push_back({parameter.size, parameter.kind});
-  for (const Variable& variable : kernel.shared) info.shared_bytes += variable.size;
+  for (const Variable& variable : kernel.shared) {
+    if (!variable.name.starts_with("%reserved")) info.shared_bytes += variable.size;
+  }
   return info;
 }
 

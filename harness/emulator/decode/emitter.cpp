@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::uint64_t register_poison = 0x0101010101010101 * static_cast<std::uint64_t>(poison);
 
+/// Registers whose lives do not overlap share a slot, so a kernel needs far fewer than it declares.
+constexpr std::size_t max_slots = 1 << 17;
+
 constexpr std::array<std::string_view, 8> special_names{
     "%tid",     "%ntid",    "%ctaid",      "%nctaid", "%dynamic_smem_size",
     "%envreg1", "%envreg2", "%globaltimer"};
@@ -107,8 +110,9 @@ Terms Emitter::halves(const Term& term) {
 }
 
 Slot Emitter::allocate(bool wide, std::uint64_t value) {
-  if (slot_count_++ > 2 * max_registers)
-    refuse_kernel("the kernel has too many registers and literals");
+  if (slot_count_++ >= max_slots)
+    refuse_kernel(
+        formatted("a kernel may need {} registers and literals at once", grouped(max_slots)));
   return {program_.initial_registers.add(wide, value), wide};
 }
 

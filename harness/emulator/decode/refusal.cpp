@@ -42,8 +42,13 @@ std::string_view why_left_out(const Opcode& opcode) {
 
 std::string why_no_value(std::string_view special_register) {
   const std::string problem = "it does not model the operand " + quote(special_register);
-  if (special_register.find("cluster") == std::string_view::npos) return problem;
-  return formatted("{}, since {}", problem, no_clusters);
+  if (special_register.find("cluster") != std::string_view::npos)
+    return formatted("{}, since {}", problem, no_clusters);
+  for (const char* prefix : {"%smid", "%nsmid", "%warpid", "%clock", "%globaltimer", "%pm"}) {
+    if (special_register.starts_with(prefix))
+      return problem + ", whose value depends on where or when a thread runs";
+  }
+  return problem;
 }
 
 }  // namespace samebits::emulator

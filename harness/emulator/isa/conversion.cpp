@@ -39,7 +39,6 @@ std::uint64_t to_integer(double value, const IntegerType& to, const FloatType& f
 
 void define_integer_and_float(InstructionSet& set, const IntegerType& integer,
                               const FloatType& floating) {
-  if (floating == bf16 && integer.bits == 8) return;
   const auto add = [&](const std::string& opcode, OperandType to, OperandType from,
                        const Scalar& scalar) {
     set.define(opcode, to, {from}, scalar).oldest_gpu = floating == bf16 ? 90 : 0;

@@ -202,14 +202,14 @@ void define_floating_point(InstructionSet& set) {
     for (const bool keeps_nan : {false, true}) define_extremes_of_three(set, is_max, keeps_nan);
   }
   for (const std::string_view rounding : {"", ".rn", ".rz", ".rm", ".rp"}) {
-    for (const std::string_view name : {"add", "sub", "fma"}) {
+    for (const std::string_view name : {"add", "sub", "mul", "fma"}) {
       if (name == "fma" && rounding.empty()) continue;
-      define_mixed_precision(set, formatted("{}{}", name, rounding));
-      define_mixed_precision(set, formatted("{}{}.sat", name, rounding));
-      // ptxas fuses add.f32x2 and mul.f32x2 whatever their rounding, so those have no definition.
-      if (name != "fma") continue;
-      define_on_f32_pairs(set, formatted("{}{}", name, rounding));
-      define_on_f32_pairs(set, formatted("{}{}.ftz", name, rounding));
+      const std::string head = formatted("{}{}", name, rounding);
+      define_on_f32_pairs(set, head);
+      define_on_f32_pairs(set, head + ".ftz");
+      if (name == "mul") continue;
+      define_mixed_precision(set, head);
+      define_mixed_precision(set, head + ".sat");
     }
   }
 }

@@ -105,6 +105,7 @@ const InstructionSet& instruction_set() {
                            define_printf,
                            define_synchronization,
                            define_atomics,
+                           define_video,
                            define_copies,
                            define_mbarriers,
                            speed_up_integers,

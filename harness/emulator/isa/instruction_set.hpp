@@ -128,6 +128,7 @@ constexpr __int128_t number_of(std::uint64_t operand, OperandType type) {
 [[gnu::cold]] void define_printf(InstructionSet& set);
 [[gnu::cold]] void define_synchronization(InstructionSet& set);
 [[gnu::cold]] void define_atomics(InstructionSet& set);
+[[gnu::cold]] void define_video(InstructionSet& set);
 [[gnu::cold]] void define_copies(InstructionSet& set);
 [[gnu::cold]] void define_mbarriers(InstructionSet& set);
 

@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <limits>
 
-#include "harness/core/format.hpp"
 #include "harness/emulator/isa/floats.hpp"
 
 namespace samebits::emulator {
@@ -185,24 +184,6 @@ void define_paired_and_rectified(InstructionSet& set) {
   }
 }
 
-/// "SIMD Video Instructions": the few that CUDA's intrinsics, such as __vsadu4, still become.
-void define_absolute_differences(InstructionSet& set, unsigned parts) {
-  for (const bool adds : {false, true}) {
-    const Scalar scalar = [=](const Operands& x) {
-      const unsigned width = 32 / parts;
-      std::uint64_t result = adds ? x[2] : 0;
-      for (unsigned at = 0; at < 32; at += width) {
-        const std::uint64_t a = field_of(x[0] >> at, width, false);
-        const std::uint64_t b = field_of(x[1] >> at, width, false);
-        result += (std::max(a, b) - std::min(a, b)) << (adds ? 0 : at);
-      }
-      return result;
-    };
-    set.define(formatted("vabsdiff{}{}.u32.u32.u32", parts, adds ? ".add" : ""), b32,
-               {b32, b32, b32}, scalar);
-  }
-}
-
 /// fns: the nth set bit of a mask, counted up or down from a position. With n = 0, that very bit.
 std::uint64_t nth_set_bit(const Operands& x) {
   const std::int64_t n = as_signed(x[2]);
@@ -232,8 +213,6 @@ void define_integer_arithmetic(InstructionSet& set) {
     if (type.bits == 32) define_extensions(set, type);
   }
   define_paired_and_rectified(set);
-  define_absolute_differences(set, 2);
-  define_absolute_differences(set, 4);
   set.define("fns.b32", b32, {b32, b32, s32}, nth_set_bit).is_specified = [](const Operands& x) {
     return x[1] < 32;
   };

@@ -30,8 +30,8 @@ struct Scope {
   [[nodiscard]] std::optional<Term> find(const std::string& word) const {
     if (const auto found = names.find(word); found != names.end()) return found->second;
     const std::size_t digits = word.find_last_not_of("0123456789") + 1;
-    // A prefix may itself end in a digit. A register's number has at most five digits.
-    for (std::size_t cut = std::max(digits + 5, word.size()) - 5; cut < word.size(); ++cut) {
+    // A prefix may itself end in a digit. A register's number has at most seven digits.
+    for (std::size_t cut = std::max(digits + 7, word.size()) - 7; cut < word.size(); ++cut) {
       const auto run = register_runs.find(word.substr(0, cut));
       if (run == register_runs.end()) continue;
       const std::uint64_t number = std::stoul(word.substr(cut));

@@ -17,6 +17,7 @@ constexpr std::size_t max_statements = 1 << 20;
 constexpr std::size_t max_call_depth = 32;
 constexpr std::size_t max_calls = 1 << 14;
 constexpr std::size_t max_local_bytes = 512 << 10;
+constexpr std::size_t reserved_shared_bytes = 288;
 constexpr std::size_t max_variables = 4000;  // 32-bit addresses have room for no more
 
 Statement branch_like(Statement statement, const std::string& label) {
@@ -149,6 +150,9 @@ void adopt_shared_variables(Function& kernel, const ParsedModule& module) {
   }
   const auto is_used = [&](const Variable& variable) { return used.contains(variable.name); };
   std::ranges::copy_if(module.shared, std::back_inserter(kernel.shared), is_used);
+  // Cooperative groups' tiles of several warps meet in shared memory that the driver sets aside.
+  const Variable reserved{.name = "%reserved_smem_offset_1", .size = reserved_shared_bytes};
+  if (is_used(reserved)) kernel.shared.push_back(reserved);
 }
 
 void require_room(const Function& kernel, const std::vector<Variable>& variables,

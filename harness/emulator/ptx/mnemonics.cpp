@@ -57,6 +57,8 @@ constexpr auto mnemonics = std::to_array<Mnemonic>({
     {"stmatrix", Roles::sources_only, Effect::uses_addresses, Decoder::matrix},
     {"movmatrix", Roles::result_first, Effect::none, Decoder::matrix},
 
+    {.name = "alloca", .why_missing = "a stack that grows at run time is not modelled"},
+    {.name = "multimem", .why_missing = "memory that spans several GPUs is not modelled"},
     {.name = "tex", .why_missing = no_textures},
     {.name = "tld4", .why_missing = no_textures},
     {.name = "txq", .why_missing = no_textures},

@@ -10,6 +10,8 @@
 namespace samebits::emulator {
 namespace {
 
+constexpr std::size_t max_registers_in_a_module = 1 << 25;
+
 class ModuleReader {
  public:
   explicit ModuleReader(std::string_view text) : in_(text), sources_(text), module_{.text = text} {}
@@ -61,6 +63,10 @@ class ModuleReader {
       function.labels.clear();
       if (module_.unread_code.empty()) module_.unread_code = function.refusal;
     }
+    registers_ += function.register_bits.size();
+    if (registers_ > max_registers_in_a_module)
+      start.fail(formatted("a module may declare at most {} registers",
+                           grouped(max_registers_in_a_module)));
     (is_kernel ? module_.kernels : module_.functions).push_back(std::move(function));
   }
 
@@ -106,6 +112,7 @@ class ModuleReader {
   ParsedModule module_;
   std::vector<std::string> global_names_;
   bool knows_all_globals_ = true;
+  std::size_t registers_ = 0;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@
 
 namespace samebits::emulator {
 
-inline constexpr std::size_t max_registers = 1 << 16;
+inline constexpr std::size_t max_registers = 1 << 20;
 
 /// A register, a number, or a name such as a label, a variable or %tid.x.
 struct Term {

@@ -8,6 +8,7 @@
 
 #include "harness/core/format.hpp"
 #include "harness/emulator/ptxas/fusion.hpp"
+#include "harness/emulator/ptxas/pairs.hpp"
 #include "harness/emulator/ptxas/statements.hpp"
 
 namespace samebits::emulator {
@@ -61,13 +62,15 @@ void expand_quotient(const Statement& quotient, BodyWriter& out) {
 
 /// A body in ptxas's own steps. Statement i became the steps from starts[i] to starts[i + 1].
 struct Steps {
-  explicit Steps(const Function& written) {
+  Steps(const Function& written, PtxasOptions options) {
     BodyWriter out(written);
     for (std::size_t i = 0; i < written.statements.size(); ++i) {
       out.begin(i);
       starts.push_back(out.size());
       if (is_a_quotient(written.statements[i])) {
         expand_quotient(written.statements[i], out);
+      } else if (options.fuses && !options.has_f32_pairs && is_free_pair(written.statements[i])) {
+        split_pair(written.statements[i], out);
       } else {
         out.append(written.statements[i]);
       }
@@ -84,12 +87,18 @@ class Assembler {
  public:
   Assembler(const Function& written, PtxasOptions options)
       : written_(written),
-        steps_(written),
+        steps_(written, options),
         facts_(steps_.body),
         uses_(facts_),
         layout_(facts_, uses_),
         out_(written) {
-    if (options.fuses) fusions_ = find_fusions(facts_, uses_, layout_);
+    fusions_ = find_fusions(facts_, uses_, layout_);
+    // --fmad=false does not keep ptxas from fusing pairs of f32.
+    const auto is_forbidden = [&](const auto& entry) {
+      return !options.fuses && !is_free_pair(step(entry.first));
+    };
+    std::erase_if(fusions_.by_sum, is_forbidden);
+    std::erase_if(fusions_.doubts, is_forbidden);
     out_.reserve_registers(steps_.body.register_bits);
   }
 
@@ -110,7 +119,8 @@ class Assembler {
       out_.begin(i);
       bool is_touched = false;
       for (std::size_t k = steps_.starts[i]; k < steps_.starts[i + 1]; ++k) {
-        if (treatments_.contains(k)) assembly.treatments[i] = treatments_.at(k);
+        if (treatments_.contains(k) && assembly.treatments[i].doubt.empty())
+          assembly.treatments[i] = treatments_.at(k);
         is_touched |= treatments_.contains(k) || kept_.contains(k);
       }
       if (!is_touched) out_.append(written_.statements[i]);
@@ -198,6 +208,7 @@ class Assembler {
     const Statement& sum = step(i);
     const std::string_view type = float_type(sum);
     const auto negated_if = [&](bool negates, const Term& term) {
+      if (negates && type == "f32x2") return negated_pair(term, out_);
       return negates ? out_.compute(formatted("neg.{}", type), float_bits(type), {term}) : term;
     };
     const bool subtracts = sum.opcode->mnemonic == "sub";

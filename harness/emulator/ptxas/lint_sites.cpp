@@ -15,8 +15,10 @@ bool is_on_floats(const Statement& statement) {
   return statement.opcode->has_type({"f16", "f16x2", "bf16", "bf16x2", "f32", "f32x2", "f64"});
 }
 
-/// A rounding modifier tells ptxas to leave an instruction as it is.
+/// A rounding modifier tells ptxas to leave an instruction as it is, unless that is on pairs of
+/// f32.
 bool may_be_fused(const Statement& statement) {
+  if (statement.opcode->has_type({"f32x2"})) return true;
   return is_on_floats(statement) && !statement.opcode->has_modifier({"rn", "rz", "rm", "rp"});
 }
 
@@ -125,8 +127,8 @@ void add_sites_of_body(const Function& body, PtxasOptions options, std::vector<L
           {kind, name, std::string(instruction), statement.line, statement.source, problem});
     };
     Treatment treatment = treatments.contains(i) ? treatments.at(i) : Treatment();
-    if (fusable.contains(i) && opcode.has_type({"f32x2"}))
-      treatment.doubt = "what ptxas does to pairs of f32 is not modelled";
+    if (fusable.contains(i) && opcode.has_modifier({"rz", "rm", "rp"}))
+      treatment.doubt = "ptxas may fuse pairs of f32 in spite of their rounding mode";
     if (fusable.contains(i) || treatment.kind == Treatment::Kind::fused) {
       add(LintSite::Kind::fusable, opcode.text, described(treatment, true));
       sites.back().product_line = treatment.product_line;

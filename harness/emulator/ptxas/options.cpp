@@ -53,14 +53,14 @@ PtxasOptions options_in(const Words& words) {
   return options;
 }
 
-/// nvcc's -G shows in the PTX as ".target sm_75, debug".
-bool targets_a_debugger(std::string_view ptx) {
+/// The list after `.target`, such as "sm_75" and "debug".
+Words target_words(std::string_view ptx) {
   Lexer in(ptx);
   if (in.peek() == ".version") in.skip_line();
-  for (bool more = in.take_if(".target"); more && !in.peek().empty(); more = in.take_if(",")) {
-    if (in.take() == "debug") return true;
-  }
-  return false;
+  Words words;
+  for (bool more = in.take_if(".target"); more && !in.peek().empty(); more = in.take_if(","))
+    words.push_back(in.take());
+  return words;
 }
 
 }  // namespace
@@ -71,7 +71,10 @@ PtxasOptions ptxas_options(std::string_view ptx) {
   PtxasOptions options;
   if (last.starts_with(options_mark))
     options = options_in(split(last.substr(options_mark.size()), ' '));
-  if (targets_a_debugger(ptx)) options.optimizes = false;
+  for (const std::string_view word : target_words(ptx)) {
+    if (word == "debug") options.optimizes = false;  // as nvcc's -G asks
+    if (word.starts_with("sm_10")) options.has_f32_pairs = true;
+  }
   return options;
 }
 

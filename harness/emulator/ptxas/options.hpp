@@ -6,11 +6,12 @@
 namespace samebits::emulator {
 
 struct PtxasOptions {
-  bool fuses = true;      ///< false under --fmad=false
-  bool optimizes = true;  ///< false under -O0 and -g, where nothing is fused or folded
+  bool fuses = true;           ///< false under --fmad=false
+  bool optimizes = true;       ///< false under -O0 and -g, where nothing is fused or folded
+  bool has_f32_pairs = false;  ///< whether the target has machine instructions for them
 };
 
-/// What a last line such as "// ptxas: --fmad=false -O0" and a `.target` with `debug` ask for.
+/// What a last line such as "// ptxas: --fmad=false -O0" and the `.target` ask for.
 PtxasOptions ptxas_options(std::string_view ptx);
 
 }  // namespace samebits::emulator

@@ -15,6 +15,12 @@ bool has_only(const Opcode& opcode, WordList modifiers) {
                              [&](std::string_view word) { return is_among(word, modifiers); });
 }
 
+/// ptxas fuses pairs of f32 even if they name the rounding mode .rn.
+bool leaves_rounding_open(const Opcode& opcode, WordList other_modifiers) {
+  return opcode.has_type({"f32x2"}) ? has_only(opcode, {"rn", "ftz"})
+                                    : has_only(opcode, other_modifiers);
+}
+
 /// An Opcode refers to its text, and a Statement to its Opcode, so both are kept for good.
 const Opcode* lasting_opcode(const std::string& text) {
   static std::mutex mutex;
@@ -38,24 +44,24 @@ bool has_shape(const Statement& statement, std::size_t sources) {
 
 std::string_view float_type(const Statement& statement) {
   const Opcode& opcode = *statement.opcode;
-  const bool is_float =
-      opcode.types.size() == 1 && opcode.has_type({"f32", "f64", "f16", "f16x2", "bf16", "bf16x2"});
+  const bool is_float = opcode.types.size() == 1 &&
+                        opcode.has_type({"f32", "f64", "f16", "f16x2", "bf16", "bf16x2", "f32x2"});
   return is_float ? opcode.types[0] : "";
 }
 
 unsigned float_bits(std::string_view type) {
-  if (type == "f64") return 64;
+  if (type == "f64" || type == "f32x2") return 64;
   return type.ends_with("16") ? 16 : 32;
 }
 
 bool is_free_product(const Statement& statement) {
   return statement.opcode->mnemonic == "mul" && !float_type(statement).empty() &&
-         has_only(*statement.opcode, {"ftz"}) && has_shape(statement, 2);
+         leaves_rounding_open(*statement.opcode, {"ftz"}) && has_shape(statement, 2);
 }
 
 bool is_free_sum(const Statement& statement) {
   return statement.opcode->is_one_of({"add", "sub"}) && !float_type(statement).empty() &&
-         has_only(*statement.opcode, {"ftz", "sat"}) && has_shape(statement, 2);
+         leaves_rounding_open(*statement.opcode, {"ftz", "sat"}) && has_shape(statement, 2);
 }
 
 bool is_foldable_function(const Statement& statement) {

@@ -19,7 +19,7 @@ std::string_view float_type(const Statement& statement);
 
 unsigned float_bits(std::string_view type);
 
-/// A float `mul`, or an `add` or a `sub`, that names no rounding mode.
+/// A float `mul`, or an `add` or a `sub`, whose rounding ptxas may skip.
 bool is_free_product(const Statement& statement);
 bool is_free_sum(const Statement& statement);
 

@@ -44,6 +44,8 @@ TEST_CASE("Conversions to narrow floats saturate and put their first source on t
       {"cvt.rn.bf16.f16 %r1, 0x3C0C;", 0x3F82},
       {"cvt.f16.bf16 %r1, 0x4780;", 0x7C00},
       {"cvt.rni.sat.s8.f32 %r1, -300.0;", 0xFFFFFF80},
+      {"cvt.rzi.s8.bf16 %r1, 0xC380;", 0xFFFFFF80},
+      {"cvt.rzi.u8.bf16 %r1, 0x4030;", 2},
       {"cvt.pack.sat.u8.s32.b32 %r1, 300, -1, 0xABCD1234;", 0x1234FF00},
       {"cvt.pack.sat.s4.s32.b32 %r1, -9, 3, 1;", 0x183},
       {"cvt.pack.sat.s16.s32 %r1, -40000, -2;", 0x8000FFFE},
@@ -78,6 +80,14 @@ TEST_CASE("The rarer integer and float instructions follow the PTX ISA") {
       {"dp2a.hi.s32.u32 %r1, 0xFFFF0002, 0x03FF0000, 1;", 508},
       {"vabsdiff4.u32.u32.u32 %r1, 0x01FF0005, 0x02000001, 9;", 0x01FF0004},
       {"vabsdiff2.u32.u32.u32.add %r1, 0x0001FFFF, 0x00030000, 1;", 0x10002},
+      {"vshr.u32.u32.u32.clamp.add %r1, 0x80000000, 4, 1;", 0x08000001},
+      {"vshr.u32.u32.u32.clamp.add %r1, -1, 33, 7;", 7},
+      {"vshr.s32.s32.u32.clamp %r1, 0x80000000, -1;", 0xFFFFFFFF},
+      {"vshl.u32.u32.u32.clamp %r1, 1, 32;", 0},
+      {"vshl.u32.u32.u32.wrap.add %r1, 3, 33, 1;", 7},
+      {"vadd.u32.u32.u32.add %r1, -1, 2, 3;", 4},
+      {"vabsdiff.s32.s32.s32 %r1, 0x80000000, 1;", 0x80000001},
+      {"vmin.u32.u32.u32 %r1, -1, 2;", 2},
       {"add.s16x2 %r1, 0x0001FFFF, 0x00010001;", 0x20000},
       {"min.u16x2 %r1, 0x8000FFFF, 0x7FFF0001;", 0x7FFF0001},
       {"max.s16x2.relu %r1, 0xFFFE0003, 0xFFFF8000;", 3},
@@ -98,6 +108,50 @@ TEST_CASE("The rarer integer and float instructions follow the PTX ISA") {
        0x40E00000},
       {"redux.sync.max.abs.f32 %r1, -2.0, 1;", 0x40000000},
   });
+}
+
+/// Each verdict was read from the machine code of ptxas 13.0.
+TEST_CASE("Pairs of f32 are fused as the machine code for each target has it") {
+  // With x = 1 + 2^-12, x * x - (1 + 2^-11) is 2^-24 if it is fused, and otherwise 0.
+  const auto is_fused = [](const std::string& code, const char* target, const char* options = "") {
+    std::string text = module_with(R"(
+        st.shared.v2.f32 [scratch], {0f3F800800, 0f3F800800}; ld.shared.b64 %rd2, [scratch];
+        st.shared.v2.f32 [scratch+8], {0f3F801000, 0f3F801000}; ld.shared.b64 %rd3, [scratch+8];
+        ld.shared.f32 %f2, [scratch]; ld.shared.f32 %f3, [scratch+8];)" +
+                                   code + "st.global.u32 [%rd1], %r1;");
+    GlobalMemory memory;
+    Module module(Ptx::parse(text.replace(text.find("sm_90"), 5, target) + options), memory);
+    const std::uint32_t result = run_test(module, memory)[0];
+    REQUIRE((result == 0 || result == 0x33800000));
+    return result != 0;
+  };
+  const std::string both = R"(mul.rn.f32x2 %rd4, %rd2, %rd2; sub.rn.f32x2 %rd5, %rd4, %rd3;
+      st.shared.b64 [scratch], %rd5; ld.shared.u32 %r1, [scratch+4];)";
+  const std::string product_alone =
+      "mul.f32x2 %rd4, %rd2, %rd2; mov.b64 {%r2, %r3}, %rd4; sub.f32 %r1, %r3, %f3;";
+  const std::string sum_alone = R"(mul.f32 %f1, %f2, %f2; mov.b64 %rd4, {%f1, %f3};
+      sub.f32x2 %rd5, %rd4, %rd3; mov.b64 {%r1, %r2}, %rd5;)";
+  const char* const forbidden = "\n// ptxas: --fmad=false";
+  for (const char* target : {"sm_100a", "sm_120"}) {
+    CHECK(is_fused(both, target));
+    CHECK(is_fused(both, target, forbidden));
+    CHECK_FALSE(is_fused(both, target, "\n// ptxas: -O0"));
+  }
+  for (const std::string& mixed : {product_alone, sum_alone}) {
+    CHECK(is_fused(mixed, "sm_120"));
+    CHECK_FALSE(is_fused(mixed, "sm_120", forbidden));
+    CHECK_FALSE(is_fused(mixed, "sm_100a"));
+  }
+}
+
+TEST_CASE("A kernel may declare a million registers") {
+  CHECK(results(".reg .b32 %many<1000000>; mov.u32 %many999999, 7; mov.u32 %r1, %many999999;", 1) ==
+        Words{7});
+  CHECK_FAILS(NotModelled, run_body(".reg .b32 %many<2000000>;"), "at most 1,048,576 registers");
+  std::string functions;
+  for (int i = 0; i < 34; ++i)
+    functions += formatted(".func f{}() {{ .reg .b32 %r<1000000>; }}", i);
+  CHECK_FAILS(CannotRun, Ptx::parse(functions), "a module may declare at most");
 }
 
 TEST_CASE("One lane is elected") {
