@@ -13,6 +13,8 @@ target_link_libraries(samebits_emulator PUBLIC samebits_core)
 samebits_add_emulator_part(samebits_emulator_reading ptx/*.cpp decode/*.cpp)
 samebits_add_emulator_part(samebits_emulator_ptxas ptxas/*.cpp)
 samebits_add_emulator_part(samebits_emulator_running isa/*.cpp exec/*.cpp)
+samebits_add_emulator_part(samebits_emulator_races races/*.cpp)
 samebits_add_emulator_part(samebits_emulator_fast isa/fast/*.cpp)
 
+samebits_vectorize(samebits_emulator_races)
 samebits_vectorize(samebits_emulator_fast)

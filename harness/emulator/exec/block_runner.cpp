@@ -26,11 +26,20 @@ std::vector<Bytes> memory_for(const std::vector<Variable>& declared) {
   return variables;
 }
 
-/// The dynamic part comes last.
-std::vector<Bytes> shared_memory(const LaunchState& launch) {
-  std::vector<Bytes> variables = memory_for(launch.program.kernel.shared);
-  variables.emplace_back(launch.config.shared_bytes);
-  return variables;
+/// Sizes `bytes` for the shared variables, and lays them out in it. The dynamic part comes last.
+AddressSpace shared_memory(const LaunchState& launch, Bytes& bytes) {
+  constexpr std::size_t widest_access = 32;
+  std::vector<std::pair<std::size_t, std::size_t>> places;
+  const auto add = [&](std::size_t size) {
+    places.emplace_back(bytes.size(), size);
+    bytes.resize(bytes.size() + (ceil_div(size, widest_access) * widest_access));
+  };
+  for (const Variable& variable : launch.program.kernel.shared) add(variable.size);
+  add(launch.config.shared_bytes);
+  std::vector<std::span<std::byte>> regions;
+  regions.reserve(places.size());
+  for (const auto& [start, size] : places) regions.push_back(std::span(bytes).subspan(start, size));
+  return AddressSpace(Space::shared, std::move(regions));
 }
 
 }  // namespace
@@ -42,8 +51,8 @@ BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves)
       poison_(poison_of(config_.schedule.value_or(Schedule::forwards))),
       executed_(config_.report != nullptr ? program_.code.size() : 0),
       thread_places_(ceil_div(config_.block.count(), warp_size)),
-      shared_bytes_(shared_memory(launch)),
-      shared_(Space::shared, {shared_bytes_.begin(), shared_bytes_.end()}) {
+      shared_(shared_memory(launch, shared_bytes_)) {
+  if (launch.races != nullptr) observer_ = launch.races->make_observer(shared_, shared_bytes_);
   const std::size_t count = thread_places_.size();
   // When each warp ends before the next starts, they can share their registers and local memory.
   const std::size_t resident = program_.has_barrier || interleaves ? count : 1;
@@ -64,6 +73,7 @@ BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves)
         .barriers = &barriers_,
         .copies = &copies_,
         .mbarriers = &mbarriers_,
+        .observer = observer_.get(),
         .index = static_cast<unsigned>(index),
         .garbage = 0x01010101 * static_cast<std::uint32_t>(poison_),
         .tolerates_unspecified_results = config_.tolerates_unspecified_results,
@@ -79,7 +89,7 @@ BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves)
 
 void BlockRunner::start(std::uint64_t block) {
   block_ = block;
-  for (Bytes& variable : shared_bytes_) std::ranges::fill(variable, poison_);
+  std::ranges::fill(shared_bytes_, poison_);
   for (unsigned index = 0; index < warp_count(); ++index) {
     const std::uint64_t lanes = std::min<std::uint64_t>(
         warp_size, config_.block.count() - (std::uint64_t{index} * warp_size));
@@ -88,9 +98,10 @@ void BlockRunner::start(std::uint64_t block) {
   ready_ = unfinished_ = warp_count();
   spinning_ = stalls_ = 0;
   nanoseconds_ = static_cast<std::uint64_t>(poison_) << 32;
-  barriers_.reset(warp_count(), nullptr);
+  barriers_.reset(warp_count(), observer_.get());
   copies_.reset(warp_count());
   mbarriers_.clear();
+  if (observer_) observer_->block_starts(block);
 }
 
 void BlockRunner::prepare(unsigned warp) {
@@ -142,6 +153,7 @@ bool BlockRunner::run(unsigned warp, std::uint64_t steps, unsigned lane_order) {
   if (runner.state() == WarpRunner::State::finished) {
     --unfinished_;
     barriers_.note_exit();
+    if (observer_ && finished()) observer_->block_ends();
   }
   const bool has_opened = barriers_.openings() != openings;
   if (unfinished_ > 0 && (has_opened || ready_ == 0)) resume_released_warps();
@@ -172,7 +184,7 @@ std::uint64_t BlockRunner::digest() const {
     digest = mixed(digest, runner.digest());
     digest = mixed(digest, digest_of({runner.warp().registers, registers_[0].size()}));
   }
-  for (const Bytes& variable : shared_bytes_) digest = mixed(digest, digest_of(variable));
+  digest = mixed(digest, digest_of(shared_bytes_));
   for (const std::vector<Bytes>& variables : local_bytes_) {
     for (const Bytes& variable : variables) digest = mixed(digest, digest_of(variable));
   }

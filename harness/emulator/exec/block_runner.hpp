@@ -14,6 +14,7 @@
 #include "harness/emulator/isa/barriers.hpp"
 #include "harness/emulator/isa/copies.hpp"
 #include "harness/emulator/isa/mbarriers.hpp"
+#include "harness/emulator/races/detector.hpp"
 
 namespace samebits::emulator {
 
@@ -25,6 +26,7 @@ struct LaunchState {
   const AddressSpace& parameters;
   const RegisterFile& initial_registers;  ///< the program's, with the variables' addresses added
   std::uint64_t workspace;  ///< the address that cooperative groups find in %envreg1 and %envreg2
+  RaceDetector* races = nullptr;  ///< null unless the launch detects races
 };
 
 /// It is reused for one block after another. Its caller chooses which warp runs when.
@@ -88,8 +90,9 @@ class BlockRunner {
   std::vector<std::uint16_t> executed_;  ///< empty unless the launch has a report
   std::vector<RegisterFile> registers_;
   std::vector<std::array<Lanes<std::uint32_t>, 3>> thread_places_;  ///< by warp and axis
-  std::vector<Bytes> shared_bytes_;
+  Bytes shared_bytes_;
   AddressSpace shared_;
+  std::unique_ptr<Observer> observer_;
   std::vector<std::vector<Bytes>> local_bytes_;  ///< by thread
   std::vector<AddressSpace> locals_;
   Barriers barriers_;

@@ -67,8 +67,13 @@ void run_grid(const Program& program, const LaunchConfig& config, std::span<cons
   check_launch(program.info, config, arguments);
   std::vector<Bytes> copies(arguments.begin(), arguments.end());
   const AddressSpace parameters(Space::param, {copies.begin(), copies.end()});
-  const LaunchState launch{program, config, global, parameters, initial_registers, workspace};
-  if (config.schedule || program.communicates || (program.prints && config.report != nullptr)) {
+  LaunchState launch{program, config, global, parameters, initial_registers, workspace};
+  if (config.detects_races) {
+    RaceDetector races(program, config, global);
+    launch.races = &races;
+    races.watch([&] { run_on_one_core(launch); });
+  } else if (config.schedule || program.communicates ||
+             (program.prints && config.report != nullptr)) {
     run_on_one_core(launch);
   } else {
     run_on_all_cores(launch);

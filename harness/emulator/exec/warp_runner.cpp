@@ -34,7 +34,7 @@ void announce_meetings(const Warp& warp, const Instruction& collective) {
   const Lanes<std::uint32_t>& masks = warp.narrow(member_mask(collective));
   for (LaneMask left = warp.active; left != 0;) {
     const LaneMask members = masks[first_lane(left)] | (1U << first_lane(left));
-    warp.observer->lanes_meet(warp, collective, members & warp.active);
+    warp.observer->lanes_meet(warp, members);
     left &= ~members;
   }
 }

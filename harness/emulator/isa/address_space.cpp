@@ -50,14 +50,14 @@ void AddressSpace::remove_host_range(std::uint64_t start) {
   std::erase_if(host_ranges_, [&](std::span<std::byte> bytes) { return start_of(bytes) == start; });
 }
 
-std::vector<AddressSpace::Allocation> AddressSpace::allocations() const {
-  std::vector<Allocation> all;
-  all.reserve(host_ranges_.size() + regions_.size());
-  for (const std::span<std::byte> bytes : host_ranges_) all.push_back({start_of(bytes), bytes});
+AddressSpace::Allocation AddressSpace::allocation_of(const std::byte* byte) const {
+  const auto place = reinterpret_cast<std::uintptr_t>(byte);
   for (std::size_t region = 0; region < regions_.size(); ++region) {
-    if (!regions_[region].empty()) all.push_back({base_address(space_, region), regions_[region]});
+    if (place - start_of(regions_[region]) < regions_[region].size())
+      return {base_address(space_, region), regions_[region]};
   }
-  return all;
+  const std::span<std::byte> bytes = host_ranges_.at(host_ranges_up_to(place) - 1);
+  return {start_of(bytes), bytes};
 }
 
 std::string AddressSpace::describe(std::uint64_t address) const {

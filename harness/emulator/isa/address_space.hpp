@@ -74,7 +74,8 @@ class AddressSpace {
     std::span<std::byte> bytes;
   };
 
-  [[nodiscard]] std::vector<Allocation> allocations() const;
+  /// The byte must be one that find() has given. This searches all the allocations.
+  [[nodiscard]] Allocation allocation_of(const std::byte* byte) const;
 
   /// Says where an address lies, for a fault's message.
   [[nodiscard]] std::string describe(std::uint64_t address) const;

@@ -93,7 +93,7 @@ void Copies::land(const Warp& warp, unsigned lane, std::uint64_t count) {
     const auto bytes = value_of(*copy);
     const ByteView value(bytes.data(), copy->destination.size());
     if (warp.observer != nullptr)
-      warp.observer->copy_lands(warp, *copy->instruction, lane, copy->destination.data(), value);
+      warp.observer->copy_lands(warp, *copy->instruction, lane, copy->source, copy->destination);
     std::ranges::copy(value, copy->destination.begin());
   }
   queue.copies.erase(queue.copies.begin(), copy);

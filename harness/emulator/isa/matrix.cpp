@@ -5,6 +5,7 @@
 #include <span>
 
 #include "harness/core/format.hpp"
+#include "harness/emulator/isa/observer.hpp"
 #include "reference/refusal.hpp"
 
 namespace samebits::emulator {
@@ -27,7 +28,10 @@ std::byte* locate_line(const Warp& warp, Instruction access, const Line& line) {
 
 void store_line(const Warp& warp, const Instruction& instruction, const Line& line,
                 const LineBuffer& contents) {
-  std::memcpy(locate_line(warp, instruction, line), contents.data(), line.size);
+  std::byte* const bytes = locate_line(warp, instruction, line);
+  if (warp.observer != nullptr)
+    warp.observer->warp_stores(warp, instruction, bytes, {contents.data(), line.size});
+  std::memcpy(bytes, contents.data(), line.size);
 }
 
 void multiply_fragments(Warp& warp, const Instruction& instruction) {
@@ -225,7 +229,9 @@ std::uint64_t common_source(const Warp& warp, const Instruction& instruction, st
 }
 
 const std::byte* load_line(const Warp& warp, const Instruction& instruction, const Line& line) {
-  return locate_line(warp, instruction, line);
+  const std::byte* const bytes = locate_line(warp, instruction, line);
+  if (warp.observer != nullptr) warp.observer->warp_loads(warp, instruction, {bytes, line.size});
+  return bytes;
 }
 
 }  // namespace samebits::emulator

@@ -61,11 +61,10 @@ void keep_promises(Mbarrier& mbarrier) {
   const std::uint32_t phase = mbarrier.phase;
   if (std::ssize(mbarrier.promises) < mbarrier.pending) return;
   while (mbarrier.pending > 0 && mbarrier.phase == phase) {
-    const auto [warp, instruction, lane, copies] = mbarrier.promises.front();
+    const auto [warp, lane, copies] = mbarrier.promises.front();
     mbarrier.promises.pop_front();
     warp->copies->land(*warp, lane, copies);
-    if (warp->observer != nullptr)
-      warp->observer->signals(*warp, *instruction, 1U << lane, mbarrier.bytes);
+    if (warp->observer != nullptr) warp->observer->signals(*warp, 1U << lane, mbarrier.bytes);
     --mbarrier.pending;
     complete_if_due(*warp, mbarrier);
   }
@@ -123,7 +122,7 @@ void arrive_on_mbarriers(Warp& warp, const Instruction& instruction) {
     LaneMask arrived = 0;  // those that the observer has yet to hear of
     const auto announce = [&] {
       if (warp.observer != nullptr && arrived != 0)
-        warp.observer->signals(warp, instruction, arrived, mbarrier.bytes);
+        warp.observer->signals(warp, arrived, mbarrier.bytes);
       arrived = 0;
     };
     for_each_lane(lanes, [&](unsigned lane) {
@@ -160,7 +159,7 @@ void promise_arrivals(Warp& warp, const Instruction& instruction) {
       keep_promises(mbarrier);
       if (Increments && ++mbarrier.pending > max_mbarrier_count)
         throw LaneFault{lane, "its mbarrier's count of pending arrivals overflows"};
-      mbarrier.promises.push_back({&warp, &instruction, lane, warp.copies->started(warp, lane)});
+      mbarrier.promises.push_back({&warp, lane, warp.copies->started(warp, lane)});
     });
   });
 }
@@ -185,7 +184,7 @@ void test_phases(Warp& warp, const Instruction& instruction) {
       warp.narrow(instruction.result())[lane] = (done >> lane) % 2;
     });
     if (warp.observer != nullptr && done != 0)
-      warp.observer->sees_phase(warp, instruction, done, mbarrier.bytes);
+      warp.observer->sees_phase(warp, done, mbarrier.bytes);
     warp.polled |= lanes & ~done;
   });
 }

@@ -17,7 +17,6 @@ struct Mbarrier {
   /// An arrival that cp.async.mbarrier.arrive has promised for when a thread's copies land.
   struct Promise {
     const Warp* warp;
-    const Instruction* instruction;
     unsigned lane;
     std::uint64_t copies;  ///< how many the thread had started
   };

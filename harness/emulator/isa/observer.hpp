@@ -1,5 +1,6 @@
 // What instructions tell the race detector: each access to memory, and everything that orders
-// accesses. A block has an observer only if its launch detects races. Any call may throw RaceFault.
+// accesses. A block has an observer only if its launch detects races. Any call may throw, to end
+// the launch.
 #pragma once
 
 #include <cstddef>
@@ -17,6 +18,10 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
+  /// `block` counts along x, then y, then z.
+  virtual void block_starts(std::uint64_t block) = 0;
+  virtual void block_ends() = 0;
+
   /// An `ld` by the active lanes.
   virtual void loads(const Warp& warp, const Instruction& instruction) = 0;
 
@@ -30,7 +35,7 @@ class Observer {
   virtual void lane_updates(const Warp& warp, const Instruction& instruction, unsigned lane,
                             ByteView bytes) = 0;
 
-  // Accesses that belong to no one lane, such as those of ldmatrix and stmatrix.
+  // Accesses that belong to no one lane, by an instruction of Flow::collective such as ldmatrix.
   virtual void warp_loads(const Warp& warp, const Instruction& instruction, ByteView bytes) = 0;
   virtual void warp_stores(const Warp& warp, const Instruction& instruction, const std::byte* bytes,
                            ByteView value) = 0;
@@ -39,12 +44,12 @@ class Observer {
   virtual void copy_starts(const Warp& warp, const Instruction& instruction, unsigned lane,
                            ByteView source, const std::byte* bytes, ByteView value) = 0;
   virtual void copy_lands(const Warp& warp, const Instruction& instruction, unsigned lane,
-                          const std::byte* bytes, ByteView value) = 0;
+                          ByteView source, ByteView destination) = 0;
 
   virtual void fences(const Warp& warp, const Instruction& instruction) = 0;
 
-  /// The lanes have run an instruction of Flow::collective together.
-  virtual void lanes_meet(const Warp& warp, const Instruction& instruction, LaneMask lanes) = 0;
+  /// The lanes have run an instruction of Flow::collective together, or had exited before it.
+  virtual void lanes_meet(const Warp& warp, LaneMask lanes) = 0;
 
   virtual void lanes_exit(const Warp& warp, LaneMask lanes) = 0;
 
@@ -54,17 +59,16 @@ class Observer {
   virtual void barrier_opens(unsigned barrier) = 0;
 
   /// One lane is at an aligned barrier, and another of its warp is at `other` and will not come.
-  [[noreturn]] virtual void lanes_part(const Warp& warp, const Instruction& barrier, unsigned lane,
-                                       const Instruction& other, unsigned other_lane) = 0;
+  /// This always throws.
+  virtual void lanes_part(const Warp& warp, const Instruction& barrier, unsigned lane,
+                          const Instruction& other, unsigned other_lane) = 0;
 
   // An mbarrier is known by its bytes.
   virtual void uses_mbarrier(const Warp& warp, const Instruction& instruction, LaneMask lanes,
                              const std::byte* mbarrier) = 0;
-  virtual void signals(const Warp& warp, const Instruction& instruction, LaneMask lanes,
-                       const std::byte* mbarrier) = 0;
+  virtual void signals(const Warp& warp, LaneMask lanes, const std::byte* mbarrier) = 0;
   virtual void phase_completes(const std::byte* mbarrier) = 0;
-  virtual void sees_phase(const Warp& warp, const Instruction& instruction, LaneMask lanes,
-                          const std::byte* mbarrier) = 0;
+  virtual void sees_phase(const Warp& warp, LaneMask lanes, const std::byte* mbarrier) = 0;
 };
 
 }  // namespace samebits::emulator

@@ -1,0 +1,400 @@
+#include "harness/emulator/races/detector.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <utility>
+
+#include "harness/emulator/races/divergence.hpp"
+#include "harness/emulator/races/global_memory.hpp"
+#include "harness/emulator/races/shared_memory.hpp"
+
+namespace samebits::emulator {
+
+struct RaceDetector::State {
+  const Program& program;
+  const LaunchConfig& config;
+  GlobalShadows global;
+  KernelRoles roles{program};
+  GridOrder order{roles};
+};
+
+namespace {
+
+/// The bytes of an access whose lanes all lie close together in one allocation.
+struct Footprint {
+  std::byte* base;
+  std::size_t extent;
+  SharedShadow::Offsets offsets;  ///< from `base`; an inactive lane has that of an active one
+};
+
+/// False for lanes that lie apart, and for local memory. Alignment is not checked.
+bool find_footprint(const Warp& warp, const Instruction& instruction, std::size_t size,
+                    Footprint& footprint) {
+  const Lanes<std::uint64_t>& bases = warp.wide(instruction.source(0));
+  const std::uint64_t first = bases[first_lane(warp.active)];
+  Lanes<std::uint64_t> filled;
+  if (warp.active != all_lanes) {
+    filled.fill(first);
+    for_each_lane(warp.active, [&](unsigned lane) { filled[lane] = bases[lane]; });
+  }
+  const Lanes<std::uint64_t>& addresses = warp.active == all_lanes ? bases : filled;
+
+  // Distances are taken from 2^30 below the first lane, so that they are positive and fit 31 bits.
+  const std::uint64_t origin = first - (1U << 30);
+  std::uint64_t all_bits = 0;
+  for (unsigned lane = 0; lane < warp_size; ++lane) {
+    all_bits |= addresses[lane] - origin;
+    footprint.offsets[lane] = static_cast<std::uint32_t>(addresses[lane] - origin);
+  }
+  std::uint32_t lowest = 1U << 30;
+  std::uint32_t highest = 1U << 30;
+  for (const std::uint32_t offset : footprint.offsets) {
+    lowest = std::min(lowest, offset);
+    highest = std::max(highest, offset);
+  }
+  for (std::uint32_t& offset : footprint.offsets) offset -= lowest;
+
+  const auto [space, address] =
+      resolve(instruction.space, origin + lowest + static_cast<std::uint64_t>(instruction.offset));
+  if (all_bits >> 31 != 0 || (space != Space::global && space != Space::shared)) return false;
+  footprint.extent = highest - lowest + size;
+  footprint.base = warp.spaces[static_cast<std::size_t>(space)]->find(address, footprint.extent);
+  return footprint.base != nullptr;
+}
+
+/// No other thread can reach a thread's local memory, or change a kernel's parameters.
+bool is_private(const Warp& warp, const Instruction& instruction, unsigned lane) {
+  const std::uint64_t address =
+      warp.wide(instruction.source(0))[lane] + static_cast<std::uint64_t>(instruction.offset);
+  const Space space = resolve(instruction.space, address).first;
+  return space == Space::local || space == Space::param;
+}
+
+class BlockObserver final : public Observer {
+ public:
+  BlockObserver(RaceDetector::State& launch, const AddressSpace& shared, std::span<std::byte> bytes)
+      : roles_(launch.roles.by_statement),
+        global_(launch.global),
+        threads_(static_cast<unsigned>(launch.config.block.count())),
+        order_(launch.order, threads_),
+        shared_(shared, bytes, order_),
+        divergence_(launch.program) {}
+
+  void block_starts(std::uint64_t block) override {
+    block_ = block;
+    order_.start(block);
+    shared_.start();
+    divergence_.start(block);
+    barriers_ = {};
+    mbarriers_.clear();
+  }
+
+  void block_ends() override { order_.finish(); }
+
+  void loads(const Warp& warp, const Instruction& instruction) override {
+    if (instruction.space == Space::param || instruction.space == Space::local) return;
+    const Use use = roles_[instruction.statement].use;
+    const Stamp stamp = order_.stamp(use, warp.index, instruction.statement);
+    const std::size_t size = instruction.def->results[0].bits / 8;
+    Footprint footprint;
+    if (use == Use::read && find_footprint(warp, instruction, size, footprint))
+      return read_together(footprint, warp.active, size, stamp);
+    for_each_lane(warp.active, [&](unsigned lane) {
+      if (is_private(warp, instruction, lane)) return;
+      const ByteView bytes(locate(warp, instruction, lane, size), size);
+      access(bytes, stamp.by(lane));
+      if (use == Use::poll) read_flag(bytes, stamp.by(lane));
+    });
+  }
+
+  void performs_store(const Warp& warp, const Instruction& instruction) override {
+    switch (instruction.def->sources[1].bits) {
+      case 8:
+        return store<std::uint8_t>(warp, instruction);
+      case 16:
+        return store<std::uint16_t>(warp, instruction);
+      case 32:
+        return store<std::uint32_t>(warp, instruction);
+      default:
+        return store<std::uint64_t>(warp, instruction);
+    }
+  }
+
+  void lane_stores(const Warp& warp, const Instruction& instruction, unsigned lane,
+                   const std::byte* bytes, ByteView value) override {
+    write(bytes, value, stamp_of(Use::write, warp, instruction, lane));
+  }
+
+  void lane_updates(const Warp& warp, const Instruction& instruction, unsigned lane,
+                    ByteView bytes) override {
+    if (is_private(warp, instruction, lane)) return;
+    const Role role = roles_[instruction.statement];
+    if (role.releases) order_.fence(warp.index, 1U << lane, role.scope);
+    const Stamp stamp = stamp_of(role.use, warp, instruction, lane);
+    access(bytes, stamp);
+    if (role.use == Use::update) read_flag(bytes, stamp);
+    write_flag(bytes, stamp, true);
+  }
+
+  void warp_loads(const Warp& warp, const Instruction& instruction, ByteView bytes) override {
+    access(bytes, stamp_of_warp(Use::read, warp, instruction));
+  }
+
+  void warp_stores(const Warp& warp, const Instruction& instruction, const std::byte* bytes,
+                   ByteView value) override {
+    write(bytes, value, stamp_of_warp(Use::write, warp, instruction));
+  }
+
+  void copy_starts(const Warp& warp, const Instruction& instruction, unsigned lane, ByteView source,
+                   const std::byte* bytes, ByteView value) override {
+    if (!source.empty()) access(source, stamp_of(Use::read, warp, instruction, lane));
+    write(bytes, value, stamp_of(Use::copy, warp, instruction, lane));
+  }
+
+  void copy_lands(const Warp& warp, const Instruction& instruction, unsigned lane, ByteView source,
+                  ByteView destination) override {
+    if (!source.empty()) access(source, stamp_of(Use::read, warp, instruction, lane));
+    shared_.land(shared_.offset_of(destination.data()), destination.size(),
+                 stamp_of(Use::write, warp, instruction, lane));
+  }
+
+  void fences(const Warp& warp, const Instruction& instruction) override {
+    const Role role = roles_[instruction.statement];
+    if (role.releases) order_.fence(warp.index, warp.active, role.scope);
+  }
+
+  void lanes_meet(const Warp& warp, LaneMask lanes) override {
+    order_.meet(warp.index, lanes);
+    is_warp_gathered_ = false;
+  }
+
+  void lanes_exit(const Warp& warp, LaneMask lanes) override {
+    divergence_.exits(warp.index, lanes);
+  }
+
+  void arrives(const Warp& warp, const Instruction& instruction, unsigned number, unsigned threads,
+               bool waits) override {
+    if (threads == 0 && instruction.flow == Flow::aligned_barrier)
+      divergence_.arrives(warp, instruction, number);
+    Barrier& barrier = barriers_[number];
+    barrier.threads = threads;
+    if (waits) {
+      barrier.waiting_warps |= 1U << warp.index;
+    } else {
+      barrier.brought |= order_.knowledge_of(warp.index, all_lanes);
+    }
+  }
+
+  void barrier_opens(unsigned number) override {
+    divergence_.opens(number);
+    Barrier barrier = std::exchange(barriers_[number], {});
+    // A barrier without a count also waits for the threads that exit instead of coming.
+    if (barrier.brought.empty() && (barrier.threads == 0 || barrier.threads >= threads_)) {
+      order_.meet_all();
+      shared_.settle();
+      return;
+    }
+    for_each_lane(barrier.waiting_warps,
+                  [&](unsigned warp) { barrier.brought |= order_.knowledge_of(warp, all_lanes); });
+    for_each_lane(barrier.waiting_warps,
+                  [&](unsigned warp) { order_.learn(warp, all_lanes, barrier.brought); });
+  }
+
+  void lanes_part(const Warp& warp, const Instruction& barrier, unsigned lane,
+                  const Instruction& other, unsigned other_lane) override {
+    const unsigned first = warp.index * warp_size;
+    throw Divergence{
+        &other == &barrier ? Divergence::Cause::fails_guard : Divergence::Cause::waits_elsewhere,
+        block_,
+        {first + lane, barrier.statement},
+        {first + other_lane, other.statement}};
+  }
+
+  void uses_mbarrier(const Warp& warp, const Instruction& instruction, LaneMask lanes,
+                     const std::byte* mbarrier) override {
+    for_each_lane(lanes, [&](unsigned lane) {
+      access({mbarrier, sizeof(std::uint64_t)}, stamp_of(Use::poll, warp, instruction, lane));
+    });
+  }
+
+  void signals(const Warp& warp, LaneMask lanes, const std::byte* mbarrier) override {
+    mbarriers_[mbarrier].brought |= order_.knowledge_of(warp.index, lanes);
+  }
+
+  void phase_completes(const std::byte* mbarrier) override {
+    Phases& phases = mbarriers_[mbarrier];
+    phases.completed = phases.brought;
+  }
+
+  void sees_phase(const Warp& warp, LaneMask lanes, const std::byte* mbarrier) override {
+    order_.learn(warp.index, lanes, mbarriers_[mbarrier].completed);
+  }
+
+ private:
+  struct Barrier {
+    unsigned threads = 0;
+    std::uint32_t waiting_warps = 0;
+    Knowledge brought;  ///< by the warps that did not wait
+  };
+
+  struct Phases {
+    Knowledge brought;
+    Knowledge completed;
+  };
+
+  /// Some bytes, as their shadow knows them.
+  struct Target {
+    Shadow* shadow;  ///< null if the access need not be recorded
+    std::size_t offset;
+  };
+
+  Stamp stamp_of(Use use, const Warp& warp, const Instruction& instruction, unsigned lane) {
+    return order_.stamp(use, warp.index, instruction.statement).by(lane);
+  }
+
+  /// The lanes meet before and after such an instruction, so lane 0 can stand for them all.
+  Stamp stamp_of_warp(Use use, const Warp& warp, const Instruction& instruction) {
+    if (!std::exchange(is_warp_gathered_, true)) order_.meet(warp.index, all_lanes);
+    return stamp_of(use, warp, instruction, 0);
+  }
+
+  Target target_of(const std::byte* bytes, std::size_t size, Use use) {
+    if (shared_.holds(bytes)) {
+      const std::size_t offset = shared_.offset_of(bytes);
+      return {&shared_.shadow_for(offset, size, use), offset};
+    }
+    GlobalShadows::Allocation& allocation = global_.allocation_of(bytes);
+    return {global_.shadow_for(allocation, use),
+            static_cast<std::size_t>(bytes - allocation.bytes.data())};
+  }
+
+  void access(ByteView bytes, Stamp stamp) {
+    if (stamp.use() == Use::read && shared_.holds(bytes.data()))
+      return shared_.read(shared_.offset_of(bytes.data()), bytes.size(), stamp);
+    const auto [shadow, offset] = target_of(bytes.data(), bytes.size(), stamp.use());
+    if (shadow != nullptr) shadow->access(order_, offset, bytes.size(), stamp);
+  }
+
+  void write(const std::byte* bytes, ByteView value, Stamp stamp) {
+    const auto [shadow, offset] = target_of(bytes, value.size(), stamp.use());
+    shadow->write(order_, offset, value, stamp);
+  }
+
+  void read_together(Footprint& footprint, LaneMask lanes, std::size_t size, Stamp stamp) {
+    const Target target = target_of(footprint.base, footprint.extent, Use::read);
+    if (shared_.holds(footprint.base)) {
+      for (std::uint32_t& offset : footprint.offsets)
+        offset += static_cast<std::uint32_t>(target.offset);
+      shared_.read(footprint.offsets, lanes, size, stamp);
+    } else if (target.shadow != nullptr) {
+      for_each_lane(lanes, [&](unsigned lane) {
+        target.shadow->access(order_, target.offset + footprint.offsets[lane], size,
+                              stamp.by(lane));
+      });
+    }
+  }
+
+  template <class Word>
+  void store(const Warp& warp, const Instruction& instruction) {
+    const Role role = roles_[instruction.statement];
+    if (role.releases) order_.fence(warp.index, warp.active, role.scope);
+    const Stamp stamp = order_.stamp(role.use, warp.index, instruction.statement);
+    if (instruction.space != Space::local) divergence_.stores(warp, instruction);
+    using Storage = std::conditional_t<sizeof(Word) == 8, std::uint64_t, std::uint32_t>;
+    const Lanes<Storage>& values = lanes_at<Storage>(warp.registers, instruction.source(1));
+    const auto value_in = [&](unsigned lane) {
+      return std::as_bytes(std::span(&values[lane], 1)).template first<sizeof(Word)>();
+    };
+
+    Footprint footprint;
+    if (role.use == Use::write && find_footprint(warp, instruction, sizeof(Word), footprint) &&
+        is_aligned(warp, instruction)) {
+      const Target target = target_of(footprint.base, footprint.extent, Use::write);
+      return for_each_writer(warp, [&](unsigned lane) {
+        const std::uint32_t offset = footprint.offsets[lane];
+        target.shadow->write(order_, target.offset + offset, value_in(lane), stamp.by(lane));
+        std::memcpy(footprint.base + offset, &values[lane], sizeof(Word));
+      });
+    }
+    for_each_writer(warp, [&](unsigned lane) {
+      std::byte* const bytes = locate(warp, instruction, lane, sizeof(Word));
+      if (!is_private(warp, instruction, lane)) {
+        if (role.use == Use::reduction) {
+          access({bytes, sizeof(Word)}, stamp.by(lane));
+        } else {
+          write(bytes, value_in(lane), stamp.by(lane));
+        }
+        if (role.use != Use::write) write_flag({bytes, sizeof(Word)}, stamp.by(lane), false);
+      }
+      std::memcpy(bytes, &values[lane], sizeof(Word));
+    });
+  }
+
+  static bool is_aligned(const Warp& warp, const Instruction& instruction) {
+    std::uint64_t all_bits = 0;
+    for_each_lane(warp.active, [&](unsigned lane) {
+      all_bits |= warp.wide(instruction.source(0))[lane] + instruction.offset;
+    });
+    return all_bits % instruction.alignment == 0;
+  }
+
+  // Each word of a wide flag is a flag, as it may be read by itself.
+  void read_flag(ByteView flag, Stamp stamp) {
+    for (std::size_t at = 0; at < flag.size(); at += 4) order_.read_flag(stamp, &flag[at]);
+  }
+
+  void write_flag(ByteView flag, Stamp stamp, bool keeps) {
+    const Scope scope = shared_.holds(flag.data()) ? Scope::block : roles_[stamp.statement()].scope;
+    for (std::size_t at = 0; at < flag.size(); at += 4)
+      order_.write_flag(stamp, &flag[at], scope, keeps);
+  }
+
+  const std::vector<Role>& roles_;
+  GlobalShadows& global_;
+  unsigned threads_;
+  std::uint64_t block_ = 0;
+  BlockOrder order_;
+  SharedShadow shared_;
+  DivergenceCheck divergence_;
+  bool is_warp_gathered_ = false;  ///< for the instruction that is running
+  std::array<Barrier, 16> barriers_;
+  std::map<const std::byte*, Phases> mbarriers_;
+};
+
+}  // namespace
+
+RaceDetector::RaceDetector(const Program& program, const LaunchConfig& config,
+                           const AddressSpace& global)
+    : state_(new State{program, config, GlobalShadows(global)}) {}
+
+RaceDetector::~RaceDetector() = default;
+
+void RaceDetector::watch(const std::function<void()>& run_blocks) {
+  State& state = *state_;
+  LaunchReport* const report = state.config.report;
+  const std::size_t printed = report != nullptr ? report->printed.size() : 0;
+  for (;;) {
+    try {
+      run_blocks();
+      break;
+    } catch (const StartAgain&) {
+      state.global.rewind();
+      state.order.timeline = {};
+      state.order.flags.clear();
+      if (report != nullptr) report->printed.resize(printed);
+    } catch (const Clash& clash) {
+      throw fault_for(state.program, state.config, state.order.timeline, clash);
+    } catch (const Divergence& divergence) {
+      throw fault_for(state.program, state.config, divergence);
+    }
+  }
+  if (report != nullptr) state.global.add_to(*report);
+}
+
+std::unique_ptr<Observer> RaceDetector::make_observer(const AddressSpace& shared,
+                                                      std::span<std::byte> bytes) {
+  return std::make_unique<BlockObserver>(*state_, shared, bytes);
+}
+
+}  // namespace samebits::emulator

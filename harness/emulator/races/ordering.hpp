@@ -1,0 +1,110 @@
+// Happens-before: which earlier accesses each thread of a block is known to come after.
+//
+// Most order comes from barriers of the whole block and from meetings of a whole warp. Each of
+// those only raises a floor, which is a time before which all is known. Clocks hold the rest.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <unordered_map>
+#include <vector>
+
+#include "harness/emulator/races/clock.hpp"
+#include "harness/emulator/races/roles.hpp"
+
+namespace samebits::emulator {
+
+/// A barrier passes on all of it. A flag passes on only what a fence of enough scope has covered,
+/// and that fence may have been another thread's.
+struct Knowledge {
+  Clock unfenced;
+  Clock block_fenced;
+  Clock grid_fenced;
+
+  [[nodiscard]] bool empty() const {
+    return unfenced.empty() && block_fenced.empty() && grid_fenced.empty();
+  }
+  [[nodiscard]] LaneMask known_lanes(BlockNumber block, Stamp stamp) const;
+  Knowledge& operator|=(const Knowledge& other);
+  bool operator==(const Knowledge&) const = default;
+};
+
+/// What a thread learns by reading a flag, by the flag's bytes.
+using Flags = std::unordered_map<const std::byte*, Knowledge>;
+
+/// What the blocks of a launch share.
+struct GridOrder {
+  const KernelRoles& roles;
+  Timeline timeline;
+  Flags flags;
+};
+
+class BlockOrder {
+ public:
+  BlockOrder(GridOrder& grid, unsigned threads);
+
+  void start(std::uint64_t block_index);
+  void finish() { grid_.timeline.finish_block(block_); }
+
+  /// For an access by lane 0. Stamp::by() names another.
+  Stamp stamp(Use use, unsigned warp, std::uint32_t statement) {
+    has_stamped_ = true;
+    return {now_, use, warp, statement};
+  }
+
+  [[nodiscard]] const GridOrder& grid() const { return grid_; }
+  [[nodiscard]] bool is_own(Stamp stamp) const {
+    return grid_.timeline.block_at(stamp.time()) == block_;
+  }
+
+  /// Whether a barrier has put the access before all that this block does from now on.
+  [[nodiscard]] bool is_settled(Stamp stamp) const {
+    return stamp.time() < floor_ && stamp.use() != Use::copy && is_own(stamp);
+  }
+
+  /// Whether a floor or the order of one thread's program shows that `earlier` comes first.
+  [[nodiscard]] bool plainly_precedes(Stamp earlier, Stamp access) const {
+    if (earlier.use() == Use::copy || !is_own(earlier)) return false;
+    return earlier.time() < floor_ || earlier.thread() == access.thread() ||
+           (earlier.warp() == access.warp() && earlier.time() < warps_[access.warp()].floor);
+  }
+
+  /// Those of `lanes` whose `earlier` access is not known to come before `access`.
+  [[nodiscard]] LaneMask unordered_lanes(Stamp earlier, LaneMask lanes, Stamp access) const;
+
+  // Barriers and mbarriers.
+  void meet(unsigned warp, LaneMask lanes);
+  void meet_all();
+  [[nodiscard]] Knowledge knowledge_of(unsigned warp, LaneMask lanes);
+  void learn(unsigned warp, LaneMask lanes, const Knowledge& knowledge);
+
+  // Fences and flags. An atomic that changes a flag keeps what the flag held, and a store does not.
+  void fence(unsigned warp, LaneMask lanes, Scope scope);
+  void write_flag(Stamp access, const std::byte* flag, Scope scope, bool keeps);
+  void read_flag(Stamp access, const std::byte* flag);
+
+ private:
+  struct WarpOrder {
+    LaneMask present = all_lanes;
+    Time floor = 0;
+    Knowledge common;
+    LaneMask informed = 0;  ///< the lanes that know more than that
+    std::array<Knowledge, warp_size> by_lane;
+
+    void pool_lanes();
+  };
+
+  /// A time after all the stamps so far, and not after any to come.
+  Time cut();
+
+  GridOrder& grid_;
+  BlockNumber block_ = 0;
+  Time now_ = 0;
+  bool has_stamped_ = false;
+  Time floor_ = 0;
+  Knowledge common_;
+  std::vector<WarpOrder> warps_;
+  Flags flags_;  ///< what they tell only to this block
+};
+
+}  // namespace samebits::emulator

@@ -1,0 +1,34 @@
+// What each statement of a kernel means to the race detector.
+//
+// The opcode does not always say. `volatile` marks both flags and warp-synchronous sums, and the
+// usual loop around atomicCAS starts with a plain load. What becomes of the value tells them apart.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "harness/emulator/decode/program.hpp"
+#include "harness/emulator/races/stamp.hpp"
+
+namespace samebits::emulator {
+
+enum class Scope : std::uint8_t { block, grid };
+
+struct Role {
+  Use use = Use::none;  ///< of a load, a store or an atomic
+  Scope scope = Scope::grid;
+  bool releases = false;  ///< it is a fence, or has one before it
+};
+
+struct KernelRoles {
+  /// Throws NotModelled if the kernel has more statements than a stamp can name.
+  explicit KernelRoles(const Program& program);
+
+  std::vector<Role> by_statement;
+
+  /// Without a poll or an update, fences order nothing and no block ever hears of another.
+  bool has_listeners = false;
+  bool has_block_atomics = false;
+};
+
+}  // namespace samebits::emulator

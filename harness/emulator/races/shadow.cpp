@@ -1,0 +1,315 @@
+#include "harness/emulator/races/shadow.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <ranges>
+#include <utility>
+
+#include "harness/core/format.hpp"
+
+namespace samebits::emulator {
+namespace {
+
+constexpr UseSet loading_uses = set_of(Use::read, Use::poll);
+constexpr UseSet storing_uses = set_of(Use::write, Use::volatile_write, Use::copy);
+constexpr UseSet atomic_writes = set_of(Use::reduction, Use::update);
+constexpr UseSet flag_writes = atomic_writes | set_of(Use::volatile_write);
+
+/// A thread that comes after one of these also comes after the flag writes that it saw.
+constexpr UseSet witnesses = set_of(Use::poll, Use::update);
+
+/// A load that comes after one of these has its value, whenever the store that it repeats happens.
+constexpr UseSet repeats = set_of(Use::write, Use::volatile_write);
+
+/// Each warp of the largest block fits twice in what is left of a full history.
+constexpr std::size_t full_history = 128;
+constexpr std::size_t shortened_history = 64;
+
+/// The uses that race with this one, unless something orders them.
+constexpr UseSet rivals_of(Use use, bool is_out_of_scope) {
+  if (use == Use::read || (use == Use::poll && is_out_of_scope))
+    return storing_uses | atomic_writes;
+  if (use == Use::write || use == Use::copy || is_out_of_scope) return ~set_of(Use::none);
+  if (use == Use::poll) return set_of(Use::write, Use::copy);
+  if (use == Use::volatile_write) return storing_uses | set_of(Use::read);
+  return set_of(Use::read, Use::write, Use::copy);
+}
+
+bool are_rivals(const BlockOrder& order, Stamp earlier, Stamp later) {
+  const auto is_for_a_block = [&](Stamp stamp) {
+    return order.grid().roles.by_statement[stamp.statement()].scope == Scope::block;
+  };
+  const bool is_out_of_scope =
+      !order.is_own(earlier) && (is_for_a_block(earlier) || is_for_a_block(later));
+  return is_in(earlier.use(), rivals_of(later.use(), is_out_of_scope));
+}
+
+/// Whether whatever would race with the earlier access also races with the later one.
+bool stands_for(const BlockOrder& order, Stamp later, Stamp earlier, LaneMask earlier_lanes) {
+  if (earlier.use() != later.use() || !order.is_own(earlier)) return false;
+  return order.is_settled(earlier) ||
+         (earlier.warp() == later.warp() && earlier_lanes == 1U << later.lane() &&
+          earlier.time() <= later.time());
+}
+
+}  // namespace
+
+Shadow::Shadow(const AddressSpace& space, std::span<std::byte> bytes, bool is_shared)
+    : space_(space),
+      bytes_(bytes),
+      is_shared_(is_shared),
+      pages_((bytes.size() + page_bytes - 1) / page_bytes),
+      histories_(1) {}
+
+/// Calls body(cell, its offset, its page).
+template <class Body>
+void Shadow::for_each_cell(std::size_t offset, std::size_t size, bool changes, Body body) {
+  for (const std::size_t end = offset + size; offset < end;) {
+    const std::size_t page_start = offset / page_bytes * page_bytes;
+    const std::size_t stop = std::min(end, page_start + page_bytes);
+    std::unique_ptr<Page>& page = pages_[offset / page_bytes];
+    if (!page) page = std::make_unique<Page>();
+    const auto bits = static_cast<unsigned>(std::countr_zero(offset | stop));
+    if (bits < page->cell_bits || page->cells.empty())
+      divide(*page, std::min(bits, page->cell_bits));
+    if (changes && page->spare.empty()) {
+      const ByteView old =
+          bytes_.subspan(page_start, std::min(page_bytes, bytes_.size() - page_start));
+      page->spare.assign(old.begin(), old.end());
+    }
+    for (; offset < stop; offset += std::size_t{1} << page->cell_bits)
+      body(page->cells[(offset - page_start) >> page->cell_bits], offset, *page);
+  }
+}
+
+void Shadow::divide(Page& page, unsigned cell_bits) {
+  std::vector<Cell> cells(page_bytes >> cell_bits);
+  const std::size_t parts = std::size_t{1} << (page.cell_bits - cell_bits);
+  for (std::size_t i = 0; i < page.cells.size() * parts; ++i) {
+    cells[i] = page.cells[i / parts];
+    const Stamp since = cells[i].since;
+    if (i % parts == 0 || since.use() != Use::none || since == Stamp()) continue;
+    cells[i].since = new_history();
+    histories_[cells[i].since.time()] = histories_[since.time()];
+  }
+  page.cells = std::move(cells);
+  page.cell_bits = cell_bits;
+}
+
+void Shadow::access(const BlockOrder& order, std::size_t offset, std::size_t size, Stamp stamp) {
+  const bool changes = !is_shared_ && is_in(stamp.use(), atomic_writes);
+  for_each_cell(offset, size, changes, [&](Cell& cell, std::size_t at, Page&) {
+    check(order, cell, at, stamp);
+    remember(order, cell, stamp);
+  });
+}
+
+void Shadow::note(const BlockOrder& order, std::size_t offset, std::size_t size, Stamp stamp) {
+  for_each_cell(offset, size, false,
+                [&](Cell& cell, std::size_t, Page&) { remember(order, cell, stamp); });
+}
+
+void Shadow::write_cells(const BlockOrder& order, std::size_t offset, ByteView value, Stamp stamp,
+                         bool is_same) {
+  for_each_cell(offset, value.size(), true, [&](Cell& cell, std::size_t at, Page& page) {
+    const ByteView part = value.subspan(at - offset, std::size_t{1} << page.cell_bits);
+    std::byte* const incoming = &page.spare[at % page_bytes];
+    const bool has_same_value = cell.store.use() == Use::copy
+                                    ? std::memcmp(incoming, part.data(), part.size()) == 0
+                                    : is_same && cell.store != Stamp();
+    if (has_same_value && (uses_since(cell) & atomic_writes) == 0)
+      return remember(order, cell, stamp);
+    check(order, cell, at, stamp);
+    forget_since(cell);
+    cell.store = stamp;
+    if (stamp.use() == Use::copy) std::memcpy(incoming, part.data(), part.size());
+  });
+}
+
+void Shadow::land(const BlockOrder& order, std::size_t offset, std::size_t size, Stamp stamp) {
+  const auto is_own_copy = [&](Stamp other) {
+    return other.use() == Use::copy && other.thread() == stamp.thread();
+  };
+  for_each_cell(offset, size, false, [&](Cell& cell, std::size_t, Page&) {
+    if (is_own_copy(cell.since)) cell.since = {};
+    if (is_in(Use::copy, uses_since(cell))) {
+      History& history = history_of(cell);
+      std::erase_if(history.entries, [&](const Accesses& one) { return is_own_copy(one.stamp); });
+    }
+    if (cell.store.use() != Use::copy) return remember(order, cell, stamp);
+    if (!is_own_copy(cell.store)) remember(order, cell, cell.store);
+    cell.store = stamp;
+  });
+}
+
+void Shadow::check(const BlockOrder& order, const Cell& cell, std::size_t offset,
+                   Stamp stamp) const {
+  const bool is_load = is_in(stamp.use(), loading_uses);
+  const UseSet suspects =
+      rivals_of(stamp.use(), !is_shared_ && order.grid().roles.has_block_atomics);
+  const UseSet suspects_since = is_load ? suspects & ~storing_uses : suspects;
+  const bool doubts_store = is_in(cell.store.use(), suspects) &&
+                            order.unordered_lanes(cell.store, 1U << cell.store.lane(), stamp) != 0;
+  if (!doubts_store && (uses_since(cell) & suspects_since) == 0) return;
+
+  // The first history is empty, and stands in for a cell that has none.
+  const Accesses only{cell.since, 1U << cell.since.lane()};
+  const bool has_one = cell.since.use() != Use::none;
+  const History& history = histories_[has_one ? 0 : cell.since.time()];
+  UseSet known = history.forgotten;  // of the later accesses that this one comes after
+  const auto judge = [&](Stamp earlier) {
+    if ((known & witnesses) != 0 && is_in(earlier.use(), flag_writes)) return;
+    if (!are_rivals(order, earlier, stamp)) return;
+    const AddressSpace::Allocation allocation = space_.allocation_of(&bytes_[offset]);
+    throw Clash{formatted("offset {} of a {} allocation of {} bytes",
+                          &bytes_[offset] - allocation.bytes.data(),
+                          is_shared_ ? "shared" : "global", allocation.bytes.size()),
+                earlier, stamp};
+  };
+  for (const auto& [earlier, lanes] :
+       std::views::reverse(has_one ? std::span(&only, 1) : std::span(history.entries))) {
+    const LaneMask unordered = order.unordered_lanes(earlier, lanes, stamp);
+    if (unordered != 0 && is_in(earlier.use(), suspects_since))
+      judge(earlier.by(first_lane(unordered)));
+    if (unordered != lanes) known |= set_of(earlier.use());
+  }
+  if (doubts_store && (!is_load || (known & repeats) == 0)) judge(cell.store);
+}
+
+void Shadow::remember(const BlockOrder& order, Cell& cell, Stamp stamp) {
+  // An older witness or repeat may excuse a thread that does not come after the new one.
+  const bool can_replace = is_in(stamp.use(), set_of(Use::read, Use::reduction));
+  const GridOrder& grid = order.grid();
+  const auto makes_needless = [&](Stamp first) {
+    return can_replace && first.use() == stamp.use() && !grid.roles.has_listeners &&
+           !grid.roles.has_block_atomics &&
+           grid.timeline.has_finished(grid.timeline.block_at(first.time()));
+  };
+  const Stamp only = cell.since;
+  if (only == Stamp() || (only.use() != Use::none &&
+                          ((is_shared_ && order.is_settled(only)) ||
+                           (can_replace && stands_for(order, stamp, only, 1U << only.lane()))))) {
+    cell.since = stamp;
+    return;
+  }
+  if (only == stamp || makes_needless(only)) return;
+
+  History& history = history_of(cell);
+  std::vector<Accesses>& entries = history.entries;
+  if (is_shared_ && !is_in(Use::copy, history.uses) && order.is_settled(entries.back().stamp)) {
+    forget_since(cell);
+    cell.since = stamp;
+    return;
+  }
+  if (!entries.empty()) {
+    if (makes_needless(entries[0].stamp)) return;
+    if (stamp.use() != Use::copy && entries.back().stamp.by(0) == stamp.by(0)) {
+      entries.back().lanes |= 1U << stamp.lane();
+      return;
+    }
+  }
+  if (entries.size() == full_history) make_room(order, history, stamp.use());
+  entries.push_back({stamp, 1U << stamp.lane()});
+  history.uses |= set_of(stamp.use());
+}
+
+/// Drops the accesses that later ones stand for, and then, if it must, those in the middle.
+void Shadow::make_room(const BlockOrder& order, History& history, Use use) const {
+  std::vector<Accesses>& entries = history.entries;
+  std::array<std::array<LaneMask, warp_size>, 8> seen{};  // by use and warp
+  for (auto& [stamp, lanes] : std::views::reverse(entries)) {
+    if (!order.is_own(stamp) || stamp.use() == Use::copy) continue;
+    LaneMask& later = seen[static_cast<std::size_t>(stamp.use())][stamp.warp()];
+    const bool is_settled = order.is_settled(stamp) && (is_shared_ || stamp.use() == use);
+    const LaneMask needed = is_settled ? 0 : lanes & ~later;
+    if (needed != lanes && !(is_settled && is_shared_)) history.forgotten |= set_of(stamp.use());
+    later |= lanes;
+    lanes = needed;
+  }
+  std::erase_if(entries, [](const Accesses& one) { return one.lanes == 0; });
+  if (entries.size() <= shortened_history) return;
+  const auto first = entries.begin() + (shortened_history / 2);
+  const auto last = entries.end() - (shortened_history / 2);
+  for (const Accesses& one : std::span(first, last)) history.forgotten |= set_of(one.stamp.use());
+  entries.erase(first, last);
+}
+
+UseSet Shadow::uses_since(const Cell& cell) const {
+  return cell.since.use() != Use::none ? set_of(cell.since.use())
+                                       : histories_[cell.since.time()].uses;
+}
+
+/// The cell must have had an access since its store.
+Shadow::History& Shadow::history_of(Cell& cell) {
+  const Stamp only = cell.since;
+  if (only.use() == Use::none) return histories_[only.time()];
+  cell.since = new_history();
+  History& history = histories_[cell.since.time()];
+  history.entries.push_back({only, 1U << only.lane()});
+  history.uses = set_of(only.use());
+  return history;
+}
+
+Stamp Shadow::new_history() {
+  if (vacant_histories_.empty()) {
+    vacant_histories_.push_back(static_cast<Time>(histories_.size()));
+    histories_.emplace_back();
+  }
+  const Stamp reference(vacant_histories_.back(), Use::none, 0, 0);
+  vacant_histories_.pop_back();
+  return reference;
+}
+
+void Shadow::forget_since(Cell& cell) {
+  const Stamp since = std::exchange(cell.since, {});
+  if (since.use() != Use::none || since == Stamp()) return;
+  History& history = histories_[since.time()];
+  history.entries.clear();
+  history.uses = history.forgotten = 0;
+  vacant_histories_.push_back(since.time());
+}
+
+void Shadow::clear() {
+  for (const std::unique_ptr<Page>& page : pages_) {
+    if (!page) continue;
+    if (vacant_histories_.size() + 1 < histories_.size()) {
+      for (Cell& cell : page->cells) forget_since(cell);
+    }
+    std::ranges::fill(page->cells, Cell());
+  }
+}
+
+/// Calls body(offset, size, page) for each run of cells that have been stored to.
+template <class Body>
+void Shadow::for_each_stored_run(Body body) const {
+  const auto is_stored = [&](const Cell& cell) {
+    return cell.store != Stamp() || (uses_since(cell) & atomic_writes) != 0;
+  };
+  for (std::size_t index = 0; index < pages_.size(); ++index) {
+    const Page* const page = pages_[index].get();
+    if (page == nullptr) continue;
+    const std::vector<Cell>& cells = page->cells;
+    for (auto end = cells.begin(); end != cells.end();) {
+      const auto first = std::find_if(end, cells.end(), is_stored);
+      end = std::find_if_not(first, cells.end(), is_stored);
+      if (first == end) break;
+      body((index * page_bytes) + ((first - cells.begin()) << page->cell_bits),
+           (end - first) << page->cell_bits, *page);
+    }
+  }
+}
+
+void Shadow::mark_stored(std::vector<bool>& stored) const {
+  for_each_stored_run([&](std::ptrdiff_t offset, std::ptrdiff_t size, const Page&) {
+    std::fill(stored.begin() + offset, stored.begin() + offset + size, true);
+  });
+}
+
+void Shadow::undo_stores() const {
+  for_each_stored_run([&](std::size_t offset, std::size_t size, const Page& page) {
+    std::memcpy(&bytes_[offset], &page.spare[offset % page_bytes], size);
+  });
+}
+
+}  // namespace samebits::emulator
