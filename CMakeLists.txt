@@ -58,8 +58,16 @@ foreach(source IN LISTS kernel_sources)
                                kernels/${module}.fatbin ${image}.fatbin)
 endforeach()
 
-samebits_embed(${PROJECT_BINARY_DIR}/embedded.cpp ${embedded_data} ${embedded_kernels})
+if(samebits_has_cuda)
+  set(embedded_stand_in stand-in/libcuda.so.1 ${PROJECT_BINARY_DIR}/libsamebits_stand_in.so)
+endif()
+
+samebits_embed(${PROJECT_BINARY_DIR}/embedded.cpp
+               ${embedded_data} ${embedded_kernels} ${embedded_stand_in})
 add_library(samebits_embedded OBJECT ${PROJECT_BINARY_DIR}/embedded.cpp)
+if(samebits_has_cuda)
+  add_dependencies(samebits_embedded samebits_stand_in)
+endif()
 target_include_directories(samebits_embedded PRIVATE ${PROJECT_SOURCE_DIR})
 
 # The same without the kernels, for the Python module and for users' tests, which launch none.

@@ -29,6 +29,7 @@ FOLDERS = [
     "hardware/audit",
     "hardware/fleet",
     "frontends/catch2",
+    "frontends/cuda",
     "frontends/cli",
 ]
 TOP_LEVEL = ("reference", "kernels", "harness", "include", "suites")

@@ -52,7 +52,7 @@ function(samebits_assemble_fatbin fatbin ptx)
     list(APPEND images --image3=kind=elf,sm=${architecture},file=${cubin})
   endforeach()
 
-  # Left uncompressed, so that the test driver can find the PTX inside.
+  # Left uncompressed, so that no driver is too old to unpack it.
   add_custom_command(OUTPUT ${fatbin} VERBATIM
     COMMAND ${SAMEBITS_CUDA_BIN}/fatbinary --create=${fatbin} -64 -compress=false ${images}
     DEPENDS ${parts})

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -191,7 +192,14 @@ class GlobalMemory {
 /// launch to the next. Threads may share it, and the memory must outlive it.
 class Module {
  public:
-  Module(std::shared_ptr<const Ptx> ptx, GlobalMemory& memory);
+  struct Home {
+    std::uint64_t address;
+    bool is_new;  ///< whether the module is to give the variable its first value
+  };
+  using FindHome = std::function<Home(const std::string& variable, std::size_t size)>;
+
+  /// With `find_home`, the caller owns the variables, and may share them among several modules.
+  Module(std::shared_ptr<const Ptx> ptx, GlobalMemory& memory, FindHome find_home = {});
   ~Module();
 
   /// Decodes a kernel. Throws CannotRun if there is none of that name, or NotModelled if no launch

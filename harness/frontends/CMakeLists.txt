@@ -1,4 +1,8 @@
-samebits_add_group(catch2 LINKS samebits_explain WITHOUT ^cli/)
+samebits_add_group(catch2 LINKS samebits_explain WITHOUT "^(cli|cuda)/")
+
+if(samebits_has_cuda)
+  add_subdirectory(cuda)
+endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_library(samebits_cli OBJECT ${cli_sources})

@@ -125,6 +125,7 @@ std::optional<std::vector<LintSite>> Ptx::lint_sites() const {
 struct Module::State {
   std::shared_ptr<const Ptx> ptx;
   GlobalMemory& memory;
+  FindHome find_home;
   std::mutex mutex;
   std::map<std::string, Symbol> variables;  ///< those that have been needed so far
 
@@ -140,10 +141,11 @@ struct Module::State {
   }
 };
 
-Module::Module(std::shared_ptr<const Ptx> ptx, GlobalMemory& memory)
-    : state_(new State{std::move(ptx), memory}) {}
+Module::Module(std::shared_ptr<const Ptx> ptx, GlobalMemory& memory, FindHome find_home)
+    : state_(new State{std::move(ptx), memory, std::move(find_home)}) {}
 
 Module::~Module() {
+  if (state_->find_home) return;
   for (const auto& [name, symbol] : state_->variables) state_->memory.release(symbol.address);
 }
 
@@ -159,10 +161,15 @@ Module::Symbol Module::variable(const std::string& name) {
   std::vector<const Variable*> added = variables_reached(state_->ptx->contents_->module, name);
   std::erase_if(added, [&](const Variable* one) { return variables.contains(one->name); });
   std::map<std::string, Symbol> placed;  // so that a failed allocation leaves none uninitialised
-  for (const Variable* one : added)
-    placed.emplace(one->name, Symbol{state_->memory.allocate(one->size), one->size});
+  std::vector<const Variable*> uninitialized;
+  for (const Variable* one : added) {
+    const Home home = state_->find_home ? state_->find_home(one->name, one->size)
+                                        : Home{state_->memory.allocate(one->size), true};
+    placed.emplace(one->name, Symbol{home.address, one->size});
+    if (home.is_new) uninitialized.push_back(one);
+  }
   variables.merge(placed);
-  for (const Variable* one : added) state_->initialize(*one);
+  for (const Variable* one : uninitialized) state_->initialize(*one);
   return variables.at(name);
 }
 

@@ -1,0 +1,122 @@
+// A program's device code. Nothing of it is read until it is needed, and then only that kernel.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "harness/emulator/emulator.hpp"
+#include "harness/frontends/cuda/allocations.hpp"
+#include "harness/programs/fat_binary.hpp"
+#include "harness/programs/ptx_index.hpp"
+
+namespace samebits::stand_in {
+
+class Library;
+
+/// A kernel or a variable, cut out of its library and parsed.
+struct Piece {
+  std::shared_ptr<const emulator::Ptx> ptx;
+  std::unique_ptr<emulator::Module> module;
+};
+
+/// What CUfunction, CUkernel and cudaKernel_t point to.
+struct Kernel {
+  Library* library;
+  const char* name;
+  std::optional<int> max_dynamic_shared_bytes;
+  int shared_carveout = -1;
+  Piece piece;  ///< empty until it is loaded
+  emulator::KernelInfo info;
+};
+
+/// What CUmodule and CUlibrary point to, and what nvcc's code registers for each source file.
+class Library {
+ public:
+  /// Of a fat binary that stays where it is until the library ends.
+  explicit Library(const void* registered) : registered_(registered) {}
+
+  /// Of an image that the program may free at once.
+  Library(std::string image, std::string ptxas_options)
+      : image_(std::move(image)), ptxas_options_(std::move(ptxas_options)) {}
+
+  [[nodiscard]] bool is_registered() const { return registered_ != nullptr; }
+
+  const std::vector<PackedPtx>& choices();
+
+  /// Unpacks the PTX for this compute capability, the first time. Throws Refusal if there is none.
+  const PtxIndex& open(unsigned capability);
+
+  /// Makes a record for the kernel, without looking for it.
+  Kernel& kernel(std::string_view name);
+
+  // These three need an open library.
+  void load(Kernel& kernel, Allocations& allocations);
+  emulator::Module::Symbol variable(const std::string& name, Allocations& allocations);
+  [[nodiscard]] const PtxIndex& index() const { return *index_; }
+
+  /// Frees the variables, so that they start afresh. The program keeps the addresses of the managed
+  /// ones, so those stay unless the library ends.
+  void unload(Allocations& allocations, bool is_ending);
+
+  /// The addresses by which the Registry knows its kernels and variables.
+  std::vector<const void*> keys;
+
+  /// Where the program wants the address of each managed variable.
+  std::map<std::string, void**> managed_pointers;
+
+ private:
+  Piece cut(std::string_view name, Allocations& allocations);
+  [[nodiscard]] Refusal without_ptx() const;
+
+  const void* registered_ = nullptr;
+  std::string image_;
+  std::string ptxas_options_;
+  std::optional<std::vector<PackedPtx>> choices_;
+  std::optional<PtxIndex> index_;
+  std::map<std::string, Kernel, std::less<>> kernels_;
+  std::map<std::string, emulator::Module::Symbol> variables_;
+};
+
+/// The libraries of the process. They register before main(), when there is no device yet.
+class Registry {
+ public:
+  struct Variable {
+    Library* library;
+    std::string name;
+  };
+
+  Library& add(std::unique_ptr<Library> library);
+  void remove(Library& library);
+
+  /// A template's instance may be in several libraries, and the first one counts.
+  void add_kernel(const void* key, Kernel& kernel);
+  void add_variable(const void* key, Library& library, const char* name);
+
+  /// The kernel's address, which from now on is a key too.
+  template <class Handle>
+  Handle handle_of(Kernel& kernel) {
+    add_kernel(&kernel, kernel);
+    return reinterpret_cast<Handle>(&kernel);
+  }
+
+  // These two throw Misuse for an unknown key.
+  Library& library(const void* handle);
+  Kernel& kernel(const void* key);
+  [[nodiscard]] const Variable* variable(const void* key) const;
+
+  [[nodiscard]] std::vector<Library*> libraries() const;
+
+ private:
+  std::map<const void*, std::unique_ptr<Library>> libraries_;
+  std::unordered_map<const void*, Kernel*> kernels_;
+  std::unordered_map<const void*, Variable> variables_;
+};
+
+/// It is never destroyed, since a program's own destructors may still call CUDA.
+Registry& registry();
+
+}  // namespace samebits::stand_in
