@@ -40,7 +40,8 @@ endif()
 
 # The files inside the executable, as pairs of a name and a path.
 file(GLOB data_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     suites/*.json golden/manifest.txt golden/recordings/*.json harness/core/output/*.css)
+     suites/*.json golden/manifest.txt golden/recordings/*.json golden/binaries/*.json
+     harness/core/output/*.css)
 foreach(file IN LISTS data_files)
   list(APPEND embedded_data ${file} ${PROJECT_SOURCE_DIR}/${file})
 endforeach()

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -19,7 +20,7 @@ namespace {
 
 std::string_view expected_text(const Case& test) {
   if (test.expects<held_to::Itself>()) return "invariance";
-  if (test.expects<Recording>()) return "recording";
+  if (test.expects<Recording>()) return test.is_from_binary() ? "binary" : "recording";
   if (test.expects<held_to::Refusal>()) return "refusal";
   return test.expects<held_to::Golden>() ? "golden" : "reference";
 }
@@ -137,7 +138,8 @@ Report list_cases(std::span<const Case> cases) {
 Report list_ops(std::span<const std::string> names) {
   std::set<const Op*> chosen;
   for (const std::string& name : names) chosen.insert(&parse_op(name));
-  const std::vector<Case> recordings = built_in_recordings();
+  std::vector<Case> recordings = built_in_recordings();
+  std::ranges::move(built_in_binary_results(), std::back_inserter(recordings));
   const auto dtype_name = [](DType dtype) { return name_of(dtype); };
   std::string text;
   Json ops = Json::list();

@@ -22,13 +22,15 @@ enum class Tier { quick, full };
 Tier parse_tier(std::string_view name);
 std::string_view name_of(Tier tier);
 
-/// What a real GPU gave for a call.
+/// What a real GPU gave for a call or, at a lower grade, what a framework's own compiled kernels
+/// gave on the emulator.
 struct Recording {
   struct Values {
     std::uint64_t first;
     std::vector<std::string> printed;
   };
 
+  bool is_from_binary = false;  ///< no GPU ran
   std::string gpu;
   std::string source;
   std::uint64_t repeats = 1;  ///< the digest covers this many calls in a row
@@ -92,6 +94,10 @@ struct Case {
   template <class Kind>
   [[nodiscard]] bool expects() const {
     return std::holds_alternative<Kind>(expected);
+  }
+
+  [[nodiscard]] bool is_from_binary() const {
+    return expects<Recording>() && std::get<Recording>(expected).is_from_binary;
   }
 
   /// Only for a case that expects a golden.

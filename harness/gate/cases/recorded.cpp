@@ -24,13 +24,19 @@ double rounded_like(double value, std::string_view printed) {
                                    : formatted("{:.{}e}", value, decimals));
 }
 
-std::optional<std::string> wrong_value(const Outcome& outcome, const Recording::Values& run) {
+std::string_view witness_of(const Recording& recording) {
+  return recording.is_from_binary ? "the binary" : "the GPU";
+}
+
+std::optional<std::string> wrong_value(const Outcome& outcome, const Recording& recording,
+                                       const Recording::Values& run) {
   const DType dtype = outcome.dtype;
   for (std::size_t i = 0; i < run.printed.size(); ++i) {
     const std::uint64_t bits = bits_at(outcome.bytes, dtype, i);
     if (matches_printed(bits, dtype, run.printed[i])) continue;
-    return formatted("element {} is {} ({}), and the GPU gave {}", run.first + i,
-                     value_text(bits, dtype), hex_text(bits, dtype), printable(run.printed[i]));
+    return formatted("element {} is {} ({}), and {} gave {}", run.first + i,
+                     value_text(bits, dtype), hex_text(bits, dtype), witness_of(recording),
+                     printable(run.printed[i]));
   }
   return std::nullopt;
 }
@@ -59,11 +65,12 @@ std::optional<std::string> wrong_sum(Case test, const Recording& recording, cons
     }
   }
   if (recording.sum && sum != *recording.sum)
-    return formatted("the sum is {}, and the GPU gave {}", sum, *recording.sum);
+    return formatted("the sum is {}, and {} gave {}", sum, witness_of(recording), *recording.sum);
   if (recording.nonzero_index_sums.empty() || index_sums == recording.nonzero_index_sums)
     return std::nullopt;
-  return formatted("the indices of the non-zero elements add up to {}, and the GPU gave {}",
-                   to_text(index_sums), to_text(recording.nonzero_index_sums));
+  return formatted("the indices of the non-zero elements add up to {}, and {} gave {}",
+                   to_text(index_sums), witness_of(recording),
+                   to_text(recording.nonzero_index_sums));
 }
 
 /// Hashes the call, its repeats, its mask and the later calls. Returns the state after them all.
@@ -116,7 +123,7 @@ std::optional<std::string> contradiction(const Case& test, const Recording& reco
   for (const Recording::Values& values : recording.values) {
     part.slice = {.first = values.first, .count = values.printed.size()};
     const Outcome outcome = run(part);
-    if (auto problem = wrong_value(outcome, values)) return problem;
+    if (auto problem = wrong_value(outcome, recording, values)) return problem;
     after = outcome.after;
   }
   if (with_sums && (recording.sum || !recording.nonzero_index_sums.empty())) {
@@ -126,13 +133,13 @@ std::optional<std::string> contradiction(const Case& test, const Recording& reco
     Sha256 hash;
     after = hash_calls(test, recording, run, hash);
     if (const std::string digest = hash.finish(); !digest.starts_with(recording.sha256)) {
-      return formatted("the SHA-256 is {}, and the GPU gave {}", digest,
+      return formatted("the SHA-256 is {}, and {} gave {}", digest, witness_of(recording),
                        printable(recording.sha256));
     }
   }
   if (recording.offset_after && after.offset != *recording.offset_after) {
-    return formatted("the offset afterwards is {}, and the GPU gave {}", after.offset,
-                     *recording.offset_after);
+    return formatted("the offset afterwards is {}, and {} gave {}", after.offset,
+                     witness_of(recording), *recording.offset_after);
   }
   return std::nullopt;
 }

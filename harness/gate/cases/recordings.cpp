@@ -75,6 +75,13 @@ void read_extras(const JsonNode& node, const Case& test, Recording& recording) {
   recording.mask = mask;
 }
 
+bool has_binary_grade(const JsonNode& file) {
+  const std::string grade = file.text_or("grade", "recorded");
+  if (grade != "recorded" && grade != "from binary")
+    file.at("grade").fail("expected 'recorded' or 'from binary'");
+  return grade == "from binary";
+}
+
 Case read_recording(const JsonNode& node, const JsonNode& file, std::string_view file_name) {
   node.allow_only({"name",
                    "note",
@@ -123,19 +130,22 @@ Case read_recording(const JsonNode& node, const JsonNode& file, std::string_view
   if (const auto slice = node.find("slice")) test.slice = parse_slice(slice->text(), tensor.count);
   Recording recording = read_results(node, tensor, test.slice.value_or(tensor));
   read_extras(node, test, recording);
-  if (recording.sum || !recording.nonzero_index_sums.empty()) test.tier = Tier::full;
+  recording.is_from_binary = has_binary_grade(file);
+  if (recording.is_from_binary || recording.sum || !recording.nonzero_index_sums.empty())
+    test.tier = Tier::full;
   recording.gpu = gpu ? gpu->text() : "a GPU that the source does not name";
   recording.source = file.at("source").text();
+  test.name =
+      formatted("{}/{}/{}/{}", name_prefix(test), recording.is_from_binary ? "binary" : "recording",
+                name_segment(file, file_name), name_segment(node, node.at("name").text()));
   test.expected = std::move(recording);
-  test.name = formatted("{}/recording/{}/{}", name_prefix(test), name_segment(file, file_name),
-                        name_segment(node, node.at("name").text()));
   return test;
 }
 
 void append_file(const JsonNode& file, const Path& path, std::vector<Case>& cases) {
   file.check_version("recording", recording_format_version);
-  file.allow_only({"version", "source", "note", "framework", "driver", "gpu", "cap", "rules",
-                   "seed", "recordings"});
+  file.allow_only({"version", "grade", "source", "note", "framework", "driver", "gpu", "cap",
+                   "rules", "seed", "recordings"});
   std::set<std::string> names;
   for (const JsonNode& node : file.at("recordings").items()) {
     cases.push_back(node.blamed([&] { return read_recording(node, file, path.stem().native()); }));
@@ -143,18 +153,15 @@ void append_file(const JsonNode& file, const Path& path, std::vector<Case>& case
   }
 }
 
-}  // namespace
-
-std::vector<Case> built_in_recordings() {
+std::vector<Case> embedded_files(std::string_view folder) {
   std::vector<Case> cases;
-  for (const auto& [path, contents] : embedded_under("golden/recordings/")) {
+  for (const auto& [path, contents] : embedded_under(folder)) {
     append_file(JsonNode::parse(contents, std::string(path)), path, cases);
   }
   return cases;
 }
 
-std::optional<std::vector<Case>> recordings_in(const Path& golden_folder) {
-  const Path folder = golden_folder / "recordings";
+std::optional<std::vector<Case>> files_in(const Path& folder) {
   if (!std::filesystem::is_directory(folder)) return std::nullopt;
   std::set<Path> paths;
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
@@ -165,11 +172,28 @@ std::optional<std::vector<Case>> recordings_in(const Path& golden_folder) {
   return cases;
 }
 
+}  // namespace
+
+std::vector<Case> built_in_recordings() { return embedded_files("golden/recordings/"); }
+
+std::optional<std::vector<Case>> recordings_in(const Path& golden_folder) {
+  return files_in(golden_folder / "recordings");
+}
+
+std::vector<Case> built_in_binary_results() { return embedded_files("golden/binaries/"); }
+
+std::optional<std::vector<Case>> binary_results_in(const Path& golden_folder) {
+  return files_in(golden_folder / "binaries");
+}
+
 std::string_view evidence_for(const Op& op, const Rules& rules, std::span<const Case> recordings) {
-  const bool recorded = std::ranges::any_of(recordings, [&](const Case& test) {
-    return test.call.op == &op && behaves_alike(op, *test.setting.rules, rules);
-  });
-  return recorded ? "recorded" : "from source";
+  std::string_view best = "from source";
+  for (const Case& test : recordings) {
+    if (test.call.op != &op || !behaves_alike(op, *test.setting.rules, rules)) continue;
+    if (!std::get<Recording>(test.expected).is_from_binary) return "recorded";
+    best = "from binary";
+  }
+  return best;
 }
 
 }  // namespace samebits

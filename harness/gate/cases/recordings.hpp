@@ -1,4 +1,5 @@
-// Results from real GPUs, as cases. docs/reference/goldens.md has the file format.
+// Results from real GPUs, and from the frameworks' binaries on the emulator, as cases.
+// docs/reference/goldens.md has the file format.
 #pragma once
 
 #include <optional>
@@ -16,8 +17,12 @@ std::vector<Case> built_in_recordings();
 /// subfolder.
 std::optional<std::vector<Case>> recordings_in(const Path& golden_folder);
 
-/// "recorded" if a GPU recording backs the op under these rules, or under others in which it
-/// behaves alike. Otherwise "from source".
+/// The same two for the results of the grade "from binary", whose subfolder is `binaries`.
+std::vector<Case> built_in_binary_results();
+std::optional<std::vector<Case>> binary_results_in(const Path& golden_folder);
+
+/// The best grade of those that back the op under these rules, or under others in which it behaves
+/// alike: "recorded" or "from binary". Without any, "from source".
 std::string_view evidence_for(const Op& op, const Rules& rules, std::span<const Case> recordings);
 
 }  // namespace samebits

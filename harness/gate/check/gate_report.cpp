@@ -74,6 +74,12 @@ std::size_t passed_without_offset(const Gate& gate) {
   });
 }
 
+std::size_t passed_from_binary(const Gate& gate) {
+  return std::ranges::count_if(gate.verdicts(), [](const Verdict& verdict) {
+    return verdict.status == Status::passed && verdict.test->is_from_binary();
+  });
+}
+
 bool misses_own_goldens(const Gate& gate) {
   return !gate.selection().suites.empty() && !gate.selection().golden_folder &&
          std::ranges::any_of(gate.verdicts(), [&](const Verdict& verdict) {
@@ -201,6 +207,10 @@ std::string gate_text(const GateRun& run, Palette palette) {
     text += formatted("The offset afterwards was not reported, and so not checked: {}\n",
                       counted(count, "case"));
   }
+  if (const std::size_t count = passed_from_binary(gate)) {
+    text += formatted("Held to results from binary, which the emulator gave and no GPU: {}\n",
+                      counted(count, "case"));
+  }
   if (misses_own_goldens(gate))
     text += "Goldens are missing. If the suite has its own, --golden names their folder\n";
   for (const std::string& filter : gate.unmatched_waivers())
@@ -240,6 +250,7 @@ Json gate_json(const GateRun& run) {
       {"compared_elements", gate.compared_elements()},
       {"offset_unchecked", passed_without_offset(gate)},
       {"without_golden", passed_without_golden(gate)},
+      {"from_binary", passed_from_binary(gate)},
       {"complete", gate.is_complete()},
       {"stopped_by", gate.is_complete() ? Json() : Json(gate.why_incomplete())},
       {"backend", run.implementation.name},

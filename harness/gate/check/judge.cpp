@@ -106,11 +106,13 @@ class Judge {
         is_reference ? by_kernel : contradiction_by_reference(test_, recording);
     verdict_.compared = recorded_elements(test_, recording);
 
+    const std::string what = recording.is_from_binary
+                                 ? "what a framework's binary gave on the emulator"
+                                 : "a recording from " + printable(recording.gpu);
     const auto failure = [&](OddOneOut odd_one_out, std::string_view who, const std::string& how) {
       return Failure{
           .odd_one_out = odd_one_out,
-          .problem = formatted("{} a recording from {} ({}): {}", who, printable(recording.gpu),
-                               printable(recording.source), how)};
+          .problem = formatted("{} {} ({}): {}", who, what, printable(recording.source), how)};
     };
     if (!by_reference)
       return by_kernel ? failure(OddOneOut::kernel, "the kernel contradicts", *by_kernel)

@@ -19,8 +19,15 @@ std::vector<Case> recordings_for(const Selection& selection) {
   const bool has_own_suites = !selection.suites.empty();
   const std::optional<Path> folder =
       has_own_suites ? selection.golden_folder : folder_of(selection);
-  if (auto recordings = folder ? recordings_in(*folder) : std::nullopt) return *recordings;
-  return has_own_suites ? std::vector<Case>{} : built_in_recordings();
+  std::vector<Case> cases;
+  const auto append = [&](auto in_folder, auto built_in) {
+    std::optional<std::vector<Case>> found = folder ? in_folder(*folder) : std::nullopt;
+    if (!found && !has_own_suites) found = built_in();
+    if (found) std::ranges::move(*found, std::back_inserter(cases));
+  };
+  append(recordings_in, built_in_recordings);
+  append(binary_results_in, built_in_binary_results);
+  return cases;
 }
 
 /// A case at a cap that no suite lists may have no golden. It is then held to the reference, or if
