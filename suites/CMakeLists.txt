@@ -5,8 +5,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # Stands in for libcuda.so.1 and libnvidia-ml.so.1.
 add_library(test_driver MODULE support/test_driver.cpp support/test_nvml.cpp)
-target_link_libraries(test_driver PRIVATE samebits_library)
-target_include_directories(test_driver SYSTEM PRIVATE ${SAMEBITS_CUDA_INCLUDE})
+target_link_libraries(test_driver PRIVATE samebits_cuda_interface samebits_data)
 
 # Preloaded, it kills the process or fills the disk at a chosen system call.
 add_library(disk_faults MODULE support/disk_faults.cpp)
@@ -28,6 +27,7 @@ include(Catch)
 catch_discover_tests(samebits_tests TEST_PREFIX "unit: " ${unit_selection})
 
 add_subdirectory(benchmarks)
+add_subdirectory(fixtures/programs)
 
 # `ci/fuzz` builds this with Clang. It is declared here so that clang-tidy sees it.
 add_library(fuzz_target OBJECT EXCLUDE_FROM_ALL fuzz/target.cpp)

@@ -10,6 +10,7 @@
 
 #include "harness/core/text.hpp"
 #include "harness/emulator/emulator.hpp"
+#include "harness/programs/cubin_lines.hpp"
 #include "harness/programs/elf.hpp"
 
 namespace samebits {
@@ -22,6 +23,7 @@ struct FatWrapper {
   std::uint32_t magic;
   std::uint32_t version;
   const void* fat_binary;
+  const void* const* before_linking;  ///< in version 2, a list that ends in null
 };
 
 struct FatHeader {
@@ -105,6 +107,7 @@ std::vector<PackedPtx> ptx_in_cubin(std::string_view image) {
   const std::optional<std::string_view> text = elf_section(image, ".nv_debug_ptx_txt");
   if (!text) return {};
   PackedPtx ptx = plain_ptx(*text, PackedPtx::Packing::cubin);
+  ptx.cubin = image;
   for (const std::string_view part :
        split(elf_section(image, ".note.nv.tkinfo").value_or(""), '\0')) {
     if (part.find("-arch ") != std::string_view::npos) ptx.ptxas_options = part;
@@ -134,7 +137,10 @@ std::string PackedPtx::unpack(std::string_view more_options) const {
     throw CannotRun("a module may have at most {} bytes of PTX", grouped(max_module_bytes));
   const bool is_compressed = packing == Packing::lz4 || packing == Packing::zstd;
   std::string text = is_compressed ? decompressed_ptx(*this) : std::string(payload);
-  if (packing == Packing::cubin) std::ranges::replace(text, '\0', '\n');
+  if (packing == Packing::cubin) {
+    std::ranges::replace(text, '\0', '\n');
+    text = with_source_lines(std::move(text), cubin);
+  }
   text.resize(before_nul(text).size());
 
   std::vector<std::string_view> words = split(ptxas_options, ' ');
@@ -158,6 +164,16 @@ std::string_view image_at(const void* address) {
   }
   if (starts_with(elf_magic)) return {bytes, elf_size(bytes)};
   return bytes;
+}
+
+std::vector<std::string_view> registered_images(const void* wrapper) {
+  const auto fields =
+      field_in<FatWrapper>({static_cast<const char*>(wrapper), sizeof(FatWrapper)}, 0);
+  if (fields.version != 2 || fields.before_linking == nullptr) return {image_at(wrapper)};
+  std::vector<std::string_view> images;
+  for (const void* const* part = fields.before_linking; *part != nullptr; ++part)
+    images.push_back(image_at(*part));
+  return images;
 }
 
 std::vector<PackedPtx> ptx_in(std::string_view image) {

@@ -22,6 +22,7 @@ struct PackedPtx {
   std::string_view payload;
   std::uint64_t unpacked_size = 0;
   std::string_view ptxas_options;
+  std::string_view cubin;  ///< the whole of it, for its line tables
 
   /// The text, marked with those of its own options and of these that change bits. Throws
   /// CannotRun if it is damaged or longer than max_module_bytes.
@@ -31,6 +32,10 @@ struct PackedPtx {
 /// The extent of an image that CUDA's interface passes by its address alone. For the wrapper that
 /// nvcc puts around a fat binary, this is the fat binary.
 std::string_view image_at(const void* address);
+
+/// The images of what nvcc's code registers. A program that was compiled with -rdc has its PTX in
+/// one for each source file, and any other has one.
+std::vector<std::string_view> registered_images(const void* wrapper);
 
 /// Reads only headers. Empty if the image has only machine code. Throws CannotRun if it is damaged.
 std::vector<PackedPtx> ptx_in(std::string_view image);

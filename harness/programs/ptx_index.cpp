@@ -128,7 +128,8 @@ PtxIndex::PtxIndex(std::string text) : text_(std::move(text)) {
     counted = start;
     const auto [kind, name] = pass_declaration(in);
     if (!name.empty()) by_name_.emplace(name, declarations_.size());
-    declarations_.push_back({kind, name, {start, all.data() + in.place()}, line});
+    const std::string_view whole(start, all.data() + in.place());
+    declarations_.push_back({whole.starts_with(".extern") ? Kind::other : kind, name, whole, line});
   }
   last_comment_ = all.substr(in.place());
 }
@@ -137,6 +138,13 @@ bool PtxIndex::declares(std::string_view name, Kind kind) const {
   const auto [first, end] = by_name_.equal_range(name);
   return std::any_of(first, end,
                      [&](const auto& item) { return declarations_[item.second].kind == kind; });
+}
+
+bool PtxIndex::is_visible(std::string_view name) const {
+  const auto found = by_name_.find(name);
+  if (found == by_name_.end()) return false;
+  const std::string_view linkage = PtxScanner(declarations_[found->second].text).take();
+  return linkage == ".visible" || linkage == ".weak" || linkage == ".common";
 }
 
 std::vector<std::string_view> PtxIndex::kernels() const {

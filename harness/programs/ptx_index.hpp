@@ -20,7 +20,12 @@ class PtxIndex {
 
   enum class Kind { directive, kernel, function, variable, managed_variable, other };
 
+  /// What is only `.extern` here does not count.
   [[nodiscard]] bool declares(std::string_view name, Kind kind) const;
+
+  /// Whether the name means the same in the modules that are linked to this one.
+  [[nodiscard]] bool is_visible(std::string_view name) const;
+
   [[nodiscard]] std::vector<std::string_view> kernels() const;
 
   /// A module with this declaration and all that it names, each on its original line.

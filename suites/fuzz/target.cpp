@@ -21,6 +21,8 @@
 #include "harness/files/tensors/hdf5_tensors.hpp"
 #include "harness/files/tensors/npy.hpp"
 #include "harness/files/tensors/safetensors.hpp"
+#include "harness/programs/fat_binary.hpp"
+#include "harness/programs/ptx_index.hpp"
 
 namespace samebits {
 
@@ -74,6 +76,17 @@ void run_ptx(std::string_view text) {
   }
 }
 
+/// As the stand-in reads a fat binary, a cubin or PTX, short of parsing the kernels.
+void cut_kernels(std::string_view image) {
+  const std::vector<PackedPtx> choices = ptx_in(image);
+  if (choices.empty()) return;
+  const PtxIndex index(choose_ptx(choices, 90).unpack());
+  for (const std::string_view kernel : index.kernels()) {
+    static_cast<void>(index.cut(kernel));
+    static_cast<void>(index.array_alignments(kernel));
+  }
+}
+
 /// The first byte chooses among the readers of what people type.
 void read_typed(std::string_view text) {
   if (text.empty()) return;
@@ -90,6 +103,10 @@ bool feed(std::string_view parser, std::string bytes) {
   try {
     if (parser == "ptx") {
       run_ptx(bytes);
+      return true;
+    }
+    if (parser == "fatbin") {
+      cut_kernels(bytes);
       return true;
     }
     if (parser == "typed") {

@@ -83,3 +83,10 @@ for name in ("faults", "features"):
     header, *kernels = ptx.split(".visible .entry")
     for index, kernel in enumerate(kernels):
         place("ptx", f"{name}{index}").write_text(f"{header}.visible .entry{kernel}")
+
+compile_program = [sys.argv[2], "-std=c++20", root / "suites/fixtures/programs/careless.cu", "-o"]
+for mode in ("none", "speed", "size"):
+    flags = ["-fatbin", "-arch=sm_90a", "--fmad=false", f"--compress-mode={mode}"]
+    subprocess.run([*compile_program, place("fatbin", mode), *flags], check=True)
+for kind in ("cubin", "ptx"):
+    subprocess.run([*compile_program, place("fatbin", kind), f"-{kind}", "-lineinfo"], check=True)

@@ -88,11 +88,13 @@ function(samebits_write_symbols source script)
   samebits_error_names(driver_names driver cuda.h "CUDA_SUCCESS|CUDA_ERROR_[A-Z0-9_]+")
   file(CONFIGURE OUTPUT ${script} @ONLY CONTENT "@aliases@")
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
+// NOLINTBEGIN
 int samebits_refuse_call(const char* name);
 #define REFUSE(name) \
   __attribute__((weak, visibility("default"))) int name(void) { return samebits_refuse_call(#name); }
 
 @bodies@
 @runtime_names@
-@driver_names@]])
+@driver_names@// NOLINTEND
+]])
 endfunction()

@@ -46,9 +46,18 @@ void prepare(Device& device, Interface interface, Needs needs) {
   if (device.sticky_error != cudaSuccess) throw Failure{device.sticky_error};
 }
 
+/// Destructors in such a child often call CUDA, harmlessly. A launch that is lost is a fault.
+cudaError_t fail_after_fork(std::string_view name) {
+  const bool launches =
+      name.find("Launch") != std::string_view::npos || name == "__cudaPushCallConfiguration";
+  if (launches && the_device != nullptr)
+    the_device->recorder.fault("a launch", "the process was forked after its parent had used CUDA");
+  return cudaErrorInitializationError;
+}
+
 cudaError_t call(Work work, Interface interface, Needs needs, const char* name) {
   const std::unique_lock lock = take_turn();
-  if (!lock) return cudaErrorInitializationError;
+  if (!lock) return fail_after_fork(name);
   Device* const device = find_device();
   if (device == nullptr) return cudaErrorNoDevice;
   try {

@@ -12,8 +12,8 @@ std::vector<unsigned> architectures_for(unsigned capability) {
   std::vector<unsigned> all;
   for (Library* const library : registry().libraries()) {
     try {
-      if (library->is_registered() && !library->choices().empty())
-        all.push_back(choose_ptx(library->choices(), capability).architecture);
+      if (!library->is_registered()) continue;
+      for (const PackedPtx& ptx : library->chosen_ptx(capability)) all.push_back(ptx.architecture);
     } catch (const CannotRun&) {
       continue;  // a damaged library is refused if it is ever needed
     }
@@ -37,9 +37,8 @@ unsigned Device::reported_capability() {
                   : *std::prev(std::ranges::upper_bound(all, std::max(own, all[all.size() / 2])));
   if (reported != own) {
     recorder.note(formatted(
-        "The program has no PTX for sm_{0}, so its code for sm_{1} ran with the size of {2}, and "
-        "the device reported compute capability {3}.{4}.",
-        own, reported, gpu.name, reported / 10, reported % 10));
+        "As {}, the device reported compute capability {}.{}: the program has no PTX for {}.",
+        gpu.name, reported / 10, reported % 10, gpu.capability));
   }
   return reported_capability_.emplace(reported);
 }

@@ -66,7 +66,7 @@ class Device {
   // Code. These are in device_code.cpp.
   Library& load_library(std::string image, std::string ptxas_options = {});
   void unload_library(Library& library);
-  const PtxIndex& open(Library& library);
+  Library& open(Library& library);
   Kernel& find_kernel(Library& library, const char* name);
   Kernel& loaded_kernel(const void* key);
   emulator::Module::Symbol variable(Library& library, const std::string& name);

@@ -58,30 +58,25 @@ void Device::unload_library(Library& library) {
   registry().remove(library);
 }
 
-const PtxIndex& Device::open(Library& library) { return library.open(card(selected_).capability); }
+Library& Device::open(Library& library) {
+  library.open(card(selected_).capability);
+  return library;
+}
 
 Kernel& Device::find_kernel(Library& library, const char* name) {
-  if (!open(library).declares(&at(name), PtxIndex::Kind::kernel))
+  if (open(library).module_with(&at(name), PtxIndex::Kind::kernel) == nullptr)
     throw Failure{cudaErrorSymbolNotFound};
   return library.kernel(name);
 }
 
 Kernel& Device::loaded_kernel(const void* key) {
   Kernel& kernel = registry().kernel(key);
-  if (kernel.piece.module) return kernel;
-  if (!open(*kernel.library).declares(kernel.name, PtxIndex::Kind::kernel)) {
-    throw Refusal{name_of(kernel),
-                  "the PTX that was chosen for this GPU lacks the kernel. Compile PTX for the "
-                  "architecture that has it",
-                  cudaErrorInvalidDeviceFunction};
-  }
-  kernel.library->load(kernel, allocations);
+  if (!kernel.piece.module) open(*kernel.library).load(kernel, allocations);
   return kernel;
 }
 
 emulator::Module::Symbol Device::variable(Library& library, const std::string& name) {
-  open(library);
-  return library.variable(name, allocations);
+  return open(library).variable(name, allocations);
 }
 
 int Device::kernel_attribute(const void* key, int which) {
@@ -144,11 +139,10 @@ int Device::occupancy(const void* key, int threads, std::uint64_t dynamic_shared
 
 std::vector<Device::Parameter> Device::parameters(const void* key) {
   const Kernel& kernel = loaded_kernel(key);
-  const std::vector<std::size_t> alignments = kernel.library->index().array_alignments(kernel.name);
   std::vector<Parameter> all;
   std::size_t end = 0;
   for (const emulator::KernelInfo::Parameter& one : kernel.info.parameters) {
-    const std::size_t stated = alignments.at(all.size());
+    const std::size_t stated = kernel.array_alignments.at(all.size());
     const std::size_t alignment = stated != 0 ? stated : std::max<std::size_t>(one.size, 1);
     all.push_back({ceil_div(end, alignment) * alignment, one.size});
     end = all.back().offset + one.size;

@@ -1,5 +1,7 @@
 #include "harness/frontends/cuda/library.hpp"
 
+#include <algorithm>
+
 #include "harness/core/text.hpp"
 #include "harness/frontends/cuda/loaded_objects.hpp"
 
@@ -14,9 +16,14 @@ std::string capability_text(unsigned capability) {
 
 }  // namespace
 
-const std::vector<PackedPtx>& Library::choices() {
-  if (!choices_) choices_ = ptx_in(is_registered() ? image_at(registered_) : image_);
-  return *choices_;
+std::vector<PackedPtx> Library::chosen_ptx(unsigned capability) const {
+  std::vector<PackedPtx> chosen;
+  for (const std::string_view image :
+       is_registered() ? registered_images(registered_) : std::vector<std::string_view>{image_}) {
+    const std::vector<PackedPtx> choices = ptx_in(image);
+    if (!choices.empty()) chosen.push_back(choose_ptx(choices, capability));
+  }
+  return chosen;
 }
 
 Refusal Library::without_ptx() const {
@@ -28,24 +35,42 @@ Refusal Library::without_ptx() const {
   }
   return {object_name_at(registered_),
           "its kernels have no PTX, only machine code, which the emulator cannot run. Compile them "
-          "with an option such as -gencode arch=compute_80,code=compute_80, and without -rdc. For "
+          "with an option such as -gencode arch=compute_80,code=compute_80. For "
           "PyTorch, install conda-forge's build, since PyPI's has no PTX",
           cudaErrorNoKernelImageForDevice};
 }
 
-const PtxIndex& Library::open(unsigned capability) {
-  if (index_) return *index_;
-  if (choices().empty()) throw without_ptx();
-  const PackedPtx& chosen = choose_ptx(choices(), capability);
-  if (chosen.architecture > capability) {
-    throw Refusal{
-        is_registered() ? object_name_at(registered_) : "a module",
-        formatted("its PTX needs compute capability {}, and the device has told the "
-                  "program {}. Name a newer GPU, or compile all the code for the same one",
-                  capability_text(chosen.architecture), capability_text(capability)),
-        cudaErrorNoKernelImageForDevice};
+void Library::open(unsigned capability) {
+  if (!modules_.empty()) return;
+  std::list<PtxIndex> modules;
+  for (const PackedPtx& ptx : chosen_ptx(capability)) {
+    if (ptx.architecture > capability) {
+      throw Refusal{
+          is_registered() ? object_name_at(registered_) : "a module",
+          formatted("its PTX needs compute capability {}, and the device has told the "
+                    "program {}. Name a newer GPU, or compile all the code for the same one",
+                    capability_text(ptx.architecture), capability_text(capability)),
+          cudaErrorNoKernelImageForDevice};
+    }
+    modules.emplace_back(ptx.unpack(ptxas_options_));
   }
-  return index_.emplace(chosen.unpack(ptxas_options_));
+  if (modules.empty()) throw without_ptx();
+  modules_ = std::move(modules);
+}
+
+const PtxIndex* Library::module_with(std::string_view name, PtxIndex::Kind kind) const {
+  for (const PtxIndex& module : modules_) {
+    if (module.declares(name, kind)) return &module;
+  }
+  return nullptr;
+}
+
+std::vector<std::string_view> Library::kernel_names() const {
+  std::vector<std::string_view> all;
+  for (const PtxIndex& module : modules_) {
+    for (const std::string_view name : module.kernels()) all.push_back(name);
+  }
+  return all;
 }
 
 Kernel& Library::kernel(std::string_view name) {
@@ -54,23 +79,36 @@ Kernel& Library::kernel(std::string_view name) {
   return place->second;
 }
 
-Piece Library::cut(std::string_view name, Allocations& allocations) {
-  const auto find_home = [this, &allocations](const std::string& variable, std::size_t size) {
-    const auto known = variables_.find(variable);
-    if (known != variables_.end()) return emulator::Module::Home{known->second.address, false};
-    const bool is_managed = index().declares(variable, PtxIndex::Kind::managed_variable);
+Library::VariableKey Library::key_of(const std::string& name, const PtxIndex& module) {
+  return {name, module.is_visible(name) ? nullptr : &module};
+}
+
+Piece Library::cut(const PtxIndex& module, std::string_view name, Allocations& allocations) {
+  const auto find_home = [this, &module, &allocations](const std::string& variable,
+                                                       std::size_t size) {
+    const auto known = variables_.find(key_of(variable, module));
+    if (known != variables_.end()) return emulator::Module::Home{known->second->address, false};
+    const bool is_managed = module.declares(variable, PtxIndex::Kind::managed_variable);
     const std::uint64_t address = allocations.allocate(
-        size, is_managed ? Allocation::Kind::managed_variable : Allocation::Kind::variable);
-    variables_.emplace(variable, Symbol{address, size});
+        std::max<std::size_t>(size, 1),
+        is_managed ? Allocation::Kind::managed_variable : Allocation::Kind::variable);
+    variables_.emplace(key_of(variable, module), allocations.find(address));
     return emulator::Module::Home{address, true};
   };
-  const auto ptx = emulator::Ptx::parse(index().cut(name));
+  const auto ptx = emulator::Ptx::parse(module.cut(name));
   return {ptx, std::make_unique<emulator::Module>(ptx, allocations.memory(), find_home)};
 }
 
 void Library::load(Kernel& kernel, Allocations& allocations) {
-  if (kernel.piece.module) return;
-  Piece piece = cut(kernel.name, allocations);
+  const PtxIndex* const module = module_with(kernel.name, PtxIndex::Kind::kernel);
+  if (module == nullptr) {
+    throw Refusal{emulator::readable_name(kernel.name),
+                  "the PTX that was chosen for this GPU lacks the kernel. Compile PTX for the "
+                  "architecture that has it",
+                  cudaErrorInvalidDeviceFunction};
+  }
+  kernel.array_alignments = module->array_alignments(kernel.name);
+  Piece piece = cut(*module, kernel.name, allocations);
   try {
     kernel.info = piece.module->kernel(kernel.name);
   } catch (const emulator::NotModelled&) {
@@ -81,20 +119,20 @@ void Library::load(Kernel& kernel, Allocations& allocations) {
 }
 
 Symbol Library::variable(const std::string& name, Allocations& allocations) {
-  if (const auto known = variables_.find(name); known != variables_.end()) return known->second;
-  if (!index().declares(name, PtxIndex::Kind::variable) &&
-      !index().declares(name, PtxIndex::Kind::managed_variable))
-    throw Failure{cudaErrorSymbolNotFound};
-  return cut(name, allocations).module->variable(name);
+  const PtxIndex* module = module_with(name, PtxIndex::Kind::variable);
+  if (module == nullptr) module = module_with(name, PtxIndex::Kind::managed_variable);
+  if (module == nullptr) throw Failure{cudaErrorSymbolNotFound};
+  const auto known = variables_.find(key_of(name, *module));
+  if (known != variables_.end()) return {known->second->address, known->second->size};
+  return cut(*module, name, allocations).module->variable(name);
 }
 
 void Library::unload(Allocations& allocations, bool is_ending) {
   for (auto& [name, kernel] : kernels_) kernel.piece = {};
   std::erase_if(variables_, [&](const auto& item) {
-    const bool is_managed = index().declares(item.first, PtxIndex::Kind::managed_variable);
-    if (is_managed && !is_ending) return false;
-    allocations.release(item.second.address, is_managed ? Allocation::Kind::managed_variable
-                                                        : Allocation::Kind::variable);
+    const Allocation& variable = *item.second;
+    if (variable.is_managed() && !is_ending) return false;
+    allocations.release(variable.address, variable.kind);
     return true;
   });
 }

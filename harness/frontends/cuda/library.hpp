@@ -1,6 +1,7 @@
 // A program's device code. Nothing of it is read until it is needed, and then only that kernel.
 #pragma once
 
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -31,6 +32,7 @@ struct Kernel {
   int shared_carveout = -1;
   Piece piece;  ///< empty until it is loaded
   emulator::KernelInfo info;
+  std::vector<std::size_t> array_alignments;
 };
 
 /// What CUmodule and CUlibrary point to, and what nvcc's code registers for each source file.
@@ -45,18 +47,21 @@ class Library {
 
   [[nodiscard]] bool is_registered() const { return registered_ != nullptr; }
 
-  const std::vector<PackedPtx>& choices();
+  /// For each of its modules that has PTX, what a GPU of this compute capability would compile.
+  /// There are several only if the program was compiled with -rdc.
+  [[nodiscard]] std::vector<PackedPtx> chosen_ptx(unsigned capability) const;
 
-  /// Unpacks the PTX for this compute capability, the first time. Throws Refusal if there is none.
-  const PtxIndex& open(unsigned capability);
+  /// Unpacks that PTX, the first time. Throws Refusal if there is none.
+  void open(unsigned capability);
 
   /// Makes a record for the kernel, without looking for it.
   Kernel& kernel(std::string_view name);
 
-  // These three need an open library.
+  // These need an open library.
+  [[nodiscard]] const PtxIndex* module_with(std::string_view name, PtxIndex::Kind kind) const;
+  [[nodiscard]] std::vector<std::string_view> kernel_names() const;
   void load(Kernel& kernel, Allocations& allocations);
   emulator::Module::Symbol variable(const std::string& name, Allocations& allocations);
-  [[nodiscard]] const PtxIndex& index() const { return *index_; }
 
   /// Frees the variables, so that they start afresh. The program keeps the addresses of the managed
   /// ones, so those stay unless the library ends.
@@ -69,16 +74,19 @@ class Library {
   std::map<std::string, void**> managed_pointers;
 
  private:
-  Piece cut(std::string_view name, Allocations& allocations);
+  /// A variable's name, and its module unless all of them share it.
+  using VariableKey = std::pair<std::string, const PtxIndex*>;
+
+  static VariableKey key_of(const std::string& name, const PtxIndex& module);
+  Piece cut(const PtxIndex& module, std::string_view name, Allocations& allocations);
   [[nodiscard]] Refusal without_ptx() const;
 
   const void* registered_ = nullptr;
   std::string image_;
   std::string ptxas_options_;
-  std::optional<std::vector<PackedPtx>> choices_;
-  std::optional<PtxIndex> index_;
+  std::list<PtxIndex> modules_;
   std::map<std::string, Kernel, std::less<>> kernels_;
-  std::map<std::string, emulator::Module::Symbol> variables_;
+  std::map<VariableKey, const Allocation*> variables_;
 };
 
 /// The libraries of the process. They register before main(), when there is no device yet.

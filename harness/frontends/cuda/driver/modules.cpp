@@ -38,7 +38,7 @@ void launch_function(Device& device, CUfunction function, const CUlaunchConfig& 
 template <class Handle>
 void list_kernels(Device& device, const void* handle, std::span<Handle> kernels) {
   Library& library = registry().library(handle);
-  const std::vector<std::string_view> names = device.open(library).kernels();
+  const std::vector<std::string_view> names = device.open(library).kernel_names();
   for (std::size_t index = 0; index < std::min(names.size(), kernels.size()); ++index)
     kernels[index] = registry().handle_of<Handle>(library.kernel(names[index]));
 }
@@ -106,7 +106,8 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 
 CUresult cuModuleGetFunctionCount(unsigned* count, CUmodule module) {
   return driver_call([&](Device& device) {
-    at(count) = static_cast<unsigned>(device.open(registry().library(module)).kernels().size());
+    at(count) =
+        static_cast<unsigned>(device.open(registry().library(module)).kernel_names().size());
   });
 }
 
@@ -166,7 +167,7 @@ CUresult cuLibraryGetKernelCount(unsigned* count, CUlibrary library) {
   return driver_call(
       [&](Device& device) {
         at(count) =
-            static_cast<unsigned>(device.open(registry().library(library)).kernels().size());
+            static_cast<unsigned>(device.open(registry().library(library)).kernel_names().size());
       },
       Needs::driver);
 }

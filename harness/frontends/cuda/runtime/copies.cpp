@@ -6,8 +6,11 @@ namespace samebits::stand_in {
 namespace {
 
 emulator::Module::Symbol symbol_at(Device& device, const void* symbol) {
-  if (const Registry::Variable* const known = registry().variable(symbol))
+  if (const Registry::Variable* const known = registry().variable(symbol)) {
+    if (device.open(*known->library).module_with(known->name, PtxIndex::Kind::variable) == nullptr)
+      throw CannotRun("the PTX that was chosen for this GPU lacks the variable {}", known->name);
     return device.variable(*known->library, known->name);
+  }
   // The host's name for a managed variable stands for the variable itself.
   const Allocation* const found = device.allocations.find(address_of(symbol));
   if (found == nullptr || found->kind != Allocation::Kind::managed_variable)

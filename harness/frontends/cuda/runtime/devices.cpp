@@ -4,6 +4,16 @@
 #include "harness/frontends/cuda/calls.hpp"
 
 namespace samebits::stand_in {
+namespace {
+
+/// It leaves the device alone, since a program may ask this before it forks.
+cudaError_t tell_version(int* answer, int version) {
+  if (answer == nullptr) return last_error() = cudaErrorInvalidValue;
+  *answer = version;
+  return cudaSuccess;
+}
+
+}  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 #pragma GCC visibility push(default)
@@ -109,18 +119,9 @@ cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* preference) {
 cudaError_t cudaProfilerStart() { return cudaSuccess; }
 cudaError_t cudaProfilerStop() { return cudaSuccess; }
 
-cudaError_t cudaDriverGetVersion(int* version) {
-  return runtime_call([&](Device& /*device*/) { at(version) = CUDA_VERSION; }, Needs::nothing);
-}
-
-cudaError_t cudaRuntimeGetVersion(int* version) {
-  return runtime_call([&](Device& /*device*/) { at(version) = CUDART_VERSION; }, Needs::nothing);
-}
-
-cudaError_t runtime_version_12(int* version) {
-  return runtime_call([&](Device& /*device*/) { at(version) = 12090; }, Needs::nothing);
-}
-
+cudaError_t cudaDriverGetVersion(int* version) { return tell_version(version, CUDA_VERSION); }
+cudaError_t cudaRuntimeGetVersion(int* version) { return tell_version(version, CUDART_VERSION); }
+cudaError_t runtime_version_12(int* version) { return tell_version(version, 12090); }
 asm(".symver runtime_version_12, cudaRuntimeGetVersion@libcudart.so.12");
 
 cudaError_t cudaGetLastError() { return std::exchange(last_error(), cudaSuccess); }
