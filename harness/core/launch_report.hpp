@@ -8,7 +8,12 @@
 
 namespace samebits {
 
+class AccessMap;
+
 struct LaunchReport {
+  /// If set, a launch with a schedule adds to it what it read and wrote.
+  AccessMap* accesses = nullptr;
+
   /// What the kernel's `printf` calls wrote.
   std::string printed;
 

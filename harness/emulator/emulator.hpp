@@ -69,6 +69,24 @@ class RaceFault : public KernelFault {
 /// "read-write", "write-write", "missing-wait" or "divergent-barrier".
 std::string_view race_name(RaceFault::Kind kind);
 
+/// A fault that one statement is to blame for, such as a stray access.
+class StatementFault : public KernelFault {
+ public:
+  StatementFault(const SourceLine& source, const std::string& message)
+      : KernelFault("{}", message), source_(std::make_shared<SourceLine>(source)) {}
+
+  [[nodiscard]] const SourceLine& source() const { return *source_; }
+
+ private:
+  std::shared_ptr<const SourceLine> source_;  ///< so that copying the fault cannot throw
+};
+
+struct StatementInfo {
+  std::string opcode;
+  unsigned ptx_line;
+  SourceLine source;
+};
+
 /// What a caller needs to know to launch a kernel.
 struct KernelInfo {
   struct Parameter {
@@ -143,6 +161,9 @@ class Ptx {
   /// Where each statement of LaunchReport::executed came from. If the kernel has no line
   /// information, these are lines of the PTX, without a file. Throws what Module::kernel() throws.
   [[nodiscard]] std::vector<SourceLine> statement_lines(std::string_view entry) const;
+
+  /// The statements of LaunchReport::executed. Throws what Module::kernel() throws.
+  [[nodiscard]] std::vector<StatementInfo> statements(std::string_view entry) const;
 
   /// The sites in a kernel and in the functions that it calls, as far as they could be read.
   [[nodiscard]] std::vector<LintSite> lint_sites(std::string_view entry) const;

@@ -39,7 +39,8 @@ Environment RunSettings::to_environment() const {
   set("BLAS", stands_in_for_blas ? "1" : "0");
   set("FOLDER", folder.native());
   set("TRACE", trace.native());
-  set("EXAMINE", examined_step ? std::to_string(*examined_step) : "");
+  set("SAVE", saved_digests);
+  set("SUSPECT", suspect);
   return all;
 }
 
@@ -52,7 +53,8 @@ std::optional<RunSettings> RunSettings::from_environment() {
                      .stands_in_for_blas = setting_number("BLAS").value_or(0) != 0,
                      .folder = setting_text("FOLDER"),
                      .trace = setting_text("TRACE"),
-                     .examined_step = setting_number("EXAMINE")};
+                     .saved_digests = setting_text("SAVE"),
+                     .suspect = setting_text("SUSPECT")};
 }
 
 }  // namespace samebits

@@ -24,8 +24,11 @@ struct RunSettings {
   Path folder;  ///< of this run's working files
   Path trace;
 
-  /// A step whose written bytes are to be saved in `folder`. Its races are always detected.
-  std::optional<std::uint64_t> examined_step;
+  /// Each output of a step whose digest is among these is saved in `folder`, under that name.
+  std::string saved_digests;
+
+  /// The digest of a kernel's readable name. Its races are detected in any case.
+  std::string suspect;
 
   [[nodiscard]] Environment to_environment() const;
 

@@ -78,7 +78,9 @@ BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves)
         .garbage = 0x01010101 * static_cast<std::uint32_t>(poison_),
         .tolerates_unspecified_results = config_.tolerates_unspecified_results,
         .printed = config_.report != nullptr ? &config_.report->printed : nullptr,
-        .architecture = config_.architecture != 0 ? config_.architecture : program_.target};
+        .architecture = config_.architecture != 0 ? config_.architecture : program_.target,
+        .accesses =
+            config_.report != nullptr && config_.schedule ? config_.report->accesses : nullptr};
     warps_.emplace_back(program_, warp, config_.step_limit,
                         executed_.empty() ? nullptr : executed_.data());
   }
@@ -233,11 +235,13 @@ void BlockRunner::report(unsigned warp, const LaneFault& fault) const {
   const bool lacks_workspace =
       workspace_ == 0 && statement.opcode->mnemonic == "trap" &&
       std::ranges::count(program_.specials, Special::envreg1, &SpecialRegister::which) > 0;
-  throw KernelFault(
-      "{}: block {}, thread {}, {} ({}): {}{}", printable(readable_name(program_.kernel.name)),
-      place_text(config_.grid, block_), place_text(config_.block, (warp * warp_size) + fault.lane),
-      statement.place(), printable(statement.opcode->text), fault.problem,
-      lacks_workspace ? "; grid.sync() does so unless the launch is cooperative" : "");
+  throw StatementFault(
+      statement.source,
+      formatted("{}: block {}, thread {}, {} ({}): {}{}",
+                printable(readable_name(program_.kernel.name)), place_text(config_.grid, block_),
+                place_text(config_.block, (warp * warp_size) + fault.lane), statement.place(),
+                printable(statement.opcode->text), fault.problem,
+                lacks_workspace ? "; grid.sync() does so unless the launch is cooperative" : ""));
 }
 
 }  // namespace samebits::emulator

@@ -107,6 +107,13 @@ std::vector<SourceLine> Ptx::statement_lines(std::string_view entry) const {
   return lines;
 }
 
+std::vector<StatementInfo> Ptx::statements(std::string_view entry) const {
+  std::vector<StatementInfo> all;
+  for (const Statement& one : contents_->program(entry).kernel.statements)
+    all.push_back({std::string(one.opcode->text), one.line, one.source});
+  return all;
+}
+
 std::vector<LintSite> Ptx::lint_sites(std::string_view entry) const {
   return find_lint_sites(contents_->module, contents_->kernel(entry));
 }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "harness/core/format.hpp"
+#include "harness/emulator/isa/accesses.hpp"
 #include "harness/emulator/isa/floats.hpp"
 #include "harness/emulator/isa/observer.hpp"
 
@@ -14,6 +15,8 @@ namespace {
 void run_atomic(Warp& warp, const Instruction& instruction) {
   const InstructionDef& def = *instruction.def;
   const OperandType type = def.results[0];
+  if (warp.accesses != nullptr)
+    map_accesses(warp, instruction, warp.active, type.bits / 8, Direction::update);
   for_each_writer(warp, [&](unsigned lane) {
     std::byte* const bytes = locate(warp, instruction, lane, type.bits / 8);
     if (warp.observer != nullptr)

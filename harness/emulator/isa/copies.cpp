@@ -4,6 +4,7 @@
 
 #include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
+#include "harness/emulator/isa/accesses.hpp"
 #include "harness/emulator/isa/instruction_set.hpp"
 #include "harness/emulator/isa/observer.hpp"
 
@@ -33,6 +34,8 @@ void start_copies(Warp& warp, const Instruction& instruction) {
       throw LaneFault{lane, formatted("it reads {} bytes for a copy of {}", read, size)};
     Copy copy{&instruction, {locate(warp, instruction, lane, size), size}};
     if (read > 0) copy.source = {locate(warp, from_global, lane, read), read};
+    if (warp.accesses != nullptr)
+      map_accesses(warp, from_global, 1U << lane, read, Direction::load);
     warp.copies->start(warp, lane, copy);
   });
 }

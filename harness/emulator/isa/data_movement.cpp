@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "harness/core/format.hpp"
+#include "harness/emulator/isa/accesses.hpp"
 #include "harness/emulator/isa/instruction_set.hpp"
 #include "harness/emulator/isa/observer.hpp"
 
@@ -30,6 +31,9 @@ void define_packing(InstructionSet& set, unsigned bits, unsigned count) {
 }
 
 void load(Warp& warp, const Instruction& instruction) {
+  if (warp.accesses != nullptr)
+    map_accesses(warp, instruction, warp.active, instruction.def->results[0].bits / 8,
+                 Direction::load);
   if (warp.observer != nullptr) warp.observer->loads(warp, instruction);
   const OperandType type = instruction.def->results[0];
   for_each_lane(warp.active, [&](unsigned lane) {
@@ -40,6 +44,9 @@ void load(Warp& warp, const Instruction& instruction) {
 }
 
 void store(Warp& warp, const Instruction& instruction) {
+  if (warp.accesses != nullptr)
+    map_accesses(warp, instruction, warp.active, instruction.def->sources[1].bits / 8,
+                 Direction::store);
   if (warp.observer != nullptr) return warp.observer->performs_store(warp, instruction);
   const OperandType type = instruction.def->sources[1];
   for_each_writer(warp, [&](unsigned lane) {

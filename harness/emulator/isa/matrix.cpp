@@ -5,6 +5,7 @@
 #include <span>
 
 #include "harness/core/format.hpp"
+#include "harness/emulator/isa/accesses.hpp"
 #include "harness/emulator/isa/observer.hpp"
 #include "reference/refusal.hpp"
 
@@ -20,15 +21,17 @@ const Register* sources_from(const Instruction& instruction, std::size_t first) 
   return instruction.operands + instruction.result_count + first;
 }
 
-std::byte* locate_line(const Warp& warp, Instruction access, const Line& line) {
+std::byte* locate_line(const Warp& warp, Instruction access, const Line& line,
+                       Direction direction) {
   access.offset = static_cast<std::int64_t>(line.address - warp.wide(access.source(0))[line.lane]);
   access.alignment = static_cast<std::uint8_t>(line.alignment);
+  if (warp.accesses != nullptr) map_accesses(warp, access, 1U << line.lane, line.size, direction);
   return locate(warp, access, line.lane, line.size);
 }
 
 void store_line(const Warp& warp, const Instruction& instruction, const Line& line,
                 const LineBuffer& contents) {
-  std::byte* const bytes = locate_line(warp, instruction, line);
+  std::byte* const bytes = locate_line(warp, instruction, line, Direction::store);
   if (warp.observer != nullptr)
     warp.observer->warp_stores(warp, instruction, bytes, {contents.data(), line.size});
   std::memcpy(bytes, contents.data(), line.size);
@@ -229,7 +232,7 @@ std::uint64_t common_source(const Warp& warp, const Instruction& instruction, st
 }
 
 const std::byte* load_line(const Warp& warp, const Instruction& instruction, const Line& line) {
-  const std::byte* const bytes = locate_line(warp, instruction, line);
+  const std::byte* const bytes = locate_line(warp, instruction, line, Direction::load);
   if (warp.observer != nullptr) warp.observer->warp_loads(warp, instruction, {bytes, line.size});
   return bytes;
 }

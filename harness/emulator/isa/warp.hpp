@@ -12,6 +12,10 @@
 
 #include "harness/emulator/isa/address_space.hpp"
 
+namespace samebits {
+class AccessMap;
+}
+
 namespace samebits::emulator {
 
 inline constexpr unsigned warp_size = 32;
@@ -95,6 +99,7 @@ struct Warp {
   std::uint64_t polled;   ///< a digest of what the last poll saw, or 0 if its wait is surely over
   unsigned architecture;  ///< the compute capability to imitate, or 0 if nothing names one
   std::shared_ptr<ProductsInFlight> products;  ///< null until the warp meets a wgmma
+  AccessMap* accesses = nullptr;               ///< the launch's, if it has one
 
   [[nodiscard]] Lanes<std::uint32_t>& narrow(Register which) const {
     return lanes_at<std::uint32_t>(registers, which);

@@ -69,6 +69,9 @@ class Command {
 
   [[nodiscard]] const std::string& program() const { return invocation_.program; }
 
+  /// Whether --json was given. It has its value by the time that the action runs.
+  [[nodiscard]] const bool& wants_json() const { return invocation_.json; }
+
   template <class Text>
   Option option(const char* name, const char* value, Text& target, const char* help) {
     return stored(name, value, [&target](const std::string& text) { target = text; }, help);

@@ -10,6 +10,7 @@
 // clang-format off
 #define SAMEBITS_COMMANDS \
   declare_check, \
+  declare_run, \
   declare_cases, \
   declare_list, \
   declare_gen, \

@@ -58,6 +58,8 @@ std::string completion_script(std::string_view shell) {
 
 Words completions(const CommandNames& program, const Words& words) {
   if (words.empty()) return {};
+  // After "--" come the words of another program, for which the shell offers files.
+  if (std::find(words.begin(), words.end() - 1, "--") != words.end() - 1) return {};
   const CommandNames* command = &program;
   for (const std::string& word : std::span(words).first(words.size() - 1)) {
     const auto inner = std::ranges::find(command->subcommands, word, &CommandNames::name);

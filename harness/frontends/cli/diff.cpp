@@ -1,4 +1,4 @@
-// `samebits diff`: compares files of tensors, and says why they differ.
+// `samebits diff`: compares files of tensors or two traces, and says why they differ.
 #include <algorithm>
 #include <set>
 
@@ -6,9 +6,11 @@
 #include "harness/core/text.hpp"
 #include "harness/explain/diagnose/diff_report.hpp"
 #include "harness/explain/diagnose/shards.hpp"
+#include "harness/files/traces/trace_reader.hpp"
 #include "harness/frontends/cli/assumed_call_options.hpp"
 #include "harness/frontends/cli/commands.hpp"
 #include "harness/frontends/cli/console.hpp"
+#include "harness/programs/verdict/trace_diff.hpp"
 
 namespace samebits::cli {
 namespace {
@@ -41,6 +43,21 @@ void warn_of_unlike_keys(const std::vector<TensorFile>& files, const Words& name
   }
 }
 
+Result diff_of_traces(const DiffOptions& options, const Words& names) {
+  if (options.shards || options.axis || options.html || options.assumed.op || options.assumed.dtype)
+    throw BadInput("--shards, --axis, --html, --op and --dtype are for tensors, not for traces");
+  for (const std::string& name : names) {
+    if (is_trace_file(name)) continue;
+    throw BadInput("a trace is compared with another trace, and {} is {}", quote_path(name),
+                   exists(Path(name)) ? "none" : "not there");
+  }
+  TraceDiff found = diff_traces(names[0], names[1]);
+  Result result{std::move(found.report), found.differs ? Exit::differs : Exit::done,
+                found.why_inconclusive};
+  if (!result.error.empty()) result.exit = Exit::cannot_run;
+  return result;
+}
+
 Result diff(const DiffOptions& options) {
   Words names;
   Words assignments;
@@ -52,6 +69,7 @@ Result diff(const DiffOptions& options) {
   }
   if (names.size() < 2 || (names.size() > 2 && !options.shards))
     throw BadInput("diff takes two files, or with --shards the whole and then its parts");
+  if (std::ranges::any_of(names, is_trace_file)) return diff_of_traces(options, names);
   if (options.axis && !options.shards) throw BadInput("--axis needs --shards");
   if (options.assumed.op && !options.assumed.seed) throw BadInput("--op needs --seed");
   DiffRequest request{.with_maps = options.html.has_value(), .counts_all_values = options.all};
@@ -89,7 +107,7 @@ Result diff(const DiffOptions& options) {
 
 void declare_diff(Command& app) {
   auto& options = app.new_options<DiffOptions>();
-  Command command(app, "diff", "Compare tensors bit for bit, and say why they differ",
+  Command command(app, "diff", "Compare tensors or traces bit for bit, and say why they differ",
                   "diff a100.pt h100.pt --op randn --seed 42");
   command.rest("FILE", options.words, "Two of FILE or FILE:KEY, and any KEY=VALUE of --op")
       .required();

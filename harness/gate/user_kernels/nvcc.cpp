@@ -14,6 +14,7 @@
 #include "harness/core/error.hpp"
 #include "harness/core/interrupt.hpp"
 #include "harness/core/machine.hpp"
+#include "harness/core/scratch_folder.hpp"
 #include "harness/core/text.hpp"
 #include "harness/core/text_file.hpp"
 #include "harness/emulator/emulator.hpp"
@@ -47,27 +48,6 @@ Path find_nvcc() {
       "a .cu file needs nvcc, and there is none in SAMEBITS_NVCC, PATH or CUDA_HOME; a .ptx file "
       "needs no toolkit");
 }
-
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    std::string pattern = absolute(std::filesystem::temp_directory_path()) / "samebits-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr)
-      throw CannotRun("cannot make a temporary folder: {}", std::strerror(errno));
-    path_ = pattern;
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] Path operator/(const char* name) const { return path_ / name; }
-
- private:
-  Path path_;
-};
 
 /// Returns whether it succeeded.
 bool run_program(std::vector<std::string> words, const Path& folder, const Path& log) {

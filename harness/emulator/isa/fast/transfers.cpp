@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "harness/emulator/isa/accesses.hpp"
 #include "harness/emulator/isa/fast/loops.hpp"
 #include "harness/emulator/isa/observer.hpp"
 
@@ -38,6 +39,8 @@ EvenlySpaced evenly_spaced(const Warp& warp, const Instruction& instruction, Reg
 template <class T>
 struct Load {
   static void run(Warp& warp, const Instruction& instruction) {
+    if (warp.accesses != nullptr)
+      map_accesses(warp, instruction, warp.active, sizeof(T), Direction::load);
     if (warp.observer != nullptr) warp.observer->loads(warp, instruction);
     Storage<T>* const result = lanes_of<T>(warp, instruction.operands[0]);
     const auto read = [](const std::byte* bytes) {
@@ -71,6 +74,8 @@ void prefetch_next_block(const std::byte* written, std::size_t size) {
 template <class T>
 struct Store {
   static void run(Warp& warp, const Instruction& instruction) {
+    if (warp.accesses != nullptr)
+      map_accesses(warp, instruction, warp.active, sizeof(T), Direction::store);
     if (warp.observer != nullptr) return warp.observer->performs_store(warp, instruction);
     const Storage<T>* const values = lanes_of<T>(warp, instruction.operands[1]);
     const auto [first, stride] =

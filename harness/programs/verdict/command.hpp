@@ -1,0 +1,65 @@
+// Runs a user's command to its end, and keeps what it printed.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/core/files.hpp"
+#include "harness/programs/settings.hpp"
+
+namespace samebits {
+
+/// Looks as a shell in `folder` would. Throws BadInput if there is no such executable.
+Path find_executable(const std::string& name, const Path& folder);
+
+/// Tells the FileLedger of the executable, and of each argument that names a file.
+void note_inputs_of(const std::vector<std::string>& command, const Path& folder);
+
+/// Gives several runs the standard input that this process has only once.
+class RepeatedInput {
+ public:
+  /// What comes through a pipe is kept in `copy` for the later runs.
+  explicit RepeatedInput(Path copy);
+
+  /// For the next run's standard input.
+  Descriptor open();
+
+  /// While a first run reads a pipe: what to poll for, and what to do then.
+  [[nodiscard]] int awaited_descriptor() const;
+  [[nodiscard]] bool awaits_room() const { return !unsent_.empty(); }
+  void pass_on();
+
+ private:
+  Path copy_;
+  bool is_first_ = true;
+  std::optional<off_t> start_;  ///< in a regular file
+  Descriptor to_command_;
+  Descriptor command_end_;  ///< kept open, so that a write never raises SIGPIPE
+  std::string unsent_;
+};
+
+struct CommandRun {
+  Path executable;
+  std::vector<std::string> words;
+  Path folder;  ///< to run in; empty for this process's
+  Environment environment;
+
+  RepeatedInput* input = nullptr;  ///< null for an empty standard input, unless it is inherited
+  bool inherits_input = false;
+  Path output;                 ///< keeps standard output
+  std::optional<int> echo;     ///< a descriptor that gets standard output too
+  std::optional<Path> errors;  ///< keeps standard error, which otherwise passes through
+};
+
+struct CommandEnding {
+  std::string status;  ///< empty for success, or such as "exited with 1"
+  std::uint64_t output_bytes = 0;
+  std::string output_digest;
+};
+
+/// Waits for the command, and for any child that still has its standard output. Ctrl-C kills the
+/// command. Throws CannotRun.
+CommandEnding run_to_end(const CommandRun& run);
+
+}  // namespace samebits
