@@ -25,6 +25,11 @@ std::string_view expected_text(const Case& test) {
   return test.expects<held_to::Golden>() ? "golden" : "reference";
 }
 
+std::string_view rules_text(const Case& test) {
+  if (test.program) return program_rules;
+  return test.has_op() ? test.setting.rules->name : user_kernel_rules;
+}
+
 bool has_default(const Parameter& parameter) {
   return parameter.fallback != Parameter::required && parameter.fallback != Parameter::optional;
 }
@@ -124,7 +129,7 @@ Report list_cases(std::span<const Case> cases) {
     return Json::object(
         {{"name", test.name},
          {"op", test.subject()},
-         {"rules", test.has_op() ? test.setting.rules->name : user_kernel_rules},
+         {"rules", rules_text(test)},
          {"dtype", name_of(test.call.dtype)},
          {"cap", test.setting.cap},
          {"tier", name_of(test.tier)},

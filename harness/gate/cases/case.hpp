@@ -64,6 +64,7 @@ struct Itself {};
 
 }  // namespace held_to
 
+struct ProgramCase;
 struct UserKernelCase;
 
 struct Case {
@@ -81,6 +82,9 @@ struct Case {
 
   /// The kernel that runs in place of ours, if the suite brings one.
   std::shared_ptr<const UserKernelCase> user_kernel;
+
+  /// The whole program that is the case, if it is one. It then has no op either.
+  std::shared_ptr<const ProgramCase> program;
 
   /// False for a user's kernel that implements none of our ops. Such a case has a cap, a seed and
   /// a dtype, but no op, no rules and no reference.

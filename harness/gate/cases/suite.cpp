@@ -212,6 +212,8 @@ std::vector<Case> expand_suites(std::span<const Suite> suites, std::span<const s
   for (const Suite& suite : suites) {
     if (const auto kernels = suite.json.find("kernels"))
       kernels->fail("only `check` and `golden` run kernels of your own");
+    if (const auto programs = suite.json.find("programs"))
+      programs->fail("only `check` and `golden` run programs");
   }
   return expand_sweeps(sweeps, caps);
 }
@@ -220,8 +222,8 @@ std::vector<JsonNode> sweeps_of(std::span<const Suite> suites) {
   std::vector<JsonNode> sweeps;
   for (const auto& [name, json, file] : suites) {
     json.check_version("suite", suite_format_version);
-    json.allow_only({"$schema", "version", "about", "sweeps", "kernels"});
-    if (json.find("kernels") && !json.find("sweeps")) continue;
+    json.allow_only({"$schema", "version", "about", "sweeps", "kernels", "programs"});
+    if ((json.find("kernels") || json.find("programs")) && !json.find("sweeps")) continue;
     for (const JsonNode& node : json.at("sweeps").items()) sweeps.push_back(node);
   }
   return sweeps;

@@ -32,7 +32,7 @@ std::vector<Suite> load_suites(std::span<const Path> paths);
 std::vector<Case> expand_suites(std::span<const Suite> suites,
                                 std::span<const std::int64_t> caps = {});
 
-/// The two steps of expand_suites(). Unlike it, they accept a suite that has kernels of its own.
+/// The two steps of expand_suites(). Unlike it, they accept a suite with kernels or programs.
 std::vector<JsonNode> sweeps_of(std::span<const Suite> suites);
 std::vector<Case> expand_sweeps(const std::vector<JsonNode>& sweeps,
                                 std::span<const std::int64_t> caps);

@@ -2,6 +2,7 @@
 #include "harness/core/text.hpp"
 #include "harness/gate/check/gate_report.hpp"
 #include "harness/gate/check/kernel_report.hpp"
+#include "harness/gate/check/program_case.hpp"
 
 namespace samebits {
 namespace {
@@ -40,7 +41,7 @@ JunitSuite gate_junit(const GateRun& run) {
     if (verdict.passed_despite_waiver())
       suite.remarks += "passed despite a waiver: " + verdict.test->name + '\n';
   }
-  suite.remarks += kernel_remarks(gate.verdicts());
+  suite.remarks += kernel_remarks(gate.verdicts()) + program_remarks(gate.verdicts());
   if (gate.is_complete() && gate.count(Status::failed) == 0 && gate.compared_elements() == 0) {
     suite.cases.push_back({.group = "gate",
                            .name = "an element was compared",

@@ -8,6 +8,7 @@
 #include "harness/core/text.hpp"
 #include "harness/gate/check/conformance.hpp"
 #include "harness/gate/check/kernel_report.hpp"
+#include "harness/gate/check/program_case.hpp"
 #include "harness/gate/compare/mismatch_report.hpp"
 #include "harness/gate/user_kernels/kernel.hpp"
 
@@ -215,7 +216,7 @@ std::string gate_text(const GateRun& run, Palette palette) {
     text += "Goldens are missing. If the suite has its own, --golden names their folder\n";
   for (const std::string& filter : gate.unmatched_waivers())
     text += formatted("The waiver for {} matches no case\n", quote(filter));
-  text += kernel_remarks(gate.verdicts());
+  text += kernel_remarks(gate.verdicts()) + program_remarks(gate.verdicts());
   if (run.dump != nullptr) text += dump_text(*run.dump, gate);
   return text + skips_text(gate) + conclusion(run, palette);
 }
@@ -267,6 +268,7 @@ Json gate_json(const GateRun& run) {
   });
   add_conformance(json, gate.verdicts());
   add_kernel_remarks(json, gate.verdicts());
+  add_program_remarks(json, gate.verdicts());
   if (run.dump != nullptr) json.set("dumped", run.dump->files());
   return json;
 }

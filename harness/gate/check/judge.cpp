@@ -7,6 +7,7 @@
 #include "harness/emulator/emulator.hpp"
 #include "harness/gate/cases/execution.hpp"
 #include "harness/gate/cases/recorded.hpp"
+#include "harness/gate/check/program_case.hpp"
 #include "harness/gate/check/user_kernel_case.hpp"
 #include "harness/gate/golden/comparison.hpp"
 #include "harness/gate/user_kernels/observations.hpp"
@@ -21,15 +22,6 @@ struct Skipped : std::exception {
   explicit Skipped(Skip why) : skip(std::move(why)) {}
   Skip skip;
 };
-
-Finding unusable(const StoredGolden& golden) {
-  if (golden.answer != nullptr && golden.damage.empty()) return {};
-  return Failure{.odd_one_out = OddOneOut::golden,
-                 .problem = golden.answer == nullptr
-                                ? "the golden is missing: `samebits golden update` writes it"
-                                : "the golden is damaged: " + golden.damage,
-                 .is_waivable = false};
-}
 
 /// Ports and users' kernels compute a whole tensor even where the case looks at a slice of it.
 void narrow(Outcome& outcome, Window window) {
@@ -227,8 +219,18 @@ class Judge {
 
 }  // namespace
 
+std::optional<Failure> unusable(const StoredGolden& golden) {
+  if (golden.answer != nullptr && golden.damage.empty()) return {};
+  return Failure{.odd_one_out = OddOneOut::golden,
+                 .problem = golden.answer == nullptr
+                                ? "the golden is missing: `samebits golden update` writes it"
+                                : "the golden is damaged: " + golden.damage,
+                 .is_waivable = false};
+}
+
 Verdict judge(const Case& test, Implementation& implementation, const GoldenSet& goldens,
               const OnOutcome& on_outcome) {
+  if (test.program) return judge_program_case(test, implementation.info(), goldens);
   return Judge(test, test.user_kernel ? implementation.for_user_kernels() : implementation, goldens,
                on_outcome)
       .verdict();

@@ -13,6 +13,9 @@ namespace samebits {
 /// Sees the output of a case before it is judged. Several threads may call it at once.
 using OnOutcome = std::function<void(const Case&, const Outcome&)>;
 
+/// The failure for a golden that is missing or damaged.
+std::optional<Failure> unusable(const StoredGolden& golden);
+
 /// The verdict refers to the case. Throws CannotRun if the implementation itself breaks down, and
 /// BadInput if a user's kernel does not compile.
 Verdict judge(const Case& test, Implementation& implementation, const GoldenSet& goldens,

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "harness/core/format.hpp"
+#include "harness/core/output/report.hpp"
 #include "harness/gate/cases/case.hpp"
 #include "harness/gate/check/leniency.hpp"
 #include "harness/gate/compare/mismatch.hpp"
@@ -72,6 +73,9 @@ struct Verdict {
 
   /// Null unless a user's kernel ran to its end.
   std::shared_ptr<const Observations> observations;
+
+  /// Null unless a program was judged. Its text says what ran.
+  std::shared_ptr<const Report> program;
 
   double seconds = 0;
 

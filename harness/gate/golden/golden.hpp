@@ -50,6 +50,9 @@ Golden golden_of(const Outcome& outcome);
 /// Stands where an op's rules would, in the names of the cases and goldens of a user's kernel.
 inline constexpr std::string_view user_kernel_rules = "kernel";
 
+/// The same, for a whole program.
+inline constexpr std::string_view program_rules = "program";
+
 /// The goldens of one op under one rule set share a file.
 struct Family {
   std::string op;

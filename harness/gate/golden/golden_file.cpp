@@ -72,6 +72,12 @@ Golden from_dataset(const hdf5::Dataset& dataset) {
   return golden;
 }
 
+std::string producer_of(const Family& family) {
+  if (family.rules != user_kernel_rules && family.rules != program_rules)
+    return "samebits scalar reference";
+  return formatted("the {}, on the samebits PTX emulator", family.rules);
+}
+
 }  // namespace
 
 void check_golden_format(std::uint64_t version) {
@@ -90,9 +96,7 @@ std::string encode_golden_file(const GoldenFile& file) {
                      {"op", file.family.op},
                      {"rules", file.family.rules},
                      {"revision", Integers{static_cast<std::uint64_t>(file.revision)}},
-                     {"produced_by", file.family.rules == user_kernel_rules
-                                         ? "the kernel, on the samebits PTX emulator"
-                                         : "samebits scalar reference"}}};
+                     {"produced_by", producer_of(file.family)}}};
   // A slash in a dataset's name would nest a group for each segment of the key.
   for (const auto& [key, golden] : file.goldens) {
     contents.datasets.emplace(replaced(key, '/', ' '), to_dataset(golden));

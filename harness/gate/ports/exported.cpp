@@ -225,7 +225,8 @@ Export export_cases(std::span<const Case> cases, const Path& folder) {
   for (const Case& test : cases) {
     const InputPointer input = test.call.only_input();
     const bool fits = !input || input->whole().count <= max_case_elements;
-    if (fits && !test.user_kernel && !why_not_for_ports(test)) asked.push_back(&test);
+    if (fits && !test.user_kernel && !test.program && !why_not_for_ports(test))
+      asked.push_back(&test);
   }
   if (asked.empty()) throw CannotRun("none of the selected cases can be exported");
   make_folder(folder / "inputs");

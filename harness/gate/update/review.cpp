@@ -10,6 +10,7 @@
 #include "harness/emulator/emulator.hpp"
 #include "harness/gate/cases/execution.hpp"
 #include "harness/gate/cases/filter.hpp"
+#include "harness/gate/check/program_case.hpp"
 #include "harness/gate/check/user_kernel_case.hpp"
 #include "harness/gate/golden/comparison.hpp"
 #include "harness/gate/user_kernels/expansion.hpp"
@@ -41,12 +42,13 @@ Answered answer(const Case& test, const GoldenSet& stored) {
   const auto answered = [&](const Outcome& outcome) {
     return Answered{golden_of(outcome), change_of(test, outcome, stored.find(test.golden_key()))};
   };
-  if (!test.user_kernel) return answered(run_case(test, reference_backend()));
+  if (!test.user_kernel && !test.program) return answered(run_case(test, reference_backend()));
   const auto refused = [&](std::string_view how, const Error& error, bool could_not_run) {
     return Answered{.unrecordable = Unrecordable{
                         formatted("{} {}: {}", test.name, how, error.what()), could_not_run}};
   };
   try {
+    if (test.program) return answered(record_program(test));
     const Outcome outcome = record_user_kernel(test);
     Answered result = answered(outcome);
     result.golden.unsure = join(outcome.observations->unsure, ", ");

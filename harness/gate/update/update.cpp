@@ -12,6 +12,7 @@
 #include "harness/gate/update/approval.hpp"
 #include "harness/gate/update/verify.hpp"
 #include "harness/gate/user_kernels/kernel.hpp"
+#include "harness/gate/user_kernels/programs.hpp"
 
 namespace samebits {
 namespace {
@@ -21,6 +22,11 @@ namespace {
 std::string name_in_manifest(const Suite& suite, const Path& folder) {
   if (suite.file.empty()) return suite.name;
   return std::string(trimmed(printable(relative(suite.file, folder).native())));
+}
+
+int declared_revision(const Case& test) {
+  if (test.program) return test.program->revision;
+  return test.has_op() ? test.call.op->revision : test.user_kernel->kernel->revision;
 }
 
 class Updater {
@@ -84,8 +90,7 @@ class Updater {
     std::map<std::string_view, int> revisions;
     for (const Case& test : golden_cases_.cases) {
       if (!update_.review.fresh.contains(test.golden_key())) continue;
-      revisions.emplace(test.subject(), test.has_op() ? test.call.op->revision
-                                                      : test.user_kernel->kernel->revision);
+      revisions.emplace(test.subject(), declared_revision(test));
     }
 
     for (const auto& [name, revision] : revisions) {

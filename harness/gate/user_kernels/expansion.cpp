@@ -14,6 +14,7 @@
 #include "harness/gate/ports/port.hpp"
 #include "harness/gate/user_kernels/declaration.hpp"
 #include "harness/gate/user_kernels/launch.hpp"
+#include "harness/gate/user_kernels/programs.hpp"
 
 namespace samebits {
 namespace {
@@ -243,6 +244,7 @@ std::vector<Case> expand_with_kernels(std::span<const Suite> suites,
       expander.add(node, suite.file.parent_path());
   }
   std::ranges::move(std::move(expander).cases(), std::back_inserter(cases));
+  add_program_cases(suites, cases);
   return cases;
 }
 

@@ -9,7 +9,8 @@
 
 namespace samebits {
 
-/// As expand_suites(), with the cases of the suites' own kernels too. Nothing is compiled yet.
+/// As expand_suites(), with the cases of the suites' own kernels and programs too. Nothing is
+/// compiled yet.
 std::vector<Case> expand_with_kernels(std::span<const Suite> suites,
                                       std::span<const std::int64_t> caps = {});
 

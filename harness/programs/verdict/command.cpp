@@ -124,6 +124,17 @@ class SpawnedCommand {
   pid_t id_ = -1;
 };
 
+std::optional<Path> look_for_executable(const std::string& name, const Path& folder) {
+  const bool is_a_path = name.find('/') != std::string::npos;
+  const std::string search_path = is_a_path ? "" : environment_variable("PATH");
+  std::error_code unknown;
+  for (const std::string_view place : split(search_path, ':')) {
+    const Path file = folder / place / name;
+    if (is_regular_file(file, unknown) && access(file.c_str(), X_OK) == 0) return absolute(file);
+  }
+  return std::nullopt;
+}
+
 std::string ending_text(int status) {
   if (WIFSIGNALED(status))
     return formatted("was killed by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
@@ -133,14 +144,9 @@ std::string ending_text(int status) {
 }  // namespace
 
 Path find_executable(const std::string& name, const Path& folder) {
-  const bool is_a_path = name.find('/') != std::string::npos;
-  const std::string search_path = is_a_path ? "" : environment_variable("PATH");
+  if (std::optional<Path> file = look_for_executable(name, folder)) return *std::move(file);
   std::error_code unknown;
-  for (const std::string_view place : split(search_path, ':')) {
-    const Path file = folder / place / name;
-    if (is_regular_file(file, unknown) && access(file.c_str(), X_OK) == 0) return absolute(file);
-  }
-  if (is_regular_file(folder / name, unknown) && !is_a_path)
+  if (is_regular_file(folder / name, unknown) && name.find('/') == std::string::npos)
     throw BadInput("there is no {0} on PATH; write ./{1} for the file", quote(name),
                    printable(name));
   throw BadInput(
@@ -149,7 +155,7 @@ Path find_executable(const std::string& name, const Path& folder) {
 }
 
 void note_inputs_of(const std::vector<std::string>& command, const Path& folder) {
-  FileLedger::note_input(find_executable(command.at(0), folder));
+  if (const auto file = look_for_executable(command.at(0), folder)) FileLedger::note_input(*file);
   for (const std::string& word : std::span(command).subspan(1)) {
     FileLedger::note_input(folder / word);
     FileLedger::note_input(folder / word.substr(word.find('=') + 1));  // as in --data=FILE
