@@ -25,6 +25,13 @@ jobs:
         run: ci/gate --tier full --junit cpu.xml
       - name: Check that the goldens are in order
         run: build/samebits golden verify
+      # Put your own CUDA project here. Its CMakeLists.txt starts each test with `samebits run`.
+      - name: Check a CUDA program as an A100 and an H100, in two orders
+        run: |
+          export PATH=$PWD/build:$PATH:/usr/local/cuda/bin:$PWD/build/tools/cuda/nvidia/cu13/bin
+          cmake -S examples/program -B build/program
+          cmake --build build/program
+          ctest --test-dir build/program --output-on-failure
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

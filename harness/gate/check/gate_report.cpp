@@ -119,7 +119,7 @@ std::string counts_by_op(const Gate& gate) {
 bool judges_foreign_code(const GateRun& run) {
   return run.implementation.standing == Standing::foreign ||
          std::ranges::any_of(run.gate.cases(),
-                             [](const Case& test) { return test.user_kernel != nullptr; });
+                             [](const Case& test) { return test.user_kernel || test.program; });
 }
 
 std::map<std::string_view, std::uint64_t> skip_reasons(const Gate& gate) {
