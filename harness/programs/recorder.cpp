@@ -198,7 +198,7 @@ std::string Recorder::launch(emulator::Module& module, const emulator::Ptx& ptx,
   config.schedule = settings().schedule;
   config.detects_races =
       settings().detects_races ||
-      (!settings().suspect.empty() && settings().suspect == sha256(bytes_of(step.name)));
+      (!settings().suspect.empty() && settings().suspect == suspect_named(step.name));
 
   const auto fail = [&](std::string_view kind, const SourcePlace& place, const char* problem) {
     step.kind = kind;

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "harness/core/error.hpp"
+#include "harness/core/sha256.hpp"
 
 namespace samebits {
 namespace {
@@ -55,6 +56,11 @@ std::optional<RunSettings> RunSettings::from_environment() {
                      .trace = setting_text("TRACE"),
                      .saved_digests = setting_text("SAVE"),
                      .suspect = setting_text("SUSPECT")};
+}
+
+std::string suspect_named(std::string_view kernel) {
+  constexpr std::size_t kept_letters = 4096;
+  return sha256(bytes_of(kernel.substr(0, kept_letters)));
 }
 
 }  // namespace samebits

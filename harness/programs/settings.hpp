@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "harness/core/files.hpp"
 #include "harness/core/gpus.hpp"
@@ -27,7 +28,7 @@ struct RunSettings {
   /// Each output of a step whose digest is among these is saved in `folder`, under that name.
   std::string saved_digests;
 
-  /// The digest of a kernel's readable name. Its races are detected in any case.
+  /// A kernel whose races are detected in any case, by suspect_named().
   std::string suspect;
 
   [[nodiscard]] Environment to_environment() const;
@@ -35,5 +36,8 @@ struct RunSettings {
   /// Nothing if `samebits run` did not start this process. Throws BadInput for a malformed value.
   static std::optional<RunSettings> from_environment();
 };
+
+/// Stands for a kernel's readable name, which a trace may have shortened.
+std::string suspect_named(std::string_view kernel);
 
 }  // namespace samebits

@@ -38,7 +38,9 @@ def test_findings_reach_the_report_and_junit_and_can_be_waived():
 
     assert "h100-sxm (sm_80 code on 132 SMs)" in run("check", "scratch", *SUITE).stdout
     assert report("check", "race", "--tier", "full", *SUITE, status=1)["failed"] == 1
-    Path("waivers.json").write_text(json.dumps({"waivers": [{"cases": "grid", "reason": "known"}]}))
+    Path("waivers.json").write_text(
+        json.dumps({"waivers": [{"cases": "grid", "backend": "emulator", "reason": "known"}]})
+    )
     assert report("check", *SUITE, "--waivers", "waivers.json")["waived"] == 1
 
 

@@ -1,4 +1,4 @@
-"""The verdicts of `samebits run`: what it blames, what it lets pass, and how it treats a command."""
+"""The verdicts of `samebits run`: what it blames, what passes, and how it treats a command."""
 
 import json
 import os
@@ -91,7 +91,8 @@ def test_scratch_and_the_number_of_launches_may_differ():
     assert [gpu["launches"] for gpu in report["gpus"]] == [7, 9]
     assert len(report["stdout"].splitlines()) == 1
     assert "h100-sxm  sm_80 code on 132 SMs" in report["text"]
-    assert "No GPU ran" in report["text"] and report["hardware"] is False
+    assert "No GPU ran" in report["text"]
+    assert report["hardware"] is False
 
 
 def test_a_pass_says_what_it_left_out():
@@ -111,7 +112,8 @@ def test_output_that_varies_hides_no_kernel_and_can_be_left_out():
     timed = shell('"$0" scratch; date +%N')
     report = judge(*TWO_GPUS, *timed, status=1)
     assert [finding["kind"] for finding in report["findings"]] == ["differs-by-itself"]
-    assert "--ignore-stdout" in report["text"] and "line 2" in report["text"]
+    assert "--ignore-stdout" in report["text"]
+    assert "line 2" in report["text"]
     assert "standard output" in judge(*TWO_GPUS, "--ignore-stdout", *timed, status=0)["not_checked"]
 
     (finding,) = judge(*TWO_GPUS, *shell('date +%N; "$0" grid'), status=1)["findings"]
@@ -126,7 +128,8 @@ def test_output_and_exit_status_are_compared():
     script = '"$0" scratch; test $SAMEBITS_RUN_GPU = a100 || { echo sorry >&2; exit 4; }'
     report = judge(*TWO_GPUS, *shell(script), status=1)
     assert [finding["kind"] for finding in report["findings"]] == ["host-code", "failing-command"]
-    assert "exited with 4" in report["text"] and "| sorry" in report["text"]
+    assert "exited with 4" in report["text"]
+    assert "| sorry" in report["text"]
 
 
 @pytest.mark.parametrize(
@@ -134,7 +137,8 @@ def test_output_and_exit_status_are_compared():
 )
 def test_a_failing_command_fails(end, words):
     (finding,) = judge(*shell(f'"$0" scratch; {end}'), status=1)["findings"]
-    assert finding["kind"] == "failing-command" and words in finding["problem"]
+    assert finding["kind"] == "failing-command"
+    assert words in finding["problem"]
 
 
 def test_threads_and_processes_may_take_turns_in_any_order():
@@ -147,7 +151,8 @@ def test_threads_and_processes_may_take_turns_in_any_order():
 
 def test_a_fault_counts_even_if_a_script_hides_it():
     (finding,) = judge(*shell('"$0" overrun 2>/dev/null; true'), status=1)["findings"]
-    assert finding["kind"] == "fault" and "out-of-bounds" in finding["problem"]
+    assert finding["kind"] == "fault"
+    assert "out-of-bounds" in finding["problem"]
 
 
 def test_a_refusal_counts_even_if_the_program_ignores_it():
@@ -180,6 +185,11 @@ def test_the_command_gets_its_words_as_they_are():
     words = ["check", "--help", "--", "", "[1,2]", "a b", "--gpu=t4", "++"]
     done = run("run", *shell('"$0" number 1; printf "<%s>" "$@"'), *words)
     assert done.stdout == "2\n" + "".join(f"<{word}>" for word in words)
+
+
+def test_a_reader_that_leaves_early_does_not_change_the_verdict():
+    script = '"$0" run -- sh -c \'"$0" number 1; seq 100000\' "$1" | head -1; exit ${PIPESTATUS[0]}'
+    assert "PASSED" in run("-c", script, PROGRAM, VERDICTS, program="bash").stderr
 
 
 def test_json_takes_standard_output_and_moves_the_programs():

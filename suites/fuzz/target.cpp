@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -23,6 +24,7 @@
 #include "harness/files/tensors/safetensors.hpp"
 #include "harness/programs/fat_binary.hpp"
 #include "harness/programs/ptx_index.hpp"
+#include "harness/programs/verdict/trace_diff.hpp"
 
 namespace samebits {
 
@@ -87,6 +89,14 @@ void cut_kernels(std::string_view image) {
   }
 }
 
+/// A form feed parts the two traces.
+void diff_two_traces(const std::string& text) {
+  const std::size_t middle = text.find('\f');
+  RecordedRun a(std::make_unique<std::istringstream>(text.substr(0, middle)), "a");
+  RecordedRun b(std::make_unique<std::istringstream>(text.substr(middle + 1)), "b");
+  static_cast<void>(diff_runs(a, b, {"a", "b"}).report.json.indented());
+}
+
 /// The first byte chooses among the readers of what people type.
 void read_typed(std::string_view text) {
   if (text.empty()) return;
@@ -107,6 +117,10 @@ bool feed(std::string_view parser, std::string bytes) {
     }
     if (parser == "fatbin") {
       cut_kernels(bytes);
+      return true;
+    }
+    if (parser == "trace") {
+      diff_two_traces(bytes);
       return true;
     }
     if (parser == "typed") {

@@ -90,3 +90,24 @@ for mode in ("none", "speed", "size"):
     subprocess.run([*compile_program, place("fatbin", mode), *flags], check=True)
 for kind in ("cubin", "ptx"):
     subprocess.run([*compile_program, place("fatbin", kind), f"-{kind}", "-lineinfo"], check=True)
+
+
+def trace(gpu, threads):
+    launch = {"kind": "launch", "name": "f", "facts": {"grid": gpu, "float_atomic": "f.cu:3"}}
+    steps = [
+        {"kind": "upload", "name": "up", "inputs": [{"source": "unwritten", "digest": gpu}]},
+        {**launch, "file": "f.cu", "line": 2, "read": gpu},
+        {"kind": "copy", "name": "copy"},
+        {"kind": "download", "name": "down", "result": True},
+        {"kind": "download", "name": "down", "result": True, "thread": threads - 1},
+        {"kind": "output", "name": "out", "result": True, "facts": {"problem": "none"}},
+    ]
+    for number, step in enumerate(steps):
+        step.setdefault("inputs", [{"step": number - 1, "output": 0, "digest": gpu}])
+        step.update(step=number, outputs=[{"dtype": "f32", "bytes": 8, "digest": gpu}])
+    about = {"format": "samebits trace", "version": 1, "about": {"gpu": gpu, "order": "0"}}
+    return "".join(json.dumps(line) + "\n" for line in [about, *steps, {"end": len(steps)}])
+
+
+for threads in (1, 2):
+    place("trace", str(threads)).write_text(trace("1", threads) + "\f" + trace("2", threads))

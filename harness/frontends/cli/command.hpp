@@ -69,9 +69,6 @@ class Command {
 
   [[nodiscard]] const std::string& program() const { return invocation_.program; }
 
-  /// Whether --json was given. It has its value by the time that the action runs.
-  [[nodiscard]] const bool& wants_json() const { return invocation_.json; }
-
   template <class Text>
   Option option(const char* name, const char* value, Text& target, const char* help) {
     return stored(name, value, [&target](const std::string& text) { target = text; }, help);
@@ -95,6 +92,9 @@ class Command {
   void runs(Result (*action)(const Options&), const Options& options) {
     runs([action, &options] { return action(options); });
   }
+
+  /// Follows runs(), for an action that must know whether --json was given.
+  void tell_of_json(bool& target);
 
  private:
   Option stored(const char* name, const char* value,

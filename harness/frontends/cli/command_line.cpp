@@ -110,6 +110,10 @@ void Command::runs(std::function<Result()> action) {
       [action = std::move(action), &invocation = invocation_] { invocation.run = action; });
 }
 
+void Command::tell_of_json(bool& target) {
+  app_.get_option("--json")->each([&target](const std::string& /*value*/) { target = true; });
+}
+
 Invocation parse_command_line(std::span<const char* const> arguments) {
   CLI::App app("The one right answer of seeded GPU kernels, bit for bit.", "samebits");
   app.set_version_flag("--version", version_text(), "Print the version and exit");

@@ -1,6 +1,7 @@
 // `samebits run`: runs a CUDA program on the emulator, as several GPUs and in several orders.
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "harness/core/error.hpp"
@@ -23,7 +24,7 @@ struct RunOptions {
   bool ignore_stdout = false;
   Word trace;
   Word report;
-  const bool* wants_json = nullptr;
+  bool json = false;
 };
 
 void plan_run_outputs(const RunOptions& options) {
@@ -46,14 +47,15 @@ Result run_command_line(const RunOptions& options) {
       .detects_races = !options.no_races,
       .stands_in_for_blas = options.stand_in_blas,
       .ignores_output = options.ignore_stdout,
-      .output = *options.wants_json ? STDERR_FILENO : STDOUT_FILENO};
+      .output = options.json ? STDERR_FILENO : STDOUT_FILENO};
   plan_run_outputs(options);
   if (options.trace) request.trace = absolute(Path(*options.trace));
 
+  std::signal(SIGPIPE, SIG_IGN);  // a reader such as `head` must not cut the verdict short
   const ProgramVerdict verdict = judge_program(request);
   const Palette palette{isatty(STDERR_FILENO) == 1 && environment_variable("NO_COLOR").empty()};
   Report report = program_report(request, verdict, palette);
-  if (!*options.wants_json) std::fputs(report.text.c_str(), stderr);
+  if (!options.json) std::fputs(report.text.c_str(), stderr);
   if (options.report) write_file(*options.report, report.json.indented());
 
   Result result{.report = {.json = std::move(report.json)}};
@@ -66,7 +68,6 @@ Result run_command_line(const RunOptions& options) {
 
 void declare_run(Command& app) {
   auto& options = app.new_options<RunOptions>();
-  options.wants_json = &app.wants_json();
   Command command(app, "run", "Find whether a CUDA program depends on the GPU or on scheduling",
                   "run --gpu a100,h100-sxm --orders 4 -- ./my_tests");
   command.rest("COMMAND", options.command, "The program and its arguments, after --").required();
@@ -81,6 +82,7 @@ void declare_run(Command& app) {
   command.option("--trace", "FILE", options.trace, "Save the first run's steps, for `diff`");
   command.option("--report", "FILE", options.report, "Also write the report as JSON");
   command.runs(run_command_line, options);
+  command.tell_of_json(options.json);
 }
 
 }  // namespace samebits::cli

@@ -46,6 +46,8 @@ void echo_to(int descriptor, std::string_view bytes) {
     throw_if_interrupted();
     if (count >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno == EPIPE) {
+      return;
     } else if (errno == EAGAIN) {
       pollfd room{descriptor, POLLOUT};
       poll(&room, 1, -1);
@@ -91,6 +93,7 @@ class SpawnedCommand {
     sigset_t ignored_here;
     sigemptyset(&ignored_here);
     sigaddset(&ignored_here, SIGXFSZ);
+    sigaddset(&ignored_here, SIGPIPE);
     posix_spawnattr_setsigdefault(&attributes, &ignored_here);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
 

@@ -23,6 +23,10 @@ bool computes(const TraceStep& step) {
   return std::ranges::count(moving, step.kind) == 0;
 }
 
+bool have_same_inputs(const StepPair& pair) {
+  return !pair[0].step.read.empty() && pair[0].step.read == pair[1].step.read;
+}
+
 /// Walks back through both traces at once. It takes the latest pair of steps first, so it meets no
 /// pair twice and need not remember where it has been.
 class BackwardWalk {
@@ -60,7 +64,8 @@ class BackwardWalk {
       found_.origin = pair;
       found_.inputs = {};
     }
-    if (!pair[0].step.read.empty() && pair[0].step.read == pair[1].step.read) return;
+    // A result with the same bytes in other places differs too, and any writer may be to blame.
+    if (have_same_inputs(pair) && (computes(pair[0].step) || !pair[0].step.is_result)) return;
 
     Divergence::Inputs of_a_later_reader;
     Divergence::Inputs& inputs = reader == reader_ ? found_.inputs : of_a_later_reader;
@@ -88,7 +93,7 @@ class BackwardWalk {
     for (const TraceStep::Input& input : pair[1 - side].step.inputs) others.insert(input.digest);
     std::vector<StepOutput> writers;
     for (const TraceStep::Input& input : pair[side].step.inputs) {
-      if (others.extract(input.digest)) continue;
+      if (others.extract(input.digest) && !have_same_inputs(pair)) continue;
       inputs.unwritten = inputs.unwritten || input.source == input_source::unwritten;
       inputs.host_visible = inputs.host_visible || input.source == input_source::host;
       if (!input.step) continue;

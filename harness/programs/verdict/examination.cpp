@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <fstream>
 
-#include "harness/core/sha256.hpp"
 #include "harness/core/text.hpp"
 #include "harness/programs/step_kinds.hpp"
 
@@ -71,7 +70,7 @@ std::optional<ElementDifferences> saved_differences(
 /// Whichever cause a difference between orders seems to have, a race would explain it too.
 void look_for_race(ProgramFinding& finding, const FinishedRun& run, ProgramRunner& runner) {
   RunSettings settings = run.settings;
-  settings.suspect = sha256(bytes_of(finding.kernel));
+  settings.suspect = suspect_named(finding.kernel);
   const std::shared_ptr<FinishedRun> rerun = runner.run(settings);
   const std::vector<TraceStep>& remarks = rerun->summary().remarks;
   const auto race = std::ranges::find(remarks, step_kind::race, &TraceStep::kind);

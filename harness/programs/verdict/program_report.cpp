@@ -104,7 +104,7 @@ std::vector<std::string> left_unchecked(const ProgramRequest& request,
   if (request.orders == 1) all.emplace_back("other orders");
   all.emplace_back(request.detects_races ? "races between streams" : "races");
   if (request.ignores_output) all.emplace_back("standard output");
-  if (!verdict.gpus.empty() && verdict.gpus[0].summary.results == 0)
+  if (verdict.findings.empty() && !verdict.gpus.empty() && verdict.gpus[0].summary.results == 0)
     all.emplace_back("what the kernels wrote (none of it reached the host)");
   all.emplace_back("files that the program writes");
   return all;

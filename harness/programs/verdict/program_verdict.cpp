@@ -106,7 +106,9 @@ class ProgramJudge {
 
   /// A finding is reported for the first run that shows it.
   bool is_new(const ProgramFinding& finding, const std::string& subject) {
-    return known_.emplace(finding.kind, subject, finding.place.line).second;
+    // Which statement of a race comes second depends on the order.
+    const std::uint64_t line = finding.kind == Kind::race ? 0 : finding.place.line;
+    return known_.emplace(finding.kind, subject, line).second;
   }
 
   const ProgramRequest& request_;
