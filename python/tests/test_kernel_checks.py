@@ -8,6 +8,7 @@ import pytest
 
 import samebits
 from samebits.kernels import KernelFault, NotInvariant
+from suites.support.manual import examples
 
 SOURCE = Path(__file__).with_name("kernels.cu")
 ONE_THREAD = {"grid": 1, "block": 1}
@@ -140,3 +141,8 @@ def test_a_bad_check_is_refused(kernel, out, x, options, message):
         kernel("scale<float>").check(
             out, x, 2, 1, **ONE_THREAD | {"outputs": out} | options(out, x)
         )
+
+
+def test_the_manual():
+    for example in examples("reference/python-kernels.md", "python"):
+        exec(example, {})

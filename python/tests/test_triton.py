@@ -1,10 +1,16 @@
 """`from_triton`. Triton is large, so only ci/corpus installs it."""
 
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import samebits
 from samebits.kernels import KernelFault, NotInvariant, emulate_triton, from_triton
+from suites.support.manual import examples
 
 triton = pytest.importorskip("triton", reason="ci/corpus installs Triton, and runs these")
 tl = triton.language
@@ -131,3 +137,15 @@ def test_a_bad_launch_is_refused(named, message):
 def test_a_plain_function_is_refused():
     with pytest.raises(TypeError, match=r"expected a @triton\.jit function"):
         from_triton(noise)
+
+
+def test_the_guide():
+    Path("test_norm.py").write_text("\n\n".join(examples("guides/triton.md", "python")))
+    command = [sys.executable, "-B", "-m", "pytest", "-qs", "test_norm.py"]
+    subprocess.run([*command, "--samebits-update", "-k", "the_bits"], check=True)
+    printed = subprocess.check_output(command, text=True)
+    assert "4 passed" in printed
+    for shown in examples("guides/triton.md", "text"):
+        # A line that is indented would belong to the same report.
+        pattern = ".*".join(map(re.escape, shown.split("...")))
+        assert re.search(pattern + "(?!  (?!element))", printed), printed

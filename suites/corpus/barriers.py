@@ -1,6 +1,7 @@
 """Drops a kernel's barriers one at a time, and repeats its launches to see whether that shows."""
 
 import functools
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from samebits.kernels import Kernel, KernelFault
+from samebits.kernels import Kernel, KernelFault, RaceFault
 
 ORDERS = ("forwards", "backwards", 0)
 
@@ -25,8 +26,8 @@ WRAPPERS = re.compile(r"intrinsics\.h|cooperative_groups|cp[-_]async\.cuh|memory
 
 
 class Outcome(Enum):
-    CAUGHT = "is a fault"
-    MISSED = "changes the output, but is no fault"
+    CAUGHT = "is reported as a race"
+    MISSED = "has an effect, but is not reported as a race"
     UNNOTICED = "changes nothing"
     NOT_EXECUTED = "is not executed"
 
@@ -106,7 +107,7 @@ class Launch:
 
     @functools.cached_property
     def results(self) -> dict[Any, list[bytes]]:
-        """By order, with every barrier in place."""
+        """By order, with every barrier in place. Raises KernelFault if the kernel has a race."""
         return {order: self.repeat(str, order) for order in ORDERS}
 
     def executes(self, barrier: Barrier) -> bool:
@@ -119,13 +120,14 @@ class Launch:
 
 def outcome_of_dropping(barrier: Barrier, launches: list[Launch]) -> Outcome:
     """The launches share their PTX, and are free of faults as long as it is whole."""
-    outcome = Outcome.NOT_EXECUTED
-    for launch in filter(lambda launch: launch.executes(barrier), launches):
-        for order, result in launch.results.items():
-            try:
-                if launch.repeat(barrier.dropped, order) != result:
-                    return Outcome.MISSED
-            except KernelFault:
-                return Outcome.CAUGHT
-        outcome = Outcome.UNNOTICED
-    return outcome
+    for order, launch in itertools.product(ORDERS, launches):
+        whole = launch.results[order]
+        try:
+            if launch.repeat(barrier.dropped, order) != whole:
+                return Outcome.MISSED
+        except RaceFault:
+            return Outcome.CAUGHT
+        except KernelFault:
+            return Outcome.MISSED
+    is_executed = any(launch.executes(barrier) for launch in launches)
+    return Outcome.UNNOTICED if is_executed else Outcome.NOT_EXECUTED

@@ -4,6 +4,11 @@ import numpy as np
 
 EPSILON = 1e-5
 
+# Tolerances. A kernel that computes in f32 and stores 16 bits has one rounding that counts.
+F16, BF16 = 2**-11, 2**-8
+# Sixteen roundings: the depth of a tree of sums, and approximate functions that are off by a few.
+F32 = 16 * 2**-24
+
 
 def noise(rng, *shape, dtype=np.float32):
     return rng.standard_normal(shape).astype(dtype)
@@ -19,7 +24,7 @@ def wide(array):
     return np.asarray(array).astype(np.float64)
 
 
-def assert_close(got, expected, tolerance):
+def assert_close(got, expected, tolerance=F32):
     """Each error is within `tolerance` of its element's size plus that of a typical element."""
     expected = wide(expected)
     typical = np.abs(expected).mean()

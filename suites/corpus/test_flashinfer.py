@@ -3,12 +3,11 @@
 import numpy as np
 
 from suites.corpus import expected
-from suites.corpus.expected import EPSILON, assert_close, noise, unwritten, wide
+from suites.corpus.expected import EPSILON, F16, assert_close, noise, unwritten, wide
 
 MAIN, ATTENTION = "flashinfer/flashinfer", "flashinfer/flashinfer_attention"
 TOKENS, HIDDEN, WARPS = 3, 1024, 4
 HEADS, KV_HEADS, SIZE = 4, 2, 64
-F16 = 2**-11  # half a unit in the last place, at most
 
 
 def halves(rng, *shape):
@@ -87,4 +86,4 @@ def test_prefill_on_tensor_cores(corpus, rng):
         shared=2 * SIZE * (64 + 2 * 128) + 64,
     )
     # The probabilities are rounded to f16 too.
-    assert_close(output, expected.attention(q, k, v, expected.causal_mask(queries, keys)), 4 * F16)
+    assert_close(output, expected.attention(q, k, v, expected.causal_mask(queries, keys)), 2 * F16)

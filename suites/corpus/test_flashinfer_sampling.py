@@ -67,7 +67,7 @@ def test_softmax(corpus, rng):
     corpus.cuda(MAIN, "OnlineSoftmaxFusedKernel<1024, 4, float, true>").launch(
         logits, y, None, 0.5, WORDS, grid=ROWS, block=1024, shared=1024 + 4 * WORDS
     )
-    assert_close(y, expected.softmax(2 * logits), 1e-5)
+    assert_close(y, expected.softmax(2 * logits))
 
 
 def test_sampling(corpus, probabilities, outputs):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from suites.corpus import expected
-from suites.corpus.expected import assert_close, noise, unwritten
+from suites.corpus.expected import F16, assert_close, noise, unwritten
 from suites.corpus.ggml import divisor
 
 VECTOR, TENSOR = "ggml/ggml_fattn", "ggml/ggml_fattn_mma"
@@ -43,7 +43,7 @@ def test_without_tensor_cores(corpus, rng):
     corpus.cuda(VECTOR, "flash_attn_combine_results<64>").launch(
         parts, sums, output, splits, grid=(queries, HEADS), block=SIZE, shared=8 * splits
     )
-    assert_close(output, problem.answer, 1e-5)
+    assert_close(output, problem.answer)
 
 
 @pytest.mark.parametrize("blocks", [1, 3, 4])
@@ -69,8 +69,8 @@ def test_on_tensor_cores(corpus, rng, blocks):
             grid=(tiles, 16, HEADS),
             block=SIZE,
         )
-    # The weighted values are summed in f16.
-    assert_close(output, problem.answer, 1e-2)
+    # The weighted values are summed in f16, with a rounding for every 16 keys.
+    assert_close(output, problem.answer, 8 * F16)
 
 
 def test_keys_that_the_mask_leaves(corpus):

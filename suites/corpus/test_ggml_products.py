@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from suites.corpus.expected import assert_close, noise, unwritten, wide
+from suites.corpus.expected import F16, assert_close, noise, unwritten, wide
 from suites.corpus.ggml import ONE, divisor
 
 CORE, PRODUCTS = "ggml/ggml_core", "ggml/ggml_products"
@@ -51,7 +51,7 @@ def test_quantising(corpus, rng):
     x = noise(rng, 2, 512)
     groups = quantised_for_vectors(corpus, x)
     scales = np.abs(wide(x)).reshape(2, -1, GROUP).max(-1) / 127
-    assert_close(groups["scale"], scales, 1e-3)
+    assert_close(groups["scale"], scales, F16)
     assert np.abs(groups["levels"] - x.reshape(2, -1, GROUP) / scales[..., None]).max() < 0.501
 
 
@@ -66,7 +66,7 @@ def test_with_two_vectors(corpus, rng, kind):
         grid=rows // 2,
         block=(32, 4),
     )
-    assert_close(y, x @ values.T, 1e-3)
+    assert_close(y, x @ values.T)
 
 
 def test_with_experts(corpus, rng):
@@ -81,7 +81,7 @@ def test_with_experts(corpus, rng):
         grid=(rows // 2, chosen),
         block=(32, tokens),
     )
-    assert_close(y, np.einsum("td,tcrd->tcr", x, values[experts]), 1e-3)
+    assert_close(y, np.einsum("td,tcrd->tcr", x, values[experts]))
 
 
 @pytest.mark.parametrize("kind", [Q4_0, Q8_0])
@@ -108,4 +108,4 @@ def test_on_tensor_cores(corpus, rng, kind):
     corpus.cuda(PRODUCTS, f"mul_mat_q_stream_k_fixup<{kind}, 16, false, 30>").launch(
         None, None, y, parts, *sizes, rows, ONE, 0, ONE, 0, ONE, grid=(blocks, 4), block=(32, 4)
     )
-    assert_close(y, x @ values.T, 2e-3)
+    assert_close(y, x @ values.T)

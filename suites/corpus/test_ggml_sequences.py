@@ -3,7 +3,7 @@
 import numpy as np
 
 from suites.corpus import expected
-from suites.corpus.expected import assert_close, noise, unwritten, wide
+from suites.corpus.expected import F32, assert_close, noise, unwritten, wide
 
 MORE = "ggml/ggml_more"
 TOKENS, HEADS, SIZE = 3, 2, 64
@@ -22,7 +22,8 @@ def test_rwkv(corpus, rng):
         news = wide(k[token, :, :, None]) * v[token, :, None]
         outputs.append(np.einsum("hk,hkv->hv", r[token], bonus[..., None] * news + state))
         state = state * decay[token, :, :, None] + news
-    assert_close(result, np.append(outputs, state), 1e-5)
+    # One thread adds up 64 terms in a row, and they largely cancel.
+    assert_close(result, np.append(outputs, state), 2 * F32)
 
 
 def test_gated_linear_attention(corpus, rng):
@@ -36,7 +37,7 @@ def test_gated_linear_attention(corpus, rng):
     for token in range(TOKENS):
         state = wide(state) * decay[token, :, :, None] + k[token, :, :, None] * v[token, :, None]
         outputs.append(np.einsum("hk,hkv->hv", q[token], state) / 8)
-    assert_close(result, np.append(outputs, state), 1e-5)
+    assert_close(result, np.append(outputs, state))
 
 
 def test_convolution(corpus, rng):
@@ -45,18 +46,13 @@ def test_convolution(corpus, rng):
     y = unwritten(tokens, channels)
     sources = (x, weights, None, 4, x.strides[0], x.nbytes, weights.strides[0])
     corpus.cuda(MORE, "ssm_conv_long_token_f32<true, 128, 4, 32>").launch(
-        *sources,
-        y,
-        4,
-        y.strides[0],
-        y.nbytes,
-        tokens,
+        *(*sources, y, 4, y.strides[0], y.nbytes, tokens),
         grid=(1, 1, 2),
         block=128,
         shared=4 * 128 * 35,
     )
     windows = np.lib.stride_tricks.sliding_window_view(wide(x), taps, axis=1)
-    assert_close(y, expected.silu(np.einsum("ctk,ck->tc", windows, weights)), 1e-5)
+    assert_close(y, expected.silu(np.einsum("ctk,ck->tc", windows, weights)))
 
 
 def test_count_equal(corpus, rng):

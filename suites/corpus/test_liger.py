@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import triton.language as tl
 
-from suites.corpus.triton_arrays import assert_close, blank, noise, softmax
+from suites.corpus.expected import BF16, F32, assert_close, noise, softmax, unwritten, wide
 
 ROWS, COLUMNS, BLOCK = 3, 1000, 1024
 
@@ -24,7 +24,7 @@ def gelu(x):
 
 
 def test_softmax(corpus, rng):
-    x, y = noise(rng, ROWS, COLUMNS), blank(ROWS, COLUMNS)
+    x, y = noise(rng, ROWS, COLUMNS), unwritten(ROWS, COLUMNS)
     kernel = corpus.triton("liger", "softmax.py", "_softmax_single_block_forward_kernel")
     kernel.launch(y, COLUMNS, x, COLUMNS, COLUMNS, BLOCK, grid=ROWS)
     assert_close(y, softmax(x))
@@ -32,16 +32,18 @@ def test_softmax(corpus, rng):
 
 def test_softmax_backward(corpus, rng):
     y, dy = softmax(noise(rng, ROWS, COLUMNS)).astype(np.float32), noise(rng, ROWS, COLUMNS)
-    dx = blank(ROWS, COLUMNS)
+    dx = unwritten(ROWS, COLUMNS)
     kernel = corpus.triton("liger", "softmax.py", "_softmax_single_block_backward_kernel")
     kernel.launch(dy, COLUMNS, y, COLUMNS, dx, COLUMNS, COLUMNS, BLOCK, grid=ROWS)
-    assert_close(dx, y * (dy - (dy.astype(float) * y).sum(axis=1, keepdims=True)))
+    assert_close(dx, y * (dy - (wide(dy) * y).sum(axis=1, keepdims=True)))
 
 
-@pytest.mark.parametrize(("dtype", "roundings"), [(np.float32, 8), (ml_dtypes.bfloat16, 2)])
-def test_rms_norm(corpus, rng, dtype, roundings):
+@pytest.mark.parametrize(
+    ("dtype", "tolerance"), [(np.float32, F32), (ml_dtypes.bfloat16, 2 * BF16)]
+)
+def test_rms_norm(corpus, rng, dtype, tolerance):
     x, weight = noise(rng, ROWS, COLUMNS, dtype=dtype), noise(rng, COLUMNS, dtype=dtype)
-    y, rstd = blank(ROWS, COLUMNS, dtype=dtype), blank(ROWS, 1)
+    y, rstd = unwritten(ROWS, COLUMNS, dtype=dtype), unwritten(ROWS, 1)
     corpus.triton("liger", "rms_norm.py", "_rms_norm_forward_kernel").launch(
         *(y, COLUMNS, x, COLUMNS, weight, 1, rstd, 1, COLUMNS),
         eps=1e-3,
@@ -51,16 +53,17 @@ def test_rms_norm(corpus, rng, dtype, roundings):
         BLOCK_SIZE=BLOCK,
         grid=ROWS,
     )
-    x = x.astype(float)
+    x = wide(x)
     wanted_rstd = ((x**2).mean(axis=1, keepdims=True) + 1e-3) ** -0.5
     assert_close(rstd, wanted_rstd)
-    assert_close(y, x * wanted_rstd * weight.astype(float), roundings)
+    # The normalised row is rounded to its dtype before it is weighted.
+    assert_close(y, x * wanted_rstd * wide(weight), tolerance)
 
 
 def test_rms_norm_backward(corpus, rng):
     x, weight, dy = noise(rng, ROWS, COLUMNS), noise(rng, COLUMNS), noise(rng, ROWS, COLUMNS)
     rstd = (x**2).mean(axis=1, keepdims=True) ** -0.5
-    dx, dw = blank(ROWS, COLUMNS), blank(2, COLUMNS)
+    dx, dw = unwritten(ROWS, COLUMNS), unwritten(2, COLUMNS)
     corpus.triton("liger", "rms_norm.py", "_rms_norm_backward_kernel").launch(
         *(dy, COLUMNS, dx, COLUMNS, x, COLUMNS, tl.float32, weight, 1, rstd, 1, dw, COLUMNS),
         n_rows=ROWS,
@@ -72,33 +75,19 @@ def test_rms_norm_backward(corpus, rng):
         BLOCK_SIZE=BLOCK,
         grid=2,
     )
-    normed, scaled = x.astype(float) * rstd, dy.astype(float) * weight
+    normed, scaled = wide(x) * rstd, wide(dy) * weight
     assert_close(dx, rstd * (scaled - normed * (scaled * normed).mean(axis=1, keepdims=True)))
     assert_close(dw.sum(axis=0), (dy * normed).sum(axis=0))
 
 
 def test_layer_norm(corpus, rng):
     x, weight, bias = noise(rng, ROWS, COLUMNS) + 1, noise(rng, COLUMNS), noise(rng, COLUMNS)
-    y, mean, rstd = blank(ROWS, COLUMNS), blank(ROWS, 1), blank(ROWS, 1)
+    y, mean, rstd = unwritten(ROWS, COLUMNS), unwritten(ROWS, 1), unwritten(ROWS, 1)
     corpus.triton("liger", "layer_norm.py", "_layer_norm_forward_kernel").launch(
-        y,
-        COLUMNS,
-        x,
-        COLUMNS,
-        weight,
-        1,
-        bias,
-        1,
-        mean,
-        1,
-        rstd,
-        1,
-        COLUMNS,
-        1e-3,
-        BLOCK,
+        *(y, COLUMNS, x, COLUMNS, weight, 1, bias, 1, mean, 1, rstd, 1, COLUMNS, 1e-3, BLOCK),
         grid=ROWS,
     )
-    x = x.astype(float)
+    x = wide(x)
     assert_close(mean, x.mean(axis=1, keepdims=True))
     assert_close(rstd, (x.var(axis=1, keepdims=True) + 1e-3) ** -0.5)
     assert_close(y, (x - mean) * rstd * weight + bias)
@@ -107,7 +96,7 @@ def test_layer_norm(corpus, rng):
 def test_layer_norm_backward(corpus, rng):
     x, weight, dy = noise(rng, ROWS, COLUMNS) + 1, noise(rng, COLUMNS), noise(rng, ROWS, COLUMNS)
     mean, rstd = x.mean(axis=1, keepdims=True), x.var(axis=1, keepdims=True) ** -0.5
-    dx, dw, db = blank(ROWS, COLUMNS), blank(2, COLUMNS), blank(2, COLUMNS)
+    dx, dw, db = unwritten(ROWS, COLUMNS), unwritten(2, COLUMNS), unwritten(2, COLUMNS)
     corpus.triton("liger", "layer_norm.py", "_layer_norm_backward_kernel").launch(
         *(x, COLUMNS, weight, mean, 1, rstd, 1, dx, COLUMNS, dw, COLUMNS, db, COLUMNS, dy, COLUMNS),
         n_rows=ROWS,
@@ -116,11 +105,11 @@ def test_layer_norm_backward(corpus, rng):
         BLOCK_SIZE=BLOCK,
         grid=2,
     )
-    normed, scaled = (x.astype(float) - mean) * rstd, dy.astype(float) * weight
+    normed, scaled = (wide(x) - mean) * rstd, wide(dy) * weight
     along = normed * (scaled * normed).mean(axis=1, keepdims=True)
     assert_close(dx, rstd * (scaled - along - scaled.mean(axis=1, keepdims=True)))
     assert_close(dw.sum(axis=0), (dy * normed).sum(axis=0))
-    assert_close(db.sum(axis=0), dy.astype(float).sum(axis=0))
+    assert_close(db.sum(axis=0), wide(dy).sum(axis=0))
 
 
 GATES = pytest.mark.parametrize(
@@ -132,10 +121,10 @@ GATES = pytest.mark.parametrize(
 
 @GATES
 def test_gated_unit(corpus, rng, file, stem, gate, multiplier):
-    a, b, c = noise(rng, ROWS, COLUMNS), noise(rng, ROWS, COLUMNS), blank(ROWS, COLUMNS)
+    a, b, c = noise(rng, ROWS, COLUMNS), noise(rng, ROWS, COLUMNS), unwritten(ROWS, COLUMNS)
     kernel = corpus.triton("liger", file, f"{stem}_forward_kernel")
     kernel.launch(a, b, c, COLUMNS, *multiplier, COLUMNS, BLOCK, grid=ROWS)
-    assert_close(c, gate(a.astype(float)) * b)
+    assert_close(c, gate(wide(a)) * b)
 
 
 @GATES
@@ -144,14 +133,14 @@ def test_gated_unit_backward(corpus, rng, file, stem, gate, multiplier):
     da, db = a.copy(), b.copy()
     kernel = corpus.triton("liger", file, f"{stem}_backward_kernel")
     kernel.launch(dc, da, db, COLUMNS, *multiplier, COLUMNS, BLOCK, grid=ROWS)
-    assert_close(da, slope(gate, a.astype(float)) * b * dc)
-    assert_close(db, gate(a.astype(float)) * dc)
+    assert_close(da, slope(gate, wide(a)) * b * dc)
+    assert_close(db, gate(wide(a)) * dc)
 
 
 def test_rope_on_two_views_of_one_array(corpus, rng):
     length, width = 5, 64
     qkv, angles = noise(rng, 2, length, 4 + 2 + 2, width), noise(rng, length, 1, width // 2)
-    before, cos, sin = qkv.astype(float), np.cos(angles), np.sin(angles)
+    before, cos, sin = wide(qkv), np.cos(angles), np.sin(angles)
     corpus.triton("liger", "rope.py", "_triton_rope").launch(
         *(qkv[:, :, :4], 8 * width, qkv[:, :, 4:6], 8 * width, cos, width // 2, sin, width // 2),
         **dict(sl=length, bs=2, cos_bs=1, n_qh=4, pad_n_qh=4, n_kh=2, pad_n_kh=2, BLOCK_SIZE=4),
@@ -183,19 +172,19 @@ def test_cross_entropy(corpus, rng):
 
 def test_kl_divergence(corpus, rng):
     predicted = np.log(softmax(noise(rng, ROWS, COLUMNS))).astype(np.float32)
-    target, loss = softmax(noise(rng, ROWS, COLUMNS)).astype(np.float32), blank(ROWS)
+    target, loss = softmax(noise(rng, ROWS, COLUMNS)).astype(np.float32), unwritten(ROWS)
     corpus.triton("liger", "kl_div.py", "_kldiv_kernel_forward").launch(
         predicted, COLUMNS, target, COLUMNS, loss, 1, COLUMNS, 1e-10, 512, reduction=3, grid=ROWS
     )
-    assert_close(loss, (target * (np.log(target.astype(float)) - predicted)).sum(axis=1))
+    assert_close(loss, (target * (np.log(wide(target)) - predicted)).sum(axis=1))
 
 
 def test_kl_divergence_backward(corpus, rng):
-    target, gradient = noise(rng, ROWS, COLUMNS), blank(ROWS, COLUMNS)
+    target, gradient = noise(rng, ROWS, COLUMNS), unwritten(ROWS, COLUMNS)
     corpus.triton("liger", "kl_div.py", "_kldiv_kernel_backward").launch(
         target, COLUMNS, gradient, COLUMNS, COLUMNS, 512, log_target=True, grid=ROWS
     )
-    assert_close(gradient, -np.exp(target.astype(float)))
+    assert_close(gradient, -np.exp(wide(target)))
 
 
 def test_dynamic_tanh_with_its_autotuner(corpus, rng):
@@ -205,15 +194,9 @@ def test_dynamic_tanh_with_its_autotuner(corpus, rng):
         noise(rng, COLUMNS),
         noise(rng, COLUMNS),
     )
-    y = blank(ROWS, COLUMNS)
+    y = unwritten(ROWS, COLUMNS)
     corpus.triton("liger", "dyt.py", "_dyt_fwd_kernel").launch(
-        x,
-        y,
-        alpha,
-        gamma,
-        beta,
-        True,
-        COLUMNS,
+        *(x, y, alpha, gamma, beta, True, COLUMNS),
         grid=lambda at: (ROWS, -(-COLUMNS // at["BLOCK_N"])),
     )
-    assert_close(y, np.tanh(alpha * x.astype(float)) * gamma + beta)
+    assert_close(y, np.tanh(alpha * wide(x)) * gamma + beta)

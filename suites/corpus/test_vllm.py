@@ -4,10 +4,9 @@ import numpy as np
 from ml_dtypes import bfloat16
 
 from suites.corpus import expected
-from suites.corpus.expected import EPSILON, assert_close, noise, unwritten, wide
+from suites.corpus.expected import BF16, EPSILON, F16, assert_close, noise, unwritten, wide
 
 TOKENS, HIDDEN = 3, 1024
-BF16 = 2**-8  # half a unit in the last place, at most
 
 
 def test_rms_norm(corpus, rng):
@@ -52,6 +51,7 @@ def test_silu_and_mul(corpus, rng):
     corpus.cuda("vllm/activation_kernels", name).launch(
         y, x, HIDDEN, 0.0, 1.0, 0.0, grid=TOKENS, block=HIDDEN // 8
     )
+    # The gate is rounded to bf16 too.
     assert_close(y, expected.silu(x[:, 0]) * wide(x[:, 1]), 2 * BF16)
 
 
@@ -71,7 +71,7 @@ def test_merging_attention(corpus, rng):
     )
     shares = expected.softmax(log_sums.T)
     assert_close(merged, np.einsum("thp,pthe->the", shares, wide(parts)), BF16)
-    assert_close(log_sum, np.logaddexp(*wide(log_sums)), 1e-6)
+    assert_close(log_sum, np.logaddexp(*wide(log_sums)))
 
 
 def quantised(corpus, name, x, *outputs):
@@ -84,7 +84,7 @@ def quantised(corpus, name, x, *outputs):
 def test_int8_with_a_scale(corpus, rng):
     x, scales = noise(rng, TOKENS, 4096, dtype=np.float16), unwritten(TOKENS, 1)
     levels = quantised(corpus, "dynamic_scaled_int8_quant_kernel<Half, float>", x, scales)
-    assert_close(scales, np.abs(wide(x)).max(1, keepdims=True) / 127, 1e-6)
+    assert_close(scales, np.abs(wide(x)).max(1, keepdims=True) / 127)
     assert np.abs(levels - wide(x) / scales).max() < 0.501
 
 
@@ -93,7 +93,7 @@ def test_int8_with_a_scale_and_a_zero(corpus, rng):
     scales, zeros = unwritten(TOKENS, 1), unwritten(TOKENS, 1, dtype=np.int32)
     name = "dynamic_scaled_int8_azp_quant_kernel<Half, float, int>"
     levels = quantised(corpus, name, x, scales, zeros)
-    assert_close(scales, np.ptp(wide(x), axis=1, keepdims=True) / 255, 1e-6)
+    assert_close(scales, np.ptp(wide(x), axis=1, keepdims=True) / 255)
     np.testing.assert_array_equal(zeros, np.rint(-128 - wide(x).min(1, keepdims=True) / scales))
     assert np.abs(levels - zeros - wide(x) / scales).max() < 0.501
 
@@ -121,4 +121,5 @@ def test_product_with_awq_weights(corpus, rng):
         block=(32, 2),
     )
     weights = (levels - zeros.repeat(group, 0)) * wide(scales).repeat(group, 0)
-    assert_close(wide(parts).sum(0), x @ weights, 2**-9)
+    # Each part is rounded to f16, and may be larger than the sum.
+    assert_close(wide(parts).sum(0), x @ weights, 4 * F16)
