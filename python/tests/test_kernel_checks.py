@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import samebits
-from samebits.kernels import KernelFault, NotInvariant
+from samebits.kernels import KernelFault, NotInvariant, RaceFault
 from suites.support.manual import examples
 
 SOURCE = Path(__file__).with_name("kernels.cu")
@@ -69,6 +69,16 @@ def test_a_float_atomic_fails_and_changes_nothing(kernel, out, x):
     with pytest.raises(NotInvariant, match=rf"order of blocks .*{place}.*\n  element 0: rerun 0x"):
         kernel("atomic_sum").check(out, x, grid=100, block=1, outputs=out[:1])
     assert not out.any()
+
+
+def test_a_race_is_a_fault_although_every_order_gives_one_answer(kernel):
+    count, place = np.zeros(1, np.int32), f"kernels.cu:{line_with('void lost_update')}"
+    with pytest.raises(RaceFault, match=f"as a100: lost_update: .*{place}.*{place}"):
+        kernel("lost_update").check(count, outputs=count, grid=2, block=1)
+    with pytest.raises(RaceFault):
+        kernel("lost_update").launch(count, grid=2, block=1)
+    kernel("lost_update").launch(count, grid=2, block=1, races=False)
+    assert count[0] == 2
 
 
 def test_only_the_outputs_are_compared(kernel):

@@ -115,7 +115,6 @@ def test_a_product_has_each_architectures_bits():
     (a, b), c = noise(2, 64, 64, dtype=np.float16), np.zeros((64, 64), np.float32)
     from_triton(product).check(c, a, b, 64, grid=1, outputs=c, gpus=["a100", "a30"], shuffles=1)
     np.testing.assert_allclose(c, a.astype(float) @ b, atol=2e-5, rtol=0)
-    c[...] = 0
     with pytest.raises(NotInvariant, match="matrix units differ"):
         from_triton(product).check(c, a, b, 64, grid=1, outputs=c, gpus=["a100", "h100-sxm"])
 

@@ -15,9 +15,13 @@ from samebits.kernels import Kernel, KernelFault, RaceFault
 
 ORDERS = ("forwards", "backwards", 0)
 
+# Follows a barrier that is not the project's own.
+ADDED = " // added"
+
 # `__syncthreads_or` and its like stay, since the kernel needs their result.
 BARRIER = (
     r"\b(?:bar(?:rier)?(?:\.cta|\.warp)?\.(?:sync|arrive)|cp\.async\.wait_(?:group|all))[^;]*;"
+    f"(?!{ADDED})"
 )
 LOCATION = r"\.loc\s+(?P<at>\d+ \d+ \d+)(?:,.*inlined_at (?P<caller>\d+ \d+ \d+))?"
 
@@ -93,9 +97,15 @@ class Launch:
         self._before = [(array, array.copy()) for array in _arrays((*args, *named.values()))]
 
     def repeat(self, edit: Callable[[str], str], order: Any = "forwards") -> list[bytes]:
+        self.rewind()
+        self._kernel.edited(edit).launch(*self._args, **{**self._named, "order": order})
+        return self.memory()
+
+    def rewind(self) -> None:
         for array, before in self._before:
             array[...] = before
-        self._kernel.edited(edit).launch(*self._args, **{**self._named, "order": order})
+
+    def memory(self) -> list[bytes]:
         return [array.tobytes() for array, _ in self._before]
 
     @functools.cached_property

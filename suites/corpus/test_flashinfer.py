@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from suites.corpus import expected
+from suites.corpus import expected, known_races
 from suites.corpus.expected import EPSILON, F16, assert_close, noise, unwritten, wide
 
 MAIN, ATTENTION = "flashinfer/flashinfer", "flashinfer/flashinfer_attention"
@@ -84,6 +84,7 @@ def test_prefill_on_tensor_cores(corpus, rng):
         grid=(1, 1, KV_HEADS),
         block=(32, 4),
         shared=2 * SIZE * (64 + 2 * 128) + 64,
+        known_race=known_races.FLASHINFER_PREFILL,
     )
     # The probabilities are rounded to f16 too.
     assert_close(output, expected.attention(q, k, v, expected.causal_mask(queries, keys)), 2 * F16)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import triton.language as tl
 
+from suites.corpus import known_races
 from suites.corpus.expected import BF16, F32, assert_close, noise, softmax, unwritten, wide
 
 ROWS, COLUMNS, BLOCK = 3, 1000, 1024
@@ -137,20 +138,24 @@ def test_gated_unit_backward(corpus, rng, file, stem, gate, multiplier):
     assert_close(db, gate(wide(a)) * dc)
 
 
-def test_rope_on_two_views_of_one_array(corpus, rng):
+@pytest.mark.parametrize(("heads", "race"), [(4, None), (2, known_races.LIGER_ROPE)])
+def test_rope_on_two_views_of_one_array(corpus, rng, heads, race):
+    """Half of each of two heads of keys makes a tile of 64, and a block has 128 threads."""
     length, width = 5, 64
-    qkv, angles = noise(rng, 2, length, 4 + 2 + 2, width), noise(rng, length, 1, width // 2)
+    qkv, angles = noise(rng, 2, length, 4 + 2 * heads, width), noise(rng, length, 1, width // 2)
     before, cos, sin = wide(qkv), np.cos(angles), np.sin(angles)
+    stride, end = qkv[0, 0].size, 4 + heads
     corpus.triton("liger", "rope.py", "_triton_rope").launch(
-        *(qkv[:, :, :4], 8 * width, qkv[:, :, 4:6], 8 * width, cos, width // 2, sin, width // 2),
-        **dict(sl=length, bs=2, cos_bs=1, n_qh=4, pad_n_qh=4, n_kh=2, pad_n_kh=2, BLOCK_SIZE=4),
-        **dict(hd=width, pad_hd=width, rd=width, pad_rd=width),
+        *(qkv[:, :, :4], stride, qkv[:, :, 4:end], stride, cos, width // 2, sin, width // 2),
+        **dict(sl=length, bs=2, cos_bs=1, n_qh=4, pad_n_qh=4, n_kh=heads, pad_n_kh=heads),
+        **dict(hd=width, pad_hd=width, rd=width, pad_rd=width, BLOCK_SIZE=4),
         grid=2 * length,
+        known_race=race,
     )
-    real, imaginary = np.split(before[:, :, :6], 2, axis=-1)
+    real, imaginary = np.split(before[:, :, :end], 2, axis=-1)
     turned = (real + 1j * imaginary) * (cos + 1j * sin)
-    assert_close(qkv[:, :, :6], np.concatenate([turned.real, turned.imag], axis=-1))
-    assert (qkv[:, :, 6:] == before[:, :, 6:]).all()
+    assert_close(qkv[:, :, :end], np.concatenate([turned.real, turned.imag], axis=-1))
+    assert (qkv[:, :, end:] == before[:, :, end:]).all()
 
 
 def test_cross_entropy(corpus, rng):

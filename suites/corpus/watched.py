@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+import pytest
+
 import samebits.kernels
 from suites.corpus import names, triton_sources
 from suites.corpus.barriers import Launch
@@ -17,9 +19,21 @@ class Watched:
     def __getattr__(self, name):
         return getattr(self._kernel, name)
 
-    def launch(self, *args, **named):
-        self._launches.append(Launch(self._kernel, args, named))
-        return self._kernel.launch(*args, **named)
+    def launch(self, *args, known_race=None, **named):
+        """A kernel that has a race is mended for the repeats, so that new races stand out."""
+        kernel = self._kernel.edited(known_race.mended) if known_race else self._kernel
+        launch = Launch(kernel, args, named)
+        self._launches.append(launch)
+        if known_race is None:
+            return self._kernel.launch(*args, **named)
+
+        with pytest.raises(samebits.kernels.RaceFault, match=known_race.finding):
+            self._kernel.launch(*args, **named)
+        when_mended = launch.repeat(str)
+        launch.rewind()
+        report = self._kernel.launch(*args, **named, races=False)
+        assert launch.memory() == when_mended
+        return report
 
 
 class Corpus:
