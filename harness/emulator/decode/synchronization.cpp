@@ -25,8 +25,7 @@ Terms plain_terms(const Emitter& out, std::size_t first, std::size_t addresses) 
 }
 
 /// Removes the state space from an opcode whose address is that of an mbarrier.
-Space take_mbarrier_space(const Emitter& out, Opcode& opcode) {
-  if (opcode.has_modifier({"shared::cluster"})) out.refuse("clusters have no exact model");
+Space take_mbarrier_space(Opcode& opcode) {
   return opcode.take_modifier({"shared", "shared::cta"}).empty() ? Space::generic : Space::shared;
 }
 
@@ -69,9 +68,8 @@ void decode_start_of_copy(Emitter& out, Opcode opcode) {
 
 void decode_copy(Emitter& out) {
   Opcode opcode = *out.statement().opcode;
-  if (opcode.has_modifier({"bulk"})) out.refuse("bulk and tensor copies (TMA) have no exact model");
   if (opcode.has_modifier({"mbarrier"})) {
-    const Space space = take_mbarrier_space(out, opcode);
+    const Space space = take_mbarrier_space(opcode);
     Instruction& arrival = out.emit(out.definition(opcode.spelling()), {}, plain_terms(out, 0, 1));
     point_at(arrival, space, out.statement().operands[0], sizeof(std::uint64_t));
   } else if (opcode.text == "cp.async.wait_all") {
@@ -91,7 +89,7 @@ void decode_mbarrier(Emitter& out) {
   Terms sources = plain_terms(out, first, has_address ? 1 : 0);
   const Terms results = first == 0 ? Terms() : out.statement().operands[0].terms;
 
-  const Space space = take_mbarrier_space(out, opcode);
+  const Space space = take_mbarrier_space(opcode);
   opcode.take_modifier({"relaxed", "acquire", "release", "cta", "cluster"});
   if (opcode.has_modifier({"try_wait"})) {
     std::ranges::replace(opcode.modifiers, std::string_view("try_wait"),

@@ -123,6 +123,12 @@ TEST_CASE("A kernel that cannot end is stopped") {
 TEST_CASE("What has no exact model is refused by name and line") {
   CHECK_FAILS(CannotRun, run_body("pmevent 1;"), "'pmevent' (kernel 'test', PTX line 10)");
   CHECK_FAILS(CannotRun, run_body("mov.u32 %r1, %smid;"), "'%smid'");
+  CHECK_FAILS(NotModelled, run_body("cp.async.bulk.commit_group;"), "(TMA)");
+  CHECK_FAILS(NotModelled, run_body("mbarrier.arrive.shared::cluster.b64 _, [%r0];"), "clusters");
+  CHECK_FAILS(NotModelled, run_body("mov.u32 %r1, %cluster_ctarank;"), "clusters");
+  CHECK_FAILS(NotModelled, run_body("tcgen05.fence::after_thread_sync;"), "tcgen05 instructions");
+  CHECK_FAILS(NotModelled, run_body("tex.1d.v4.f32.s32 {%f0, %f1, %f2, %f3}, [%rd0, {%r0}];"),
+              "texture");
   CHECK_FAILS(KernelFault, run_body("div.u32 %r1, 1, %r0;"), "div.u32");
 }
 
