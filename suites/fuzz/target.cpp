@@ -10,6 +10,7 @@
 
 #include "harness/core/error.hpp"
 #include "harness/core/gpus.hpp"
+#include "harness/core/launch_report.hpp"
 #include "harness/core/machine.hpp"
 #include "harness/core/rules.hpp"
 #include "harness/core/text_file.hpp"
@@ -51,6 +52,38 @@ Contents contents_for(std::string_view parser, const Region& file) {
   return contents;
 }
 
+/// Once on the fast paths, and once with race detection and a report, which have paths of their
+/// own.
+void launch_briefly(emulator::Module& module, emulator::GlobalMemory& memory,
+                    const std::string& entry) {
+  const emulator::KernelInfo& kernel = module.kernel(entry);
+  const std::uint64_t threads = kernel.required_block ? (*kernel.required_block)[0] : 33;
+  for (const bool is_watched : {false, true}) {
+    std::vector<Bytes> arguments;
+    for (const emulator::KernelInfo::Parameter& parameter : kernel.parameters) {
+      append_bits(arguments.emplace_back(), DType::u64, memory.allocate(1024));
+      arguments.back().resize(parameter.size);
+    }
+    LaunchReport report;
+    try {
+      module.launch(entry,
+                    {.grid = {2},
+                     .block = {static_cast<std::uint32_t>(std::min<std::uint64_t>(threads, 128))},
+                     .shared_bytes = 256,
+                     .is_cooperative = is_watched,
+                     .schedule = Schedule{2},
+                     .step_limit = 300,
+                     .detects_races = is_watched,
+                     .report = is_watched ? &report : nullptr},
+                    arguments);
+    } catch (const KernelFault&) {
+      continue;
+    } catch (const emulator::NotModelled&) {
+      continue;
+    }
+  }
+}
+
 /// Each kernel is linted and decoded, and then runs briefly on buffers of its own.
 void run_ptx(std::string_view text) {
   const auto ptx = emulator::Ptx::parse(text);
@@ -59,18 +92,8 @@ void run_ptx(std::string_view text) {
   for (const std::string& entry : ptx->entries()) {
     static_cast<void>(ptx->lint_sites(entry));
     static_cast<void>(ptx->unsupported(entry));
-    std::vector<Bytes> arguments;
-    for (const emulator::KernelInfo::Parameter& parameter : module.kernel(entry).parameters) {
-      append_bits(arguments.emplace_back(), DType::u64, memory.allocate(1024));
-      arguments.back().resize(parameter.size);
-    }
-    try {
-      module.launch(
-          entry, {.block = {33}, .shared_bytes = 256, .schedule = Schedule{2}, .step_limit = 300},
-          arguments);
-    } catch (const KernelFault&) {
-      continue;
-    }
+    static_cast<void>(ptx->statement_lines(entry));
+    launch_briefly(module, memory, entry);
   }
 }
 

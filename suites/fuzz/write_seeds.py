@@ -75,6 +75,8 @@ place("printed", "tensor").write_text(repr(torch.arange(105.0).reshape(3, 5, 7))
 place("printed", "log").write_text(f"[12:00:01] x={tensor[0]}\n[np.float32(0.5), np.float32(1e-3)]")
 
 root = Path(__file__).resolve().parents[2]
+for seed in (root / "suites/fuzz/ptx").iterdir():
+    place("ptx", seed.name).write_bytes(seed.read_bytes())
 for name in ("faults", "features"):
     command = [sys.argv[2], "-std=c++20", "-lineinfo", "-arch=compute_80", "-ptx", "-o", "-"]
     ptx = subprocess.check_output(
