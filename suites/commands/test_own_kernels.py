@@ -47,7 +47,7 @@ def test_the_correct_examples_pass_and_each_faulty_one_is_caught():
     problems = {failure["case"].split("/")[0]: failure["problem"] for failure in failures}
     assert "there is a float atomic at sums.cu:" in problems["atomic_sum"]
     assert "change with the grid, from cap 1 to cap 132" in problems["grid_tree_sum"]
-    assert "missing barrier" in problems["missing_barrier_sum"]
+    assert "read-write race" in problems["missing_barrier_sum"]
     assert "differs from the reference" in problems["uniform"]
 
 
@@ -219,9 +219,9 @@ def test_a_scale_may_have_a_root(faults):
 def test_what_varies_is_caught_and_named(faults):
     assert "leaves output unwritten" in only_problem(suite(faults, "unwritten", output(32)))
     assert "unwritten memory" in only_problem(suite(faults, "unwritten_shared", output(32)))
-    assert "order of blocks" in only_problem(
-        suite(faults, "lost_update", output(1, value=0), grid=50)
-    )
+    lost_update = faults, "lost_update", output(1, value=0)
+    assert "read-write race" in only_problem(suite(*lost_update, grid=50))
+    assert "order of blocks" in only_problem(suite(*lost_update, grid=50, races=False))
     rows = output("rows"), {"input": "f32", "shape": ["rows * 64"]}
     keys = {"grid": "rows", "block": 1, "sizes": [{"rows": 6}]}
     run("check", *suite(faults, "by_batch", *rows, **keys))

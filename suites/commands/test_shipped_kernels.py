@@ -90,10 +90,10 @@ def test_other_caps_run_only_if_the_launch_uses_cap(ptx):
 def test_a_gpu_gives_the_cap_and_the_architecture():
     keys = {"gpus": ["a100", "H100-SXM"], "grid": "cap", "depends_on_gpu": True}
     found = dumped(suite(SOURCE, "launch_of", LAUNCH, {"i32": "1000 * sms + arch"}, **keys))
-    assert [name.split("gpu=")[1].split("/")[0] for name in found] == ["h100-sxm", "a100"]
+    assert [name.split("gpu=")[1].split("/")[0] for name in found] == ["a100", "h100-sxm"]
     assert [values.tolist() for values in found.values()] == [
-        [1056, 32, 132090, 900],
         [864, 32, 108080, 800],
+        [1056, 32, 132090, 900],
     ]
 
 
@@ -210,7 +210,9 @@ def test_a_revision_is_refused_while_cases_outside_its_filter_cannot_be_recorded
 
 
 def test_an_unsure_fusion_is_in_the_report_and_in_the_golden(ptx):
-    flags = suite(ptx, "unsure", output(32), {"input": "f32", "shape": [64]}, held_to="golden")
+    flags = suite(
+        ptx, "unsure", output(32), given(np.float32([3, 5])), {"i32": 9}, held_to="golden"
+    )
     flags += ["--golden", "goldens"]
     (line,) = marked_lines(SOURCE, "unsure")
     wanted = [{"kernel": "unsure", "places": f"shipped.cu:{line}"}]
