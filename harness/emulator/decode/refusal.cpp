@@ -34,7 +34,7 @@ std::string_view why_left_out(const Opcode& opcode) {
       (opcode.is_one_of({"cp"}) && opcode.has_modifier({"bulk"})))
     return "the bulk copies of the tensor memory accelerator (TMA) are not modelled";
   if (opcode.is_one_of({"mapa", "getctarank", "clusterlaunchcontrol"}) ||
-      opcode.has_modifier({"shared::cluster"}) ||
+      (opcode.has_modifier({"shared::cluster"}) && !opcode.is_one_of({"isspacep"})) ||
       (opcode.is_one_of({"barrier"}) && opcode.has_modifier({"cluster"})))
     return no_clusters;
   return {};

@@ -160,6 +160,8 @@ void define_data_movement(InstructionSet& set) {
   define_address_conversions(set, ".const", Space::global);
   define_address_conversions(set, ".shared", Space::shared);
   define_address_conversions(set, ".shared::cta", Space::shared);
+  // cuda::barrier asks this, and without clusters a block reaches only its own shared memory.
+  set.add("isspacep.shared::cluster", *set.find("isspacep.shared"));
   define_address_conversions(set, ".local", Space::local);
   define_address_conversions(set, ".param", Space::param);
   define_address_conversions(set, ".param::entry", Space::param);

@@ -154,6 +154,12 @@ TEST_CASE("A kernel may declare a million registers") {
   CHECK_FAILS(CannotRun, Ptx::parse(functions), "a module may declare at most");
 }
 
+TEST_CASE("A block's cluster is the block alone") {
+  const std::string test = "isspacep.shared::cluster %p1, %rd2; selp.u32 %r1, 1, 0, %p1;";
+  CHECK(results("cvta.shared.u64 %rd2, scratch;" + test, 1) == Words{1});
+  CHECK(results("mov.u64 %rd2, %rd1;" + test, 1) == Words{0});
+}
+
 TEST_CASE("One lane is elected") {
   CHECK(results("elect.sync _|%p1, -1; selp.u32 %r1, 1, 0, %p1;", 3) == Words{1, 0, 0});
 }
