@@ -1,7 +1,6 @@
 #include "harness/emulator/ptxas/assembly.hpp"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -18,6 +17,8 @@ constexpr std::string_view doubt_by_argument =
     "ptxas may find this argument to be constant, and then compute the function exactly itself";
 constexpr std::string_view doubt_by_reciprocal =
     "ptxas may merge this reciprocal with the approximate function that gives its argument";
+constexpr std::string_view doubt_by_intricacy =
+    "the kernel's control flow is too intricate to work out what ptxas does here";
 
 const Term& source_term(const Statement& statement, std::size_t position) {
   return statement.operands[position + 1].terms[0];
@@ -46,15 +47,16 @@ void expand_quotient(const Statement& quotient, BodyWriter& out) {
   Term b = source_term(quotient, is_reciprocal ? 0 : 1);
   if (scales_huge || flush.empty()) {
     const Term size = out.compute("abs.f32", 32, {b});
-    Term scale = float_literal(1);
     const auto scale_if = [&](const char* comparison, float bound, float factor) {
       const Term is_beyond = out.compute(comparison, 1, {size, float_literal(bound)});
-      scale = out.compute("selp.f32", 32, {float_literal(factor), scale, is_beyond});
+      for (Term* term : {&a, &b}) {
+        const Term scaled =
+            out.compute(formatted("mul.rn{}.f32", flush), 32, {*term, float_literal(factor)});
+        *term = out.compute("selp.f32", 32, {scaled, *term, is_beyond});
+      }
     };
     if (flush.empty()) scale_if("setp.lt.f32", 0x1p-126F, 0x1p24F);
     if (scales_huge) scale_if("setp.gt.f32", 0x1p126F, 0.25F);
-    a = out.compute(formatted("mul.rn{}.f32", flush), 32, {a, scale});
-    b = out.compute(formatted("mul.rn{}.f32", flush), 32, {b, scale});
   }
   out.replace(quotient, formatted("mul{}.f32", flush),
               {a, out.compute("rcp.approx.ftz.f32", 32, {b})});
@@ -139,16 +141,19 @@ class Assembler {
   /// A later step needs what this one reads, and the registers may be overwritten by then.
   void keep_sources(std::size_t i) {
     std::vector<Term>& copies = kept_[i];
-    while (copies.size() + 1 < step(i).operands.size())
-      copies.push_back(out_.temporary(float_bits(float_type(step(i)))));
+    for (std::size_t k = copies.size(); k + 1 < step(i).operands.size(); ++k) {
+      const Term& source = source_term(step(i), k);
+      const bool is_a_register = source.kind == Term::Kind::reg;
+      copies.push_back(is_a_register ? out_.temporary(float_bits(float_type(step(i)))) : source);
+    }
   }
 
   void treat_function(std::size_t i) {
     const Fact& argument = facts_.source(i, 0);
     if (argument.is_constant()) {
-      treatments_[i].kind = Treatment::Kind::folded;
+      if (result(i).is_constant()) treatments_[i].kind = Treatment::Kind::folded;
     } else if (!argument.varies()) {
-      treatments_[i].doubt = doubt_by_argument;
+      if (uses_.is_live(i)) treatments_[i].doubt = doubt_by_argument;
     } else if (const auto inner = facts_.maker(argument); inner && is_bare_unit(step(i), "rcp")) {
       treat_reciprocal(i, *inner);
     }
@@ -180,6 +185,7 @@ class Assembler {
     const Statement& statement = step(i);
     if (const auto kept = kept_.find(i); kept != kept_.end()) {
       for (std::size_t k = 0; k < kept->second.size(); ++k) {
+        if (kept->second[k].kind != Term::Kind::reg) continue;
         Statement copy = statement;
         copy.guard.reset();
         copy.operands[0].terms = {kept->second[k]};
@@ -242,7 +248,15 @@ Assembly assemble(Function body, PtxasOptions options) {
   };
   if (!options.optimizes || std::ranges::none_of(body.statements, may_change))
     return {std::move(body)};
-  return Assembler(body, options).run();
+  try {
+    return Assembler(body, options).run();
+  } catch (const TooIntricate&) {
+    Assembly unsure{std::move(body)};
+    for (std::size_t i = 0; i < unsure.body.statements.size(); ++i) {
+      if (may_change(unsure.body.statements[i])) unsure.treatments[i].doubt = doubt_by_intricacy;
+    }
+    return unsure;
+  }
 }
 
 }  // namespace samebits::emulator

@@ -6,6 +6,9 @@
 namespace samebits::emulator {
 namespace {
 
+constexpr std::size_t steps_for_any_body = 1 << 23;
+constexpr std::size_t steps_per_statement = 256;
+
 bool leaves_its_block(const Statement& statement) {
   const Effect effect = statement.opcode->row->effect;
   return effect == Effect::branches || effect == Effect::returns || effect == Effect::traps;
@@ -74,6 +77,11 @@ bool is_plain_arithmetic(const Opcode& opcode) {
          !opcode.has_modifier({"cc"});
 }
 
+bool has_no_effect(const Opcode& opcode) {
+  if (opcode.mnemonic == "ld") return !opcode.has_modifier({"volatile", "relaxed", "acquire"});
+  return is_plain_arithmetic(opcode) || opcode.is_one_of({"shfl", "mma"});
+}
+
 Cut cut_by_opcode(const Statement& statement) {
   const Opcode& opcode = *statement.opcode;
   const auto cut_if = [](bool is_cut) { return is_cut ? Cut::sure : Cut::none; };
@@ -100,7 +108,9 @@ Cut cut_by_guard(const Statement& statement) {
   return is_known || opcode.is_one_of({"shfl", "vote", "mma", "cp"}) ? Cut::sure : Cut::perhaps;
 }
 
-ControlFlow::ControlFlow(const Function& body) : block_of_(body.statements.size()) {
+ControlFlow::ControlFlow(const Function& body)
+    : steps_left_(steps_for_any_body + (steps_per_statement * body.statements.size())),
+      block_of_(body.statements.size()) {
   std::vector<BasicBlock> written = blocks_as_written(body);
   std::vector<std::size_t> numbers(written.size());
   for (const std::size_t block : reverse_postorder(written)) {
@@ -119,18 +129,26 @@ ControlFlow::ControlFlow(const Function& body) : block_of_(body.statements.size(
   find_loops();
 }
 
+std::size_t ControlFlow::common_dominator(std::size_t a, std::size_t b) const {
+  spend();
+  while (a != b) {
+    std::size_t& later = a > b ? a : b;
+    later = (*this)[later].dominator;
+  }
+  return a;
+}
+
 /// Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm".
 void ControlFlow::find_dominators() {
   for (std::size_t b = 1; b < size(); ++b) blocks_[b].dominator = blocks_[b].previous[0];
   for (bool has_changed = true; std::exchange(has_changed, false);) {
-    for (BasicBlock& block : blocks_) {
-      std::size_t common = block.dominator;
-      for (std::size_t other : block.previous) {
-        while (common != other) {
-          std::size_t& later = common > other ? common : other;
-          later = blocks_[later].dominator;
-        }
-      }
+    for (std::size_t b = 1; b < size(); ++b) {
+      // Going from the last predecessor to the first climbs a chain of early exits only once.
+      BasicBlock& block = blocks_[b];
+      std::size_t common = block.previous.back();
+      for (std::size_t i = block.previous.size(); i-- > 0;)
+        common = common_dominator(common, block.previous[i]);
+      common = common_dominator(common, block.dominator);
       has_changed |= std::exchange(block.dominator, common) != common;
     }
   }
@@ -156,6 +174,7 @@ void ControlFlow::find_loops() {
     while (!open.empty()) {
       BasicBlock& block = blocks_[open.back()];
       open.pop_back();
+      spend();
       if (std::exchange(block.loop, header) != header)
         open.insert(open.end(), block.previous.begin(), block.previous.end());
     }
@@ -168,7 +187,7 @@ bool ControlFlow::dominates(std::size_t above, std::size_t below) const {
 
 bool ControlFlow::is_in_loop(std::size_t block, std::size_t header) const {
   std::size_t loop = blocks_[block].loop;
-  while (loop > header) loop = blocks_[loop].outer_loop;
+  while (loop > header) loop = (*this)[loop].outer_loop;
   return loop == header;
 }
 

@@ -22,13 +22,6 @@ double scalar_value(std::string_view type, std::uint64_t bits) {
   return 0;
 }
 
-/// Whether it is a `mov` whose operand at that position is two registers in braces.
-bool moves_halves(const Statement& statement, std::size_t position) {
-  return statement.opcode->mnemonic == "mov" && statement.operands.size() == 2 &&
-         statement.operands[position].terms.size() == 2 &&
-         statement.operands[1 - position].terms.size() == 1;
-}
-
 }  // namespace
 
 Facts::Facts(const Function& function)
@@ -89,17 +82,17 @@ bool Facts::has_doubtful_branch(std::size_t block) const {
          });
 }
 
-bool Facts::is_doubtful_merge(std::size_t block) const {
-  for (std::size_t above : flow[block].previous) {
-    for (; above < block && above >= flow[block].dominator && above != 0;
-         above = flow[above].dominator) {
-      if (has_doubtful_branch(above)) return true;
-    }
-  }
-  return false;
+std::optional<std::uint64_t> Facts::promotable_variable(std::size_t access) const {
+  const Opcode& opcode = *body.statements[access].opcode;
+  if (!opcode.is_one_of({"ld", "st"}) || opcode.has_modifier({"shared", "global", "const"}) ||
+      values.of(access).sources.empty() || source(access, 0).varies())
+    return std::nullopt;
+  const Term* variable = values[source(access, 0).origin].term;
+  return opcode.has_modifier({"param"}) && variable != nullptr ? variable->value + 1 : 0;
 }
 
 void Facts::propagate() {
+  flow.spend(values.size());
   facts_.assign(values.size(), {});
   for (ValueId id = 0; id < values.size(); ++id) {
     facts_[id].origin = id;
@@ -109,32 +102,43 @@ void Facts::propagate() {
       facts_[id] = {Constancy::constant, *bits, id};
     } else if (term->kind == Term::Kind::local || term->name == "WARP_SZ") {
       facts_[id].constancy = Constancy::perhaps;
+    } else if (!term->name.starts_with('%')) {
+      facts_[id].in_bank = Constancy::constant;
+    } else if (term->name.starts_with("%ntid") || term->name.starts_with("%nctaid")) {
+      facts_[id].in_bank = Constancy::perhaps;  // they are on sm_80
     }
   }
-  stores_a_constant_locally_ = false;
+  holding_a_constant_.clear();
+  is_doubtful_merge_.assign(flow.size(), false);
   is_reached_.assign(flow.size(), false);
   is_reached_[0] = true;
+  std::vector<std::size_t> last_doubt(flow.size());  // the nearest dominator with a doubtful branch
   for (std::size_t b = 1; b < flow.size(); ++b) {
     // A cycle with two entries may be entered from a block that comes later.
     is_reached_[b] = std::ranges::any_of(flow[b].previous, [&](std::size_t from) {
       return from < b ? can_pass(from, b) : !flow.dominates(b, from);
     });
     if (!is_reached_[b]) continue;
+    is_doubtful_merge_[b] = std::ranges::any_of(flow[b].previous, [&](std::size_t from) {
+      return last_doubt[from] != 0 && last_doubt[from] >= flow[b].dominator;
+    });
     for (const ValueId merge : values.merges(b)) facts_[merge] = of_merge(merge);
-    for (std::size_t i = flow[b].first; i < flow[b].end; ++i) {
-      const Dependencies& statement = values.of(i);
-      for (std::size_t k = 0; k < statement.results.size(); ++k)
-        facts_[statement.results[k]] = of_result(i, k);
-      for (const ValueId id : statement.choices)
-        facts_[id] = of_choice(id, guard(i), values[id].inputs[0], values[id].inputs[1]);
-      if (body.statements[i].opcode->mnemonic == "st" &&
-          !body.statements[i].opcode->has_modifier({"param"})) {
-        const auto known = std::ranges::count_if(statement.sources,
-                                                 [&](ValueId id) { return !facts_[id].varies(); });
-        stores_a_constant_locally_ |= known > 1 && !source(i, 0).varies();
-      }
-    }
+    for (std::size_t i = flow[b].first; i < flow[b].end; ++i) propagate_through(i);
+    last_doubt[b] = has_doubtful_branch(b) ? b : last_doubt[flow[b].dominator];
   }
+}
+
+void Facts::propagate_through(std::size_t statement) {
+  const Dependencies& own = values.of(statement);
+  flow.spend(own.results.size() * own.sources.size());
+  for (std::size_t k = 0; k < own.results.size(); ++k)
+    facts_[own.results[k]] = of_result(statement, k);
+  for (const ValueId id : own.choices)
+    facts_[id] = of_choice(id, guard(statement), values[id].inputs[0], values[id].inputs[1]);
+  const auto variable = promotable_variable(statement);
+  if (variable && std::any_of(own.sources.begin() + 1, own.sources.end(),
+                              [&](ValueId id) { return !facts_[id].varies(); }))
+    holding_a_constant_.insert(*variable);
 }
 
 /// Each loop starts out as countable, and stays so if that makes the test of an exit constant.
@@ -163,16 +167,23 @@ Fact Facts::of_merge(ValueId id) const {
   const bool closes_a_cycle = previous.back() >= block;
   const auto is_like_the_first = [&](const Fact& input) { return are_alike(input, inputs[0]); };
   if (!closes_a_cycle && std::ranges::all_of(inputs, is_like_the_first)) return inputs[0];
-  const bool is_known = !std::ranges::all_of(inputs, &Fact::varies) &&
-                        (closes_a_cycle ? is_countable_[block] : is_doubtful_merge(block));
-  return {is_known ? Constancy::perhaps : Constancy::varying, 0, id};
+  Fact merged{.origin = id};
+  if (!(closes_a_cycle ? is_countable_[block] : is_doubtful_merge(block))) return merged;
+  for (const Fact& input : inputs) {
+    if (!input.varies()) merged.constancy = Constancy::perhaps;
+    if (input.in_bank != Constancy::varying) merged.in_bank = Constancy::perhaps;
+  }
+  return merged;
 }
 
 Fact Facts::of_choice(ValueId id, const Fact& condition, ValueId if_true, ValueId if_false) const {
   if (condition.is_constant()) return facts_[condition.bits != 0 ? if_true : if_false];
   if (are_alike(facts_[if_true], facts_[if_false])) return facts_[if_true];
-  const Constancy best = std::min(facts_[if_true].constancy, facts_[if_false].constancy);
-  return {std::max(best, condition.constancy), 0, id};
+  const auto chosen = [&](Constancy Fact::* member) {
+    return std::max(std::min(facts_[if_true].*member, facts_[if_false].*member),
+                    condition.constancy);
+  };
+  return {.constancy = chosen(&Fact::constancy), .origin = id, .in_bank = chosen(&Fact::in_bank)};
 }
 
 Fact Facts::of_result(std::size_t statement, std::size_t position) const {
@@ -187,10 +198,13 @@ Fact Facts::of_result(std::size_t statement, std::size_t position) const {
     if (facts_[source].is_constant()) constants.push_back(facts_[source].bits);
   }
   if (constants.size() == sources.size()) {
-    if (const auto bits = folded(written, constants)) return {Constancy::constant, *bits, id};
+    if (const auto bits = folded(written, position, constants))
+      return {Constancy::constant, *bits, id};
   }
   if (const auto copy = as_copy(statement, position)) return *copy;
-  return {unfolded_constancy(statement), 0, id};
+  return {.constancy = unfolded_constancy(statement),
+          .origin = id,
+          .in_bank = bank_constancy(statement)};
 }
 
 std::optional<Fact> Facts::as_copy(std::size_t statement, std::size_t position) const {
@@ -255,8 +269,8 @@ Constancy Facts::unfolded_constancy(std::size_t statement) const {
   const Fact& first = facts_[sources[0]];
   const Fact& last = facts_[sources.back()];
   bool is_known = false;
-  if (opcode.mnemonic == "ld") {
-    is_known = stores_a_constant_locally_ && !first.varies() && !opcode.has_modifier({"param"});
+  if (const auto variable = promotable_variable(statement)) {
+    is_known = holding_a_constant_.contains(*variable);
   } else if (opcode.mnemonic == "shfl") {
     is_known = !first.varies();
   } else if (is_plain_arithmetic(opcode)) {
@@ -272,6 +286,31 @@ Constancy Facts::unfolded_constancy(std::size_t statement) const {
                 (may_absorb(first) || may_absorb(last));
   }
   return is_known ? Constancy::perhaps : Constancy::varying;
+}
+
+Constancy Facts::bank_constancy(std::size_t statement) const {
+  const Statement& written = body.statements[statement];
+  const Opcode& opcode = *written.opcode;
+  const ValueIds& sources = values.of(statement).sources;
+  if (sources.empty()) return Constancy::varying;
+  Constancy worst = Constancy::constant;
+  for (const ValueId id : sources) worst = std::max(worst, facts_[id].immediacy());
+  if (worst == Constancy::varying) return worst;
+
+  const Fact& first = facts_[sources[0]];
+  const bool reads_the_bank =
+      opcode.mnemonic == "ld" && opcode.has_modifier({"param", "param::entry", "const"});
+  if ((reads_the_bank && values[first.origin].term != nullptr) || moves_halves(written, 0) ||
+      (moves_halves(written, 1) && are_alike(first, facts_[sources.back()])))
+    return worst;
+
+  // ptxas sees through some of these, depending on the types and on the flushing.
+  const bool keeps_its_type = opcode.types.size() == 2 && opcode.types[0] == opcode.types[1];
+  const bool may_stay_in_the_bank =
+      reads_the_bank || promotable_variable(statement) || unit_factor(statement) ||
+      opcode.is_one_of({"neg", "abs"}) ||
+      (is_plain_arithmetic(opcode) && (keeps_its_type || !is_on_floats(written)));
+  return may_stay_in_the_bank ? Constancy::perhaps : Constancy::varying;
 }
 
 }  // namespace samebits::emulator

@@ -2,9 +2,11 @@
 // branches can be taken.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "harness/emulator/ptxas/values.hpp"
@@ -20,6 +22,13 @@ struct Fact {
   std::uint64_t bits = 0;  ///< of a constant
   ValueId origin = 0;      ///< the value that this is a copy of, or else the value itself
   bool is_negated = false;
+
+  /// How surely it is a variable's address or a known word of the constant bank, which holds the
+  /// kernel's parameters and the `.const` variables.
+  Constancy in_bank = Constancy::varying;
+
+  /// How surely an instruction can take it without a register.
+  [[nodiscard]] Constancy immediacy() const { return std::min(constancy, in_bank); }
 
   [[nodiscard]] bool is_constant() const { return constancy == Constancy::constant; }
   [[nodiscard]] bool varies() const { return constancy == Constancy::varying; }
@@ -48,6 +57,10 @@ class Facts {
   /// The position of a `mul`'s factor that is 1 or -1. ptxas makes such a product a copy.
   [[nodiscard]] std::optional<std::size_t> unit_factor(std::size_t statement) const;
 
+  /// What an `ld` or an `st` reaches, if ptxas may keep that in registers: 0 for local memory, and
+  /// another number for each argument or result of a call.
+  [[nodiscard]] std::optional<std::uint64_t> promotable_variable(std::size_t access) const;
+
   [[nodiscard]] bool is_reached(std::size_t block) const { return is_reached_[block]; }
   [[nodiscard]] bool can_pass(std::size_t from, std::size_t to) const;
 
@@ -59,10 +72,13 @@ class Facts {
   [[nodiscard]] bool has_doubtful_branch(std::size_t block) const;
 
   /// Whether such a branch chooses between the paths that meet at the block.
-  [[nodiscard]] bool is_doubtful_merge(std::size_t block) const;
+  [[nodiscard]] bool is_doubtful_merge(std::size_t block) const {
+    return is_doubtful_merge_[block];
+  }
 
  private:
   void propagate();
+  void propagate_through(std::size_t statement);
   bool drop_uncountable_loops();
   [[nodiscard]] Constancy branch_constancy(std::size_t block) const;
   [[nodiscard]] Fact of_merge(ValueId id) const;
@@ -72,11 +88,13 @@ class Facts {
   [[nodiscard]] std::optional<Fact> as_copy(std::size_t statement, std::size_t position) const;
   [[nodiscard]] std::optional<Fact> as_repacked(std::size_t statement, std::size_t position) const;
   [[nodiscard]] Constancy unfolded_constancy(std::size_t statement) const;
+  [[nodiscard]] Constancy bank_constancy(std::size_t statement) const;
 
   std::vector<Fact> facts_;
   std::vector<bool> is_reached_;
   std::vector<bool> is_countable_;
-  bool stores_a_constant_locally_ = false;
+  std::vector<bool> is_doubtful_merge_;
+  std::set<std::uint64_t> holding_a_constant_;  ///< among the promotable variables
 };
 
 }  // namespace samebits::emulator

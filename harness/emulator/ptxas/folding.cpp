@@ -24,17 +24,19 @@ double exact_function(std::string_view name, double x, bool flushes) {
   return root * root;
 }
 
-std::uint64_t folded_function(const Opcode& opcode, std::uint64_t argument) {
+/// ptxas leaves a NaN to the unit.
+std::optional<std::uint64_t> folded_function(const Opcode& opcode, std::uint64_t argument) {
   const bool flushes = opcode.has_modifier({"ftz"}) || opcode.is_one_of({"sin", "cos"});
   const auto flushed = [&](std::uint64_t bits) { return flushes ? f32.flushed(bits) : bits; };
-  return flushed(
-      f32.rounded(exact_function(opcode.mnemonic, f32.value(flushed(argument)), flushes)));
+  const double exact = exact_function(opcode.mnemonic, f32.value(flushed(argument)), flushes);
+  if (std::isnan(exact)) return std::nullopt;
+  return flushed(f32.rounded(exact));
 }
 
-/// ptxas leaves fma, exact division, directed rounding and 16-bit arithmetic to the GPU.
+/// ptxas leaves fma, exact division, directed rounding, 16-bit arithmetic and pairs to the GPU.
 bool is_always_folded(const Opcode& opcode) {
   if (opcode.has_modifier({"rz", "rm", "rp", "cc"})) return false;
-  if (opcode.is_one_of({"mov", "cvt"})) return true;
+  if (opcode.is_one_of({"mov", "cvt"})) return !opcode.has_type({"f16x2", "bf16x2"});
   return opcode.is_one_of({"add", "sub", "mul", "neg", "abs", "min", "max", "setp", "and", "or",
                            "xor", "not", "shl", "shr"}) &&
          !opcode.has_type({"f16", "f16x2", "bf16", "bf16x2"});
@@ -59,9 +61,13 @@ std::optional<std::uint64_t> literal_bits(const Statement& statement, const Term
   return std::nullopt;
 }
 
-std::optional<std::uint64_t> folded(const Statement& statement,
+std::optional<std::uint64_t> folded(const Statement& statement, std::size_t position,
                                     const std::vector<std::uint64_t>& sources) {
   const Opcode& opcode = *statement.opcode;
+  const unsigned half = opcode.has_type({"b64"}) ? 32 : 16;
+  if (moves_halves(statement, 0)) return extended(sources.back() >> (half * position), {half});
+  if (moves_halves(statement, 1))
+    return extended(sources[0], {half}) | (extended(sources[1], {half}) << half);
   if (!has_shape(statement, sources.size())) return std::nullopt;
   if (is_foldable_function(statement)) return folded_function(opcode, extended(sources[0], b32));
   if (!is_always_folded(opcode)) return std::nullopt;

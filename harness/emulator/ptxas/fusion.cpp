@@ -11,8 +11,7 @@ namespace samebits::emulator {
 namespace {
 
 constexpr std::string_view doubt_by_layout =
-    "whether ptxas fuses a product into this sum depends on how it unrolls loops and drops "
-    "branches";
+    "whether ptxas fuses a product into this sum depends on how it rearranges loops and branches";
 constexpr std::string_view doubt_by_route =
     "a product reaches this sum by a route that ptxas may see through, and then fuse the two";
 constexpr std::string_view doubt_by_constant =
@@ -33,21 +32,26 @@ class FusionFinder {
       for (std::size_t i = facts_.flow[b].first; i < facts_.flow[b].end; ++i) {
         if (!uses_.is_live(i)) continue;
         if (is_free_sum(at(i))) sums.push_back(i);
-        if (at(i).opcode->mnemonic == "ld" && is_promotable(i)) local_loads_.push_back(i);
+        if (const auto variable = facts_.promotable_variable(i)) {
+          const ValueIds& results = facts_.values.of(i).results;
+          loaded_[*variable].insert(loaded_[*variable].end(), results.begin(), results.end());
+        }
       }
     }
     for (std::size_t i = 0; i < facts_.body.statements.size(); ++i) {
       if (uses_.is_live(i) && is_free_product(at(i)) && !facts_.unit_factor(i)) examine(i);
     }
-    for (const std::size_t most_uses : {std::size_t{1}, sums.size()}) {
-      for (const std::size_t sum : sums) choose(sum, most_uses);
+    // Products with one use have their turn first, except among pairs of 16-bit floats.
+    for (const std::size_t sum : sums) {
+      if (!at(sum).opcode->has_type({"f16x2", "bf16x2"})) choose(sum, 1);
     }
+    for (const std::size_t sum : sums) choose(sum, sums.size());
     spread_doubts();
     return std::move(found_);
   }
 
  private:
-  /// A product that only sums of its own block use.
+  /// A product whose every use is a sum that could absorb it.
   struct Candidate {
     Sums sums;
     bool is_an_addend = false;  ///< of a fused sum, so that it has to be computed after all
@@ -56,12 +60,6 @@ class FusionFinder {
 
   [[nodiscard]] const Statement& at(std::size_t i) const { return facts_.body.statements[i]; }
   [[nodiscard]] ValueId result(std::size_t i) const { return facts_.values.of(i).results[0]; }
-
-  /// Whether an access is to a place in local memory that ptxas may keep in a register.
-  [[nodiscard]] bool is_promotable(std::size_t access) const {
-    return !facts_.values.of(access).sources.empty() && !facts_.source(access, 0).varies() &&
-           !at(access).opcode->has_modifier({"param", "shared", "global", "const"});
-  }
 
   [[nodiscard]] bool could_absorb(const Use& use, std::size_t product) const {
     if (!use.statement) return false;
@@ -81,12 +79,9 @@ class FusionFinder {
                         ? layout_.cut(use.block, value.place) != Cut::sure
                         : !facts_.guard(value.place).varies();
     } else if (const Statement& user = at(*use.statement); user.opcode->mnemonic == "st") {
-      is_doubtful = is_promotable(*use.statement);
-      chosen.clear();
-      for (const std::size_t load : is_doubtful ? local_loads_ : Sums{}) {
-        const ValueIds& loaded = facts_.values.of(load).results;
-        chosen.insert(chosen.end(), loaded.begin(), loaded.end());
-      }
+      const auto variable = facts_.promotable_variable(*use.statement);
+      is_doubtful = variable.has_value();
+      if (variable) chosen = loaded_.at(*variable);
     } else if (user.opcode->mnemonic == "selp" && has_shape(user, 3)) {
       is_doubtful = !facts_.source(*use.statement, 2).varies();
       chosen = {result(*use.statement)};
@@ -111,7 +106,10 @@ class FusionFinder {
   }
 
   [[nodiscard]] static bool may_be_one(const Fact& factor) {
-    return factor.constancy == Constancy::perhaps;
+    constexpr std::uint64_t f16_ones = 0x3C003C00;
+    constexpr std::uint64_t bf16_ones = 0x3F803F80;
+    if (factor.is_constant()) return factor.bits == f16_ones || factor.bits == bf16_ones;
+    return !factor.varies();
   }
 
   /// The sums that a use would hand the product on to, if ptxas saw through it.
@@ -122,11 +120,12 @@ class FusionFinder {
       const Use use = open.back();
       open.pop_back();
       ValueIds passed_on = doubtful_choice(use).value_or(ValueIds{});
-      if (use.statement && could_absorb(use, product)) {
+      if (could_absorb(use, product)) {
         sums.push_back(*use.statement);
       } else if (use.statement && may_be_a_copy(*use.statement)) {
         passed_on = facts_.values.of(*use.statement).results;
       }
+      facts_.flow.spend(passed_on.size() + 1);
       for (const ValueId id : passed_on) {
         if (seen.insert(id).second)
           open.insert(open.end(), uses_.of(id).begin(), uses_.of(id).end());
@@ -135,12 +134,21 @@ class FusionFinder {
     return sums;
   }
 
+  /// A product with an immediate factor costs no register where it is fused, so ptxas takes it
+  /// to sums in other blocks too.
+  [[nodiscard]] Constancy immediacy(std::size_t product) const {
+    return std::min(facts_.source(product, 0).immediacy(), facts_.source(product, 1).immediacy());
+  }
+
   void examine(std::size_t product) {
     const std::size_t block = facts_.flow.block_of(product);
+    const bool travels = immediacy(product) == Constancy::constant;
     Sums sums;
     std::vector<Use> others;
     for (const Use& use : uses_.of(result(product))) {
-      if (use.statement && could_absorb(use, product) && layout_.are_joined(block, use.block)) {
+      const bool is_in_reach = travels ? !layout_.may_be_copied_without(block, use.block)
+                                       : layout_.are_joined(block, use.block);
+      if (is_in_reach && could_absorb(use, product)) {
         sums.push_back(*use.statement);
       } else {
         others.push_back(use);
@@ -151,13 +159,18 @@ class FusionFinder {
     const Fact& a = facts_.source(product, 0);
     const Fact& b = facts_.source(product, 1);
     candidates_[result(product)] = {sums};
+    const bool may_gain_uses = std::ranges::any_of(sums, [&](std::size_t sum) {
+      return layout_.may_be_copied_without(facts_.flow.block_of(sum), block);
+    });
     for (const std::size_t sum : sums) {
-      // If a factor is 1, only a second product makes a difference.
+      // A factor of 1 or the number of uses makes a difference only beside a second product.
       const bool has_rival =
           is_a_product(facts_.source(sum, 0)) && is_a_product(facts_.source(sum, 1));
-      if ((!a.varies() && !b.varies()) || (has_rival && (may_be_one(a) || may_be_one(b)))) {
+      const bool may_fold =
+          (!a.varies() && !b.varies()) || (has_rival && (may_be_one(a) || may_be_one(b)));
+      if (may_fold || (has_rival && may_gain_uses)) {
         candidates_[result(product)].is_sure = false;
-        found_.doubts.emplace(sum, doubt_by_constant);
+        found_.doubts.emplace(sum, may_fold ? doubt_by_constant : doubt_by_layout);
       }
     }
   }
@@ -171,20 +184,22 @@ class FusionFinder {
   void doubt_unless_needed(std::size_t product, Sums sums, const std::vector<Use>& others) {
     const std::size_t block = facts_.flow.block_of(product);
     std::string_view doubt = doubt_by_layout;
-    std::vector<std::size_t> needing;  // blocks
-    std::vector<bool> is_near;
+    std::set<std::size_t> needing;  // blocks
+    std::set<std::size_t> near;
+    const auto is_out_of_reach = [&](std::size_t sum) {
+      if (immediacy(product) != Constancy::varying || layout_.may_be_hoisted(sum)) return false;
+      if (near.empty()) near = layout_.perhaps_joined(block);
+      return !near.contains(facts_.flow.block_of(sum));
+    };
     for (const Use& use : others) {
       Sums behind = sums_behind(use, product);
-      if (!behind.empty() && is_near.empty()) is_near = layout_.perhaps_joined(block);
-      std::erase_if(behind, [&](std::size_t sum) { return !is_near[facts_.flow.block_of(sum)]; });
+      std::erase_if(behind, is_out_of_reach);
       if (behind.empty() && !doubtful_choice(use) && !may_be_skipped(use))
-        needing.push_back(use.block);
+        needing.insert(use.block);
       if (!behind.empty() && use.statement && !could_absorb(use, product)) doubt = doubt_by_route;
       sums.insert(sums.end(), behind.begin(), behind.end());
     }
-    if (sums.empty()) return;
-    const std::vector<bool> follows = layout_.surely_following(block);
-    if (std::ranges::any_of(needing, [&](std::size_t user) { return follows[user]; })) return;
+    if (sums.empty() || layout_.surely_leads_to(block, needing)) return;
     for (const std::size_t sum : sums) found_.doubts.emplace(sum, doubt);
   }
 
@@ -219,6 +234,7 @@ class FusionFinder {
       return first != nullptr && first->is_sure && first->sums.size() == 1;
     };
     std::erase_if(found_.doubts, [&](const auto& doubt) { return is_settled(doubt.first); });
+    std::set<const Candidate*> shared;
     Sums open;
     for (const auto& [sum, doubt] : found_.doubts) open.push_back(sum);
     while (!open.empty()) {
@@ -226,7 +242,8 @@ class FusionFinder {
       open.pop_back();
       for (const std::size_t position : {0U, 1U}) {
         const Candidate* product = candidate(sum, position);
-        for (const std::size_t other : product != nullptr ? product->sums : Sums{}) {
+        if (product == nullptr || !shared.insert(product).second) continue;
+        for (const std::size_t other : product->sums) {
           if (!is_settled(other) && found_.doubts.emplace(other, doubt_by_rival).second)
             open.push_back(other);
         }
@@ -237,7 +254,7 @@ class FusionFinder {
   const Facts& facts_;
   const Uses& uses_;
   const Layout& layout_;
-  std::vector<std::size_t> local_loads_;
+  std::map<std::uint64_t, ValueIds> loaded_;  ///< by promotable variable
   std::map<ValueId, Candidate> candidates_;
   Fusions found_;
 };

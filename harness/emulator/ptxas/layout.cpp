@@ -5,16 +5,14 @@
 namespace samebits::emulator {
 namespace {
 
-std::vector<bool> reached_from(const Facts& facts, std::size_t start, const auto& may_pass) {
-  std::vector<bool> reached(facts.flow.size());
-  reached[start] = true;
+std::set<std::size_t> reached_from(const Facts& facts, std::size_t start, const auto& may_pass) {
+  std::set<std::size_t> reached{start};
   for (std::vector<std::size_t> open{start}; !open.empty();) {
     const std::size_t from = open.back();
     open.pop_back();
     for (const std::size_t to : facts.flow[from].next) {
-      if (reached[to] || !facts.can_pass(from, to) || !may_pass(from, to)) continue;
-      reached[to] = true;
-      open.push_back(to);
+      if (facts.can_pass(from, to) && may_pass(from, to) && reached.insert(to).second)
+        open.push_back(to);
     }
   }
   return reached;
@@ -23,18 +21,72 @@ std::vector<bool> reached_from(const Facts& facts, std::size_t start, const auto
 }  // namespace
 
 Layout::Layout(const Facts& facts, const Uses& uses)
-    : facts_(facts), uses_(uses), leaders_(facts.flow.size()) {
+    : facts_(facts),
+      uses_(uses),
+      leaders_(facts.flow.size()),
+      earliest_(facts.body.statements.size()) {
+  find_idle_loops();
   for (std::size_t b = 1; b < leaders_.size(); ++b) {
     leaders_[b] = b;
     for (const std::size_t from : facts.flow[b].previous) {
       if (from < b && facts.can_pass(from, b) && cut(from, b) == Cut::none)
         leaders_[b] = leaders_[from];
     }
+    for (std::size_t i = facts.flow[b].first; i < facts.flow[b].end; ++i)
+      earliest_[i] = earliest_block(i);
   }
 }
 
+void Layout::find_idle_loops() {
+  const ControlFlow& flow = facts_.flow;
+  is_idle_.assign(flow.size(), true);
+  is_idle_[BasicBlock::no_loop] = false;
+  const auto need = [&](std::size_t loop) {
+    for (; is_idle_[loop]; loop = flow[loop].outer_loop) is_idle_[loop] = false;
+  };
+  for (std::size_t i = 0; i < earliest_.size(); ++i) {
+    const Opcode& opcode = *facts_.body.statements[i].opcode;
+    if (uses_.is_live(i) && !has_no_effect(opcode) && opcode.mnemonic != "bra")
+      need(flow[flow.block_of(i)].loop);
+  }
+  for (ValueId id = 1; id < facts_.values.size(); ++id) {
+    if (facts_.values[id].kind == Value::Kind::term) continue;
+    const std::size_t loop = flow[facts_.values.block_of(id)].loop;
+    for (const Use& use : uses_.of(id)) {
+      const std::size_t user = use.statement ? use.block : facts_.values.block_of(use.value);
+      if (is_idle_[loop] && !flow.is_in_loop(user, loop)) need(loop);
+    }
+  }
+}
+
+std::size_t Layout::earliest_block(std::size_t statement) const {
+  if (!has_no_effect(*facts_.body.statements[statement].opcode))
+    return facts_.flow.block_of(statement);
+  std::size_t block = 0;
+  for (const ValueId source : facts_.values.of(statement).sources) {
+    const Value& value = facts_.values[facts_[source].origin];
+    if (value.kind == Value::Kind::merge) block = std::max(block, value.place);
+    if (value.kind == Value::Kind::result || value.kind == Value::Kind::choice)
+      block = std::max(block, earliest_[value.place]);
+  }
+  return block;
+}
+
+bool Layout::may_be_hoisted(std::size_t statement) const {
+  return earliest_[statement] < facts_.flow[facts_.flow.block_of(statement)].loop;
+}
+
+bool Layout::may_be_copied_without(std::size_t block, std::size_t other) const {
+  const ControlFlow& flow = facts_.flow;
+  std::size_t loop = flow[block].loop;
+  while (!flow.is_in_loop(other, loop) && !facts_.is_unrollable(loop)) loop = flow[loop].outer_loop;
+  return !flow.is_in_loop(other, loop);
+}
+
 Cut Layout::cut(std::size_t from, std::size_t to) const {
-  return std::max(cut_on_leaving(from, to), cut_on_entering(from, to));
+  const Cut found = std::max(cut_on_leaving(from, to), cut_on_entering(from, to));
+  const bool may_vanish = is_idle_[facts_.flow[from].loop] || is_idle_[facts_.flow[to].loop];
+  return may_vanish ? std::min(found, Cut::perhaps) : found;
 }
 
 Cut Layout::cut_on_leaving(std::size_t from, std::size_t to) const {
@@ -102,18 +154,22 @@ bool Layout::has_empty_arms(std::size_t block) const {
                              [&](ValueId merge) { return uses_.of(merge).empty(); });
 }
 
-std::vector<bool> Layout::perhaps_joined(std::size_t start) const {
+std::set<std::size_t> Layout::perhaps_joined(std::size_t start) const {
   return reached_from(facts_, start,
                       [&](std::size_t from, std::size_t to) { return cut(from, to) != Cut::sure; });
 }
 
-std::vector<bool> Layout::surely_following(std::size_t start) const {
+bool Layout::surely_leads_to(std::size_t start, const std::set<std::size_t>& blocks) const {
+  if (blocks.empty() || blocks.contains(start)) return !blocks.empty();
   const ControlFlow& flow = facts_.flow;
   std::size_t loop = flow[start].loop;
   while (loop != BasicBlock::no_loop && !facts_.is_unrollable(loop)) loop = flow[loop].outer_loop;
-  return reached_from(facts_, start, [&](std::size_t from, std::size_t to) {
-    return to > from && flow.is_in_loop(to, loop) && !facts_.has_doubtful_branch(from);
-  });
+  const auto is_sure = [&](std::size_t from, std::size_t to) {
+    return from < to && to <= *blocks.rbegin() && flow.is_in_loop(to, loop) &&
+           !facts_.has_doubtful_branch(from);
+  };
+  return std::ranges::any_of(reached_from(facts_, start, is_sure),
+                             [&](std::size_t block) { return blocks.contains(block); });
 }
 
 }  // namespace samebits::emulator

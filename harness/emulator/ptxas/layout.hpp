@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
 #include <vector>
 
 #include "harness/emulator/ptxas/uses.hpp"
@@ -20,20 +21,31 @@ class Layout {
   /// For an edge that can be passed.
   [[nodiscard]] Cut cut(std::size_t from, std::size_t to) const;
 
-  /// By block, whether it may come after `start` within one block of ptxas's.
-  [[nodiscard]] std::vector<bool> perhaps_joined(std::size_t start) const;
+  /// The blocks that may come after `start` within one block of ptxas's.
+  [[nodiscard]] std::set<std::size_t> perhaps_joined(std::size_t start) const;
 
-  /// By block, whether it comes after every copy of `start`, however ptxas unrolls and decides.
-  [[nodiscard]] std::vector<bool> surely_following(std::size_t start) const;
+  /// Whether one of the blocks comes after every copy of `start`, however ptxas unrolls and
+  /// decides.
+  [[nodiscard]] bool surely_leads_to(std::size_t start, const std::set<std::size_t>& blocks) const;
+
+  /// Whether a loop that holds `block` but not `other` may be unrolled.
+  [[nodiscard]] bool may_be_copied_without(std::size_t block, std::size_t other) const;
+
+  /// Whether the statement gives the same in every turn of its loop, so that ptxas may move it out.
+  [[nodiscard]] bool may_be_hoisted(std::size_t statement) const;
 
  private:
+  void find_idle_loops();
   [[nodiscard]] Cut cut_on_leaving(std::size_t from, std::size_t to) const;
   [[nodiscard]] Cut cut_on_entering(std::size_t from, std::size_t to) const;
   [[nodiscard]] bool has_empty_arms(std::size_t block) const;
+  [[nodiscard]] std::size_t earliest_block(std::size_t statement) const;
 
   const Facts& facts_;
   const Uses& uses_;
-  std::vector<std::size_t> leaders_;  ///< by block, the first of those that it is joined with
+  std::vector<std::size_t> leaders_;   ///< by block, the first of those that it is joined with
+  std::vector<std::size_t> earliest_;  ///< by statement, the first block that could compute it
+  std::vector<bool> is_idle_;          ///< by header, whether nothing needs the loop
 };
 
 }  // namespace samebits::emulator

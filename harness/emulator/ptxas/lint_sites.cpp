@@ -7,16 +7,12 @@
 #include "harness/emulator/ptx/data_flow.hpp"
 #include "harness/emulator/ptx/inline_calls.hpp"
 #include "harness/emulator/ptxas/assembly.hpp"
+#include "harness/emulator/ptxas/statements.hpp"
 
 namespace samebits::emulator {
 namespace {
 
-bool is_on_floats(const Statement& statement) {
-  return statement.opcode->has_type({"f16", "f16x2", "bf16", "bf16x2", "f32", "f32x2", "f64"});
-}
-
-/// A rounding modifier tells ptxas to leave an instruction as it is, unless that is on pairs of
-/// f32.
+/// A rounding modifier tells ptxas to leave an instruction as it is, unless it is on pairs of f32.
 bool may_be_fused(const Statement& statement) {
   if (statement.opcode->has_type({"f32x2"})) return true;
   return is_on_floats(statement) && !statement.opcode->has_modifier({"rn", "rz", "rm", "rp"});

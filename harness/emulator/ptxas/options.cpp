@@ -93,7 +93,9 @@ std::string with_ptxas_options(std::string ptx, std::span<const std::string> nvc
     for (const std::string_view word : split(list, ',')) passed_on.push_back(word);
   }
   PtxasOptions options = options_in(passed_on);
-  obey_shared(own, options);  // nvcc puts its own after those that it passes on
+  const bool may_fuse = options.fuses;
+  obey_shared(own, options);
+  options.fuses &= may_fuse;  // nvcc does not pass its own -fmad=true on
   if (options.fuses && options.optimizes) return ptx;
   return ptx.append("\n")
       .append(options_mark)

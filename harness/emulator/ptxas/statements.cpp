@@ -54,6 +54,16 @@ unsigned float_bits(std::string_view type) {
   return type.ends_with("16") ? 16 : 32;
 }
 
+bool is_on_floats(const Statement& statement) {
+  return statement.opcode->has_type({"f16", "f16x2", "bf16", "bf16x2", "f32", "f32x2", "f64"});
+}
+
+bool moves_halves(const Statement& statement, std::size_t position) {
+  return statement.opcode->mnemonic == "mov" && statement.operands.size() == 2 &&
+         statement.operands[position].terms.size() == 2 &&
+         statement.operands[1 - position].terms.size() == 1;
+}
+
 bool is_free_product(const Statement& statement) {
   return statement.opcode->mnemonic == "mul" && !float_type(statement).empty() &&
          leaves_rounding_open(*statement.opcode, {"ftz"}) && has_shape(statement, 2);

@@ -19,6 +19,12 @@ std::string_view float_type(const Statement& statement);
 
 unsigned float_bits(std::string_view type);
 
+/// Whether any of its types is a float of 16 bits or more.
+bool is_on_floats(const Statement& statement);
+
+/// Whether it is a `mov` whose operand at that position is two terms in braces.
+bool moves_halves(const Statement& statement, std::size_t position);
+
 /// A float `mul`, or an `add` or a `sub`, whose rounding ptxas may skip.
 bool is_free_product(const Statement& statement);
 bool is_free_sum(const Statement& statement);

@@ -1,14 +1,6 @@
 #include "harness/emulator/ptxas/uses.hpp"
 
 namespace samebits::emulator {
-namespace {
-
-bool can_be_dropped(const Opcode& opcode) {
-  if (opcode.mnemonic == "ld") return !opcode.has_modifier({"volatile", "relaxed", "acquire"});
-  return is_plain_arithmetic(opcode) || opcode.is_one_of({"shfl", "mma"});
-}
-
-}  // namespace
 
 Uses::Uses(const Facts& facts)
     : uses_(facts.values.size()), is_live_(facts.body.statements.size()) {
@@ -16,7 +8,7 @@ Uses::Uses(const Facts& facts)
     const std::size_t block = facts.flow.block_of(i);
     if (block == 0 || !facts.is_reached(block)) continue;
     const Fact guard = facts.guard(i);
-    if (!can_be_dropped(*facts.body.statements[i].opcode) &&
+    if (!has_no_effect(*facts.body.statements[i].opcode) &&
         (!guard.is_constant() || guard.bits != 0))
       keep(facts, i);
   }

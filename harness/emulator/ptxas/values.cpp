@@ -5,8 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "harness/core/text.hpp"
-
 namespace samebits::emulator {
 namespace {
 
@@ -25,7 +23,8 @@ Values::Values(const Function& body, const ControlFlow& flow)
       values_(1),
       of_(body.statements.size()),
       merges_(flow.size()),
-      writes_(body.register_bits.size()) {
+      writes_(body.register_bits.size()),
+      is_written_in_order_(writes_.size(), true) {
   for (std::size_t i = 0; i < of_.size(); ++i) {
     if (flow.block_of(i) != 0) define_results(i);
   }
@@ -56,7 +55,11 @@ void Values::define_results(std::size_t statement) {
     if (term.kind != Term::Kind::reg) continue;
     if (written.guard)
       value = of_[statement].choices.emplace_back(add({Value::Kind::choice, statement, {value}}));
-    writes_[term.value].push_back({statement, value});
+    std::vector<Write>& writes = writes_[term.value];
+    if (!writes.empty() &&
+        !flow_.dominates(flow_.block_of(writes.back().statement), flow_.block_of(statement)))
+      is_written_in_order_[term.value] = false;
+    writes.push_back({statement, value});
   }
 }
 
@@ -86,9 +89,9 @@ void Values::read_sources(std::size_t statement) {
 ValueId Values::read(std::uint64_t reg, std::size_t block, std::size_t before) {
   const std::vector<Write>& writes = writes_[reg];
   if (writes.empty()) return 0;
-  if (const std::size_t home = flow_.block_of(writes[0].statement);
-      writes.size() == 1 && home != block && flow_.dominates(home, block))
-    return writes[0].value;  // as for nearly all of nvcc's registers
+  if (const std::size_t home = flow_.block_of(writes.back().statement);
+      is_written_in_order_[reg] && home != block && flow_.dominates(home, block))
+    return writes.back().value;  // as for nearly all of nvcc's registers
 
   for (; block != 0; block = flow_[block].previous[0], before = flow_[block].end) {
     const auto later = std::ranges::lower_bound(writes, before, {}, &Write::statement);
@@ -96,10 +99,7 @@ ValueId Values::read(std::uint64_t reg, std::size_t block, std::size_t before) {
       return std::prev(later)->value;
     if (flow_[block].previous.size() == 1) continue;
     const auto [known, is_new] = on_entry_.try_emplace((block * writes_.size()) + reg, size());
-    if (on_entry_.size() > max_merges) {
-      throw NotModelled("the emulator cannot follow kernel {}: its paths merge more than {} values",
-                        quote(readable_name(body_.name)), grouped(max_merges));
-    }
+    if (on_entry_.size() > max_merges) throw TooIntricate();
     if (is_new) unfilled_.emplace_back(add({Value::Kind::merge, block}), reg);
     return known->second;
   }
@@ -114,7 +114,8 @@ void Values::drop_needless_merges() {
   ValueIds replacements(size());
   std::iota(replacements.begin(), replacements.end(), 0);
   const auto resolve = [&](ValueId& id) {
-    while (replacements[id] != id) id = replacements[id];
+    for (flow_.spend(); replacements[id] != id; id = replacements[id])
+      replacements[id] = replacements[replacements[id]];
   };
   const auto is_needless = [&](ValueId merge) {
     ValueId only = merge;
@@ -128,6 +129,7 @@ void Values::drop_needless_merges() {
     return only != merge;
   };
   for (bool has_changed = true; std::exchange(has_changed, false);) {
+    flow_.spend(merges_.size());
     for (ValueIds& merges : merges_) has_changed |= std::erase_if(merges, is_needless) != 0;
   }
   for (Value& value : values_) std::ranges::for_each(value.inputs, resolve);

@@ -40,13 +40,19 @@ struct Dependencies {
 /// The body and its control flow must outlive this. Value 0 is undefined.
 class Values {
  public:
-  /// Throws NotModelled if the body needs more than about a million merges.
+  /// Throws TooIntricate if the body needs more than about a million merges.
   Values(const Function& body, const ControlFlow& flow);
 
   [[nodiscard]] std::size_t size() const { return values_.size(); }
   [[nodiscard]] const Value& operator[](ValueId id) const { return values_[id]; }
   [[nodiscard]] const Dependencies& of(std::size_t statement) const { return of_[statement]; }
   [[nodiscard]] const ValueIds& merges(std::size_t block) const { return merges_[block]; }
+
+  /// The block that defines the value.
+  [[nodiscard]] std::size_t block_of(ValueId id) const {
+    const Value& value = values_[id];
+    return value.kind == Value::Kind::merge ? value.place : flow_.block_of(value.place);
+  }
 
  private:
   struct Write {
@@ -65,8 +71,9 @@ class Values {
   std::vector<Value> values_;
   std::vector<Dependencies> of_;
   std::vector<ValueIds> merges_;
-  std::vector<std::vector<Write>> writes_;               ///< by register, in the order of the text
-  std::unordered_map<std::uint64_t, ValueId> on_entry_;  ///< by block and register
+  std::vector<std::vector<Write>> writes_;  ///< by register, in the order of the text
+  std::vector<bool> is_written_in_order_;   ///< by register: each write dominates the next
+  std::unordered_map<std::uint64_t, ValueId> on_entry_;      ///< by block and register
   std::vector<std::pair<ValueId, std::uint64_t>> unfilled_;  ///< merges, with their registers
 };
 

@@ -127,9 +127,13 @@ std::string compile_to_ptx(const Path& source, const std::vector<std::string>& f
   }
   if (!has("-std") && !has("--std")) words.emplace_back("-std=c++20");
   words.insert(words.end(), flags.begin(), flags.end());
-  if (run_program(words, folder, scratch / "log"))
+  if (run_program(words, folder, scratch / "log")) {
+    std::vector<std::string> obeyed = flags;
+    obeyed.insert(obeyed.begin(), environment_variable("NVCC_PREPEND_FLAGS"));
+    obeyed.push_back(environment_variable("NVCC_APPEND_FLAGS"));
     return emulator::with_ptxas_options(read_file(scratch / "kernel.ptx", emulator::max_ptx_bytes),
-                                        flags);
+                                        obeyed);
+  }
 
   if (const std::string bytes = read_file(file, emulator::max_ptx_bytes);
       !bytes.ends_with(decode_text(bytes))) {
