@@ -92,7 +92,8 @@ class Kernel:
         for _ in range(length):
             draw = self.rng.random()
             if draw < 0.3:
-                operation = self.rng.choice(["mul"] * 6 + ["div.approx", "div.full"] * is_f32)
+                quotients = ["div.approx", "div.full"] * 2 if is_f32 else []
+                operation = self.rng.choice(["mul"] * 12 + ["mul.rn", *quotients])
                 self.compute(operation, self.factor(), self.factor())
             elif draw < 0.74:
                 operation = self.rng.choice(["add", "sub"] * 8 + ["add.rn"])

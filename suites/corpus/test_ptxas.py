@@ -30,7 +30,9 @@ def show(title, columns, capsys):
 
 
 def test_the_corpus(tmp_path, capsys):
-    counts = {architecture: Counter(wrong=0, unsure=0, unmatched=0) for architecture in ARCHITECTURES}
+    counts = {
+        architecture: Counter(wrong=0, unsure=0, unmatched=0) for architecture in ARCHITECTURES
+    }
     kernels, unsure_kernels, notable = set(), set(), []
     for module in modules():
         spellings = names.spellings(module)
@@ -64,9 +66,9 @@ def test_the_corpus(tmp_path, capsys):
 
 def test_random_kernels(tmp_path, capsys):
     sites = {
-        architecture: fusions.sites(
-            random_module(0, 2000, architecture), [architecture], tmp_path
-        )[architecture]
+        architecture: fusions.sites(random_module(0, 2000, architecture), [architecture], tmp_path)[
+            architecture
+        ]
         for architecture in [75, *ARCHITECTURES, 100]
     }
     counts = {architecture: Counter(map(verdict, found)) for architecture, found in sites.items()}

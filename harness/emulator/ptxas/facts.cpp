@@ -46,9 +46,7 @@ Fact Facts::guard(std::size_t statement) const {
 
 std::optional<std::size_t> Facts::unit_factor(std::size_t statement) const {
   const Statement& product = body.statements[statement];
-  if (product.opcode->mnemonic != "mul" || product.opcode->has_modifier({"sat"}) ||
-      !has_shape(product, 2))
-    return std::nullopt;
+  if (!is_free_product(product)) return std::nullopt;
   for (const std::size_t position : {1U, 0U}) {
     const Fact& factor = source(statement, position);
     const double value = factor.is_constant() ? scalar_value(float_type(product), factor.bits) : 0;

@@ -54,7 +54,7 @@ class Facts {
   /// Whether the statement's guard holds. A statement without one gets the constant 1.
   [[nodiscard]] Fact guard(std::size_t statement) const;
 
-  /// The position of a `mul`'s factor that is 1 or -1. ptxas makes such a product a copy.
+  /// The position of a free product's factor that is 1 or -1. ptxas makes such a product a copy.
   [[nodiscard]] std::optional<std::size_t> unit_factor(std::size_t statement) const;
 
   /// What an `ld` or an `st` reaches, if ptxas may keep that in registers: 0 for local memory, and

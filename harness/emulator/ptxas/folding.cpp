@@ -24,12 +24,12 @@ double exact_function(std::string_view name, double x, bool flushes) {
   return root * root;
 }
 
-/// ptxas leaves a NaN to the unit.
+/// ptxas leaves a NaN and the logarithm of zero to the unit.
 std::optional<std::uint64_t> folded_function(const Opcode& opcode, std::uint64_t argument) {
   const bool flushes = opcode.has_modifier({"ftz"}) || opcode.is_one_of({"sin", "cos"});
   const auto flushed = [&](std::uint64_t bits) { return flushes ? f32.flushed(bits) : bits; };
   const double exact = exact_function(opcode.mnemonic, f32.value(flushed(argument)), flushes);
-  if (std::isnan(exact)) return std::nullopt;
+  if (std::isnan(exact) || (opcode.mnemonic == "lg2" && exact == -HUGE_VAL)) return std::nullopt;
   return flushed(f32.rounded(exact));
 }
 

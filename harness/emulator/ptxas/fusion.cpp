@@ -194,7 +194,7 @@ class FusionFinder {
     for (const Use& use : others) {
       Sums behind = sums_behind(use, product);
       std::erase_if(behind, is_out_of_reach);
-      if (behind.empty() && !doubtful_choice(use) && !may_be_skipped(use))
+      if (behind.empty() && !doubtful_choice(use) && !may_be_skipped(use, block))
         needing.insert(use.block);
       if (!behind.empty() && use.statement && !could_absorb(use, product)) doubt = doubt_by_route;
       sums.insert(sums.end(), behind.begin(), behind.end());
@@ -203,7 +203,12 @@ class FusionFinder {
     for (const std::size_t sum : sums) found_.doubts.emplace(sum, doubt);
   }
 
-  [[nodiscard]] bool may_be_skipped(const Use& use) const {
+  /// Whether some copy of the product's block may lack the use.
+  [[nodiscard]] bool may_be_skipped(const Use& use, std::size_t block) const {
+    const std::size_t loop = facts_.flow[use.block].loop;
+    if (facts_.is_unrollable(loop) && facts_.flow.is_in_loop(block, loop) &&
+        layout_.serves_the_last_turn(use))
+      return true;
     return use.statement && facts_.guard(*use.statement).constancy == Constancy::perhaps;
   }
 

@@ -26,6 +26,7 @@ Layout::Layout(const Facts& facts, const Uses& uses)
       leaders_(facts.flow.size()),
       earliest_(facts.body.statements.size()) {
   find_idle_loops();
+  find_last_turn_values();
   for (std::size_t b = 1; b < leaders_.size(); ++b) {
     leaders_[b] = b;
     for (const std::size_t from : facts.flow[b].previous) {
@@ -52,11 +53,41 @@ void Layout::find_idle_loops() {
   for (ValueId id = 1; id < facts_.values.size(); ++id) {
     if (facts_.values[id].kind == Value::Kind::term) continue;
     const std::size_t loop = flow[facts_.values.block_of(id)].loop;
-    for (const Use& use : uses_.of(id)) {
-      const std::size_t user = use.statement ? use.block : facts_.values.block_of(use.value);
-      if (is_idle_[loop] && !flow.is_in_loop(user, loop)) need(loop);
-    }
+    if (std::ranges::any_of(uses_.of(id), [&](const Use& use) { return escapes(use, loop); }))
+      need(loop);
   }
+}
+
+bool Layout::escapes(const Use& use, std::size_t loop) const {
+  return !facts_.flow.is_in_loop(use.statement ? use.block : facts_.values.block_of(use.value),
+                                 loop);
+}
+
+/// Uses come after their values, except at a header's merges, which serve the next turn.
+void Layout::find_last_turn_values() {
+  is_for_the_last_turn_.resize(facts_.values.size());
+  for (std::size_t b = facts_.flow.size(); b-- > 1;) {
+    const BasicBlock& block = facts_.flow[b];
+    if (block.loop == BasicBlock::no_loop) continue;
+    const auto examine = [&](ValueId id) {
+      is_for_the_last_turn_[id] = std::ranges::all_of(uses_.of(id), [&](const Use& use) {
+        return escapes(use, block.loop) ||
+               (facts_.flow[use.block].loop == block.loop && serves_the_last_turn(use));
+      });
+    };
+    for (std::size_t i = block.end; i-- > block.first;) {
+      std::ranges::for_each(facts_.values.of(i).choices, examine);
+      std::ranges::for_each(facts_.values.of(i).results, examine);
+    }
+    if (b != block.loop) std::ranges::for_each(facts_.values.merges(b), examine);
+  }
+}
+
+bool Layout::serves_the_last_turn(const Use& use) const {
+  if (!use.statement) return is_for_the_last_turn_[use.value];
+  return has_no_effect(*facts_.body.statements[*use.statement].opcode) &&
+         std::ranges::all_of(facts_.values.of(*use.statement).results,
+                             [&](ValueId id) { return is_for_the_last_turn_[id]; });
 }
 
 std::size_t Layout::earliest_block(std::size_t statement) const {

@@ -34,7 +34,13 @@ class Layout {
   /// Whether the statement gives the same in every turn of its loop, so that ptxas may move it out.
   [[nodiscard]] bool may_be_hoisted(std::size_t statement) const;
 
+  /// Whether only the last turn of its loop needs the use, so that unrolling drops its other
+  /// copies.
+  [[nodiscard]] bool serves_the_last_turn(const Use& use) const;
+
  private:
+  [[nodiscard]] bool escapes(const Use& use, std::size_t loop) const;
+  void find_last_turn_values();
   void find_idle_loops();
   [[nodiscard]] Cut cut_on_leaving(std::size_t from, std::size_t to) const;
   [[nodiscard]] Cut cut_on_entering(std::size_t from, std::size_t to) const;
@@ -43,9 +49,10 @@ class Layout {
 
   const Facts& facts_;
   const Uses& uses_;
-  std::vector<std::size_t> leaders_;   ///< by block, the first of those that it is joined with
-  std::vector<std::size_t> earliest_;  ///< by statement, the first block that could compute it
-  std::vector<bool> is_idle_;          ///< by header, whether nothing needs the loop
+  std::vector<std::size_t> leaders_;        ///< by block, the first of those that it is joined with
+  std::vector<std::size_t> earliest_;       ///< by statement, the first block that could compute it
+  std::vector<bool> is_idle_;               ///< by header, whether nothing needs the loop
+  std::vector<bool> is_for_the_last_turn_;  ///< by value
 };
 
 }  // namespace samebits::emulator

@@ -29,7 +29,7 @@ std::string_view meaning_of(Leniency leniency) {
   constexpr std::array meanings{
       "a NaN has another sign or payload", "max gave the other zero",
       "within the absolute bound for hardware without NVIDIA's special functions",
-      "it holds as the PTX is written, but a GPU may fuse a multiply and add: see `samebits lint`"};
+      "ptxas may fuse or fold otherwise than the emulator did: see `samebits lint`"};
   return meanings.at(static_cast<std::size_t>(leniency));
 }
 

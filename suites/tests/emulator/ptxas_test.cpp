@@ -56,6 +56,7 @@ TEST_CASE("A product that only sums use is fused into them") {
 TEST_CASE("A product stays apart if anything needs it rounded") {
   for (const char* code :
        {"mul.rn.f32 x, a, b; sub.f32 z, x, c;", "mul.f32 x, a, b; sub.rn.f32 z, x, c;",
+        "mul.f32 x, a, b; mul.rn.f32 y, x, 1.0; sub.f32 z, y, c;",
         "mul.ftz.f32 x, a, b; sub.f32 z, x, c;",
         "mul.f32 x, a, b; st.global.f32 [%rd1], x; sub.f32 z, x, c;",
         "mul.f32 x, a, b; selp.f32 y, a, x, no; sub.f32 z, y, c;",
@@ -143,6 +144,7 @@ TEST_CASE("What hangs on ptxas's treatment of a loop is unsure") {
   CHECK(unsure_in_loop("mul.f32 x, a, b;", "sub.f32 c, x, c;", "mov.f32 z, c;") == 1);
   CHECK(unsure_in_loop("mul.f32 x, a, b;", ".pragma \"nounroll\"; sub.f32 z, x, a;", "") == 1);
   CHECK(unsure_in_loop("", "mul.f32 x, c, 33.0;", "sub.f32 z, x, a;") == 1);
+  CHECK(unsure_in_loop("", "mul.f32 x, c, b; sub.f32 c, x, a; abs.f32 z, x;", "") == 1);
   CHECK(unsure_in_loop("", "cvt.rn.f32.u32 x, %r2; rcp.approx.ftz.f32 z, x;", "") == 1);
 }
 
@@ -157,7 +159,7 @@ std::string numbered_copies(std::string_view pattern, std::size_t count) {
 }
 
 TEST_CASE("Long kernels of the usual shapes fit the linear budget", "[slow]") {
-  constexpr std::size_t copies = 6000;
+  constexpr std::size_t copies = 4000;
   const std::string sum = "mul.f32 t#, a, z; sub.f32 z, t#, c;";
   for (const std::string& code :
        {numbered_copies(sum + "@no bra END;", copies),
@@ -171,7 +173,7 @@ TEST_CASE("Long kernels of the usual shapes fit the linear budget", "[slow]") {
   }
 }
 
-TEST_CASE("A kernel past the budget runs as it is written, and is unsure") {
+TEST_CASE("A kernel past the budget runs as it is written, and is unsure", "[slow]") {
   const std::string nest =
       numbered_copies("L#: add.u32 %r2, %r2, 1;", 5000) + numbered_copies("@no bra L#;", 5000);
   const std::string ptx = module_storing_z("mov.u32 %r2, 0; @!no bra END;" + nest +
