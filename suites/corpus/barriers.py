@@ -1,7 +1,6 @@
 """Drops a kernel's barriers one at a time, and repeats its launches to see whether that shows."""
 
 import functools
-import itertools
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -30,8 +29,9 @@ WRAPPERS = re.compile(r"intrinsics\.h|cooperative_groups|cp[-_]async\.cuh|memory
 
 
 class Outcome(Enum):
-    CAUGHT = "is reported as a race"
-    MISSED = "has an effect, but is not reported as a race"
+    RACE = "is reported as a race"
+    OTHER_FAILURE = "gives another fault, or an answer that depends on the order"
+    MISSED = "changes the output, but fails no check"
     UNNOTICED = "changes nothing"
     NOT_EXECUTED = "is not executed"
 
@@ -128,16 +128,25 @@ class Launch:
         return False
 
 
+def _varying(results: list[list[bytes]]) -> set[int]:
+    """The indices of the arrays that differ between the orders."""
+    return {index for index, array in enumerate(zip(*results, strict=True)) if len(set(array)) > 1}
+
+
 def outcome_of_dropping(barrier: Barrier, launches: list[Launch]) -> Outcome:
     """The launches share their PTX, and are free of faults as long as it is whole."""
-    for order, launch in itertools.product(ORDERS, launches):
-        whole = launch.results[order]
+    outcome = Outcome.UNNOTICED
+    for launch in launches:
+        whole = list(launch.results.values())
         try:
-            if launch.repeat(barrier.dropped, order) != whole:
-                return Outcome.MISSED
-        except RaceFault:
-            return Outcome.CAUGHT
-        except KernelFault:
+            results = [launch.repeat(barrier.dropped, order) for order in ORDERS]
+        except KernelFault as fault:
+            return Outcome.RACE if isinstance(fault, RaceFault) else Outcome.OTHER_FAILURE
+        if results == whole:
+            continue
+        # Scratch memory may depend on the order anyway, so each array is judged by itself.
+        if _varying(results) <= _varying(whole):
             return Outcome.MISSED
+        outcome = Outcome.OTHER_FAILURE
     is_executed = any(launch.executes(barrier) for launch in launches)
-    return Outcome.UNNOTICED if is_executed else Outcome.NOT_EXECUTED
+    return outcome if is_executed else Outcome.NOT_EXECUTED

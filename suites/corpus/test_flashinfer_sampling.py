@@ -76,6 +76,15 @@ def test_sampling(corpus, probabilities, outputs):
     assert_drawn(outputs, [draw(p, next(uniforms(row))) for row, p in enumerate(probabilities)])
 
 
+def test_sampling_falls_back_on_the_last_word(corpus, probabilities, outputs):
+    """That is for probabilities whose sum stays below the draw."""
+    probabilities *= np.float32(1e-6)
+    probabilities[:, -5:] = 0
+    kernel = corpus.cuda(MAIN, "SamplingFromProbKernel<...>")
+    kernel.launch(probabilities, *outputs, None, WORDS, *SEEDED, **LAUNCH)
+    assert_drawn(outputs, [WORDS - 6] * ROWS)
+
+
 def test_top_k(corpus, probabilities, outputs):
     kernel = corpus.cuda(MAIN, "TopKSamplingFromProbKernel<...>")
     kernel.launch(probabilities, *outputs, None, None, 20, WORDS, *SEEDED, **LAUNCH)

@@ -75,7 +75,7 @@ def test_on_tensor_cores(corpus, rng, blocks):
 
 def test_keys_that_the_mask_leaves(corpus):
     mask = np.full((2, 16, 1024), -np.inf, np.float16)
-    mask[0, 3, 70] = mask[1, 15, 700] = 0
+    mask[0, 3, 70] = mask[1, 15, 900] = 0
     ends = unwritten(2, dtype=np.int32)
     corpus.cuda(TENSOR, "flash_attn_mask_to_KV_max<16>").launch(
         mask, ends, 4, 512, 0, grid=2, block=128
