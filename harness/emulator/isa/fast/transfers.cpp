@@ -35,6 +35,32 @@ EvenlySpaced evenly_spaced(const Warp& warp, const Instruction& instruction, Reg
           stride};
 }
 
+/// The bytes at the lowest of 32 addresses that lie in one allocation, as those of a tile do.
+struct Gathered {
+  const std::byte* bytes = nullptr;
+  uint64_t base = 0;
+};
+
+/// For any other access, `bytes` is null.
+Gathered gathered(const Warp& warp, const Instruction& instruction, std::size_t size) {
+  if (warp.active != all_lanes) return {};
+  const Lanes<uint64_t>& bases = warp.wide(instruction.source(0));
+  uint64_t lowest = bases[0];
+  uint64_t highest = bases[0];
+  uint64_t differences = 0;
+  for (const uint64_t base : bases) {
+    lowest = std::min(lowest, base);
+    highest = std::max(highest, base);
+    differences |= base ^ bases[0];
+  }
+  const auto [space, address] =
+      resolve(instruction.space, lowest + static_cast<uint64_t>(instruction.offset));
+  const bool is_aligned = ((address | differences) & (instruction.alignment - 1U)) == 0;
+  if ((highest - lowest) >> 32 != 0 || !is_aligned || space == Space::local) return {};
+  return {warp.spaces[static_cast<std::size_t>(space)]->find(address, highest - lowest + size),
+          lowest};
+}
+
 template <class T>
 struct Load {
   static void run(Warp& warp, const Instruction& instruction) {
@@ -52,6 +78,11 @@ struct Load {
     } else if (first != nullptr && warp.active == all_lanes) {
       for (unsigned lane = 0; lane < warp_size; ++lane)
         result[lane] = read(first + (lane * stride));
+    } else if (const auto [bytes, base] = gathered(warp, instruction, sizeof(T));
+               bytes != nullptr) {
+      const Lanes<uint64_t>& bases = warp.wide(instruction.source(0));
+      for (unsigned lane = 0; lane < warp_size; ++lane)
+        result[lane] = read(bytes + (bases[lane] - base));
     } else {
       for_each_lane(warp.active, [&](unsigned lane) {
         result[lane] = read(locate(warp, instruction, lane, sizeof(T)));
