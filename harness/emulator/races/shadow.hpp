@@ -36,7 +36,9 @@ class Shadow {
   void note(const BlockOrder& order, std::size_t offset, std::size_t size, Stamp stamp);
 
   /// Checks and records a store, or the start of a copy. Memory must not have changed yet.
-  void write(const BlockOrder& order, std::size_t offset, ByteView value, Stamp stamp) {
+  template <std::size_t Size>
+  void write(const BlockOrder& order, std::size_t offset, std::span<const std::byte, Size> value,
+             Stamp stamp) {
     const bool is_same = std::memcmp(&bytes_[offset], value.data(), value.size()) == 0;
     Cell* const cell = stamp.use() == Use::copy ? nullptr : cell_to_write(offset, value.size());
     const auto precedes = [&](Stamp earlier) {
