@@ -44,7 +44,7 @@ AddressSpace shared_memory(const LaunchState& launch, Bytes& bytes) {
 
 }  // namespace
 
-BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves)
+BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves, WaitLoops* wait_loops)
     : program_(launch.program),
       config_(launch.config),
       workspace_(launch.workspace),
@@ -80,7 +80,7 @@ BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves)
         .printed = config_.report != nullptr ? &config_.report->printed : nullptr,
         .architecture = config_.architecture != 0 ? config_.architecture : program_.target};
     warps_.emplace_back(program_, warp, config_.step_limit,
-                        executed_.empty() ? nullptr : executed_.data());
+                        executed_.empty() ? nullptr : executed_.data(), wait_loops);
   }
   const auto timer =
       std::ranges::find(program_.specials, Special::globaltimer, &SpecialRegister::which);
@@ -97,6 +97,7 @@ void BlockRunner::start(std::uint64_t block) {
   }
   ready_ = unfinished_ = warp_count();
   spinning_ = stalls_ = 0;
+  has_paused_ = false;
   nanoseconds_ = static_cast<std::uint64_t>(poison_) << 32;
   barriers_.reset(warp_count(), observer_.get());
   copies_.reset(warp_count());
@@ -162,6 +163,7 @@ bool BlockRunner::run(unsigned warp, std::uint64_t steps, unsigned lane_order) {
 }
 
 void BlockRunner::note_spinning(unsigned warp) {
+  has_paused_ |= warps_[warp].has_paused();
   if (warps_[warp].has_stopped_spinning()) stalls_ = 0;
   spinning_ &= ~(1U << warp);
   if (warps_[warp].spinning_lanes() != 0) spinning_ |= 1U << warp;

@@ -33,7 +33,7 @@ struct LaunchState {
 class BlockRunner {
  public:
   /// Unless `interleaves`, a warp that starts must run on to its end or to a barrier.
-  BlockRunner(const LaunchState& launch, bool interleaves);
+  BlockRunner(const LaunchState& launch, bool interleaves, WaitLoops* wait_loops = nullptr);
   BlockRunner(const BlockRunner&) = delete;
   BlockRunner& operator=(const BlockRunner&) = delete;
 
@@ -47,8 +47,14 @@ class BlockRunner {
   /// Whether all its warps have long been spinning or waiting, so that only another block can help.
   [[nodiscard]] bool is_stalled() const { return stalls_ == patience; }
 
-  /// Gives the warps of a stalled block one more turn each.
-  void try_again() { stalls_ = std::min(stalls_, patience - 1); }
+  /// Whether one of its warps has paused, so that the blocks that wait should have their turn.
+  [[nodiscard]] bool has_paused() const { return has_paused_; }
+
+  /// Ends a pause, or gives the warps of a stalled block one more turn each.
+  void try_again() {
+    stalls_ = std::min(stalls_, patience - 1);
+    has_paused_ = false;
+  }
 
   /// Throws KernelFault for a thread at which the block is stalled.
   [[noreturn]] void report_wait(const std::string& problem) const;
@@ -85,6 +91,7 @@ class BlockRunner {
   unsigned ready_ = 0;          ///< the unfinished warps that do not wait
   std::uint32_t spinning_ = 0;  ///< bit i says that the last turn of warp i ended in a spin
   unsigned stalls_ = 0;
+  bool has_paused_ = false;
   std::optional<Register> timer_;
   std::uint64_t nanoseconds_ = 0;
   std::vector<std::uint16_t> executed_;  ///< empty unless the launch has a report

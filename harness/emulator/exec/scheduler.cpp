@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <numeric>
@@ -76,7 +77,7 @@ class Scheduler {
       const auto chosen = running_.begin() +
                           static_cast<std::ptrdiff_t>(shuffles_ ? random_() % running_.size() : 0);
       BlockRunner& runner = **chosen;
-      if (runner.is_stalled()) {
+      if (!runner.finished() && (runner.is_stalled() || runner.has_paused())) {
         stalled_.push_back(&runner);
         running_.erase(chosen);
       } else if (!runner.finished()) {
@@ -97,7 +98,9 @@ class Scheduler {
   BlockRunner* spare_runner() {
     if (spare_.empty()) {
       const bool interleaves = shuffles_ || launch_.program.communicates;
-      return runners_.emplace_back(std::make_unique<BlockRunner>(launch_, interleaves)).get();
+      return runners_
+          .emplace_back(std::make_unique<BlockRunner>(launch_, interleaves, &wait_loops_))
+          .get();
     }
     BlockRunner* const runner = spare_.back();
     spare_.pop_back();
@@ -118,20 +121,24 @@ class Scheduler {
     runner.run(warp, steps, static_cast<unsigned>(random_() % warp_size));
   }
 
-  /// Every block under way is stalled. They all try again, with half as many more to help, so that
-  /// a barrier of the whole grid takes few rounds.
+  /// Every block under way is stalled or has paused. They all go on, the paused ones last. Half as
+  /// many as are stalled start to help them, so that a barrier of the whole grid takes few rounds.
   void begin_round() {
     throw_if_interrupted();
     std::swap(running_, stalled_);
     const std::uint64_t most = max_resident_blocks(launch_.config.block) + usual_count_ - 1;
-    const std::uint64_t wanted = std::min(most, running_.size() + 1 + (running_.size() / 2));
+    const std::uint64_t paused = std::ranges::count_if(running_, &BlockRunner::has_paused);
+    const std::uint64_t newcomers =
+        paused == running_.size() ? 0 : 1 + ((running_.size() - paused) / 2);
+    const std::uint64_t wanted = std::min(most, running_.size() + newcomers);
     while (running_.size() < wanted && unstarted_.count() > 0) {
       require_memory(running_.size() * running_[0]->bytes(), "blocks that wait for each other");
       start(*running_.emplace_back(spare_runner()), unstarted_.take_lowest());
     }
     std::ranges::sort(running_, {}, &BlockRunner::block);
-    check_for_deadlock();
+    if (paused == 0) check_for_deadlock();
     if (schedule_ == Schedule::backwards) std::ranges::reverse(running_);
+    std::ranges::stable_partition(running_, std::logical_not(), &BlockRunner::has_paused);
     for (BlockRunner* const runner : running_) runner->try_again();
   }
 
@@ -160,6 +167,7 @@ class Scheduler {
   std::mt19937_64 random_;
   UnstartedBlocks unstarted_;
   std::uint64_t usual_count_;  ///< of the blocks under way, while none waits for another
+  WaitLoops wait_loops_;
   std::vector<std::unique_ptr<BlockRunner>> runners_;
   std::vector<BlockRunner*> running_;
   std::vector<BlockRunner*> stalled_;
@@ -186,6 +194,7 @@ void run_warps_in_order(BlockRunner& runner, bool backwards) {
     // Whichever warp opens a barrier, the first in the order is the first to leave it.
     if (runner.run(backwards ? count - 1 - turn : turn, steps, backwards ? warp_size - 1 : 0))
       turn = count - 1;
+    if (turn == count - 1 && runner.has_paused()) return;
   }
 }
 

@@ -13,7 +13,7 @@ namespace samebits::emulator {
 /// How many such blocks the largest GPU could have under way at once.
 std::uint64_t max_resident_blocks(Extent block);
 
-/// Runs the block's warps in turn, until it has finished or is stalled.
+/// Runs the block's warps in turn, until it has finished, is stalled or has paused.
 void run_warps_in_order(BlockRunner& runner, bool backwards);
 
 /// Throws KernelFault.

@@ -150,9 +150,9 @@ void WarpRunner::run_jointly(const Instruction& model, const std::vector<Group>&
 void WarpRunner::run(std::uint64_t steps) {
   const std::uint64_t last_step = steps_ + std::min(steps, step_limit_ - steps_);
   spinning_ = 0;
-  has_stopped_spinning_ = false;
+  has_stopped_spinning_ = has_paused_ = false;
   for (Group& group : groups_) group.spinning = false;
-  while (state_ == State::ready && steps_ < last_step && spinning_ == 0) {
+  while (state_ == State::ready && steps_ < last_step && spinning_ == 0 && !has_paused_) {
     if (const auto chosen = next_group(); chosen != groups_.end()) {
       const Group group = *chosen;
       const auto next = groups_.erase(chosen);
@@ -255,11 +255,16 @@ bool WarpRunner::step(const Instruction& instruction, LaneMask lanes, LaneMask a
       compute(instruction, active);
       park({pc_ + 1, lanes, false});
       return false;
-    case Flow::poll:
+    case Flow::poll: {
       compute(instruction, active);
-      if (!has_polled_in_vain()) break;
-      park({.pc = pc_ + 1, .lanes = lanes, .waiting = false, .spinning = true});
+      const std::uint32_t repeats = repeats_of_poll();
+      const bool spins = repeats == repeats_of_a_spin;
+      if (spins) wait_loops_->insert(pc_);
+      has_paused_ = repeats == 0 && warp_.polled != 0 && wait_loops_->contains(pc_);
+      if (!spins && !has_paused_) break;
+      park({.pc = pc_ + 1, .lanes = lanes, .waiting = false, .spinning = spins});
       return false;
+    }
     case Flow::exit:
       if (warp_.observer != nullptr) warp_.observer->lanes_exit(warp_, active);
       live_ &= ~active;
@@ -277,14 +282,14 @@ bool WarpRunner::step(const Instruction& instruction, LaneMask lanes, LaneMask a
   return true;
 }
 
-bool WarpRunner::has_polled_in_vain() {
+std::uint32_t WarpRunner::repeats_of_poll() {
   const auto known = std::ranges::find(polls_, pc_, &Poll::pc);
   Poll& poll = known != polls_.end() ? *known : polls_.emplace_back(Poll{pc_});
   const bool is_same = warp_.polled != 0 && warp_.polled == poll.seen;
   if (!is_same && poll.repeats == repeats_of_a_spin) has_stopped_spinning_ = true;
   poll.seen = warp_.polled;
   poll.repeats = is_same ? std::min(poll.repeats + 1, repeats_of_a_spin) : 0;
-  return poll.repeats == repeats_of_a_spin;
+  return poll.repeats;
 }
 
 void WarpRunner::compute(const Instruction& instruction, LaneMask lanes) {

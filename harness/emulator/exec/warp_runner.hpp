@@ -2,11 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "harness/emulator/decode/program.hpp"
 
 namespace samebits::emulator {
+
+/// The instructions of Flow::poll at which some warp of a launch has spun.
+using WaitLoops = std::set<std::uint32_t>;
 
 /// Lanes that branch apart form groups, and the group with the lowest program
 /// counter runs first, so they meet again where their paths join.
@@ -15,14 +19,20 @@ class WarpRunner {
   enum class State { ready, waiting, finished };
 
   /// `executed` is null, or has for each instruction how many from there on some lane has run.
+  /// `wait_loops` may be null unless the program communicates.
   WarpRunner(const Program& program, const Warp& warp, std::uint64_t step_limit,
-             std::uint16_t* executed)
-      : program_(&program), warp_(warp), step_limit_(step_limit), executed_(executed) {}
+             std::uint16_t* executed, WaitLoops* wait_loops)
+      : program_(&program),
+        warp_(warp),
+        step_limit_(step_limit),
+        executed_(executed),
+        wait_loops_(wait_loops) {}
 
   /// Starts over from the first instruction.
   void reset(LaneMask lanes);
 
-  /// Runs that many instructions, or until the warp has exited, waits or spins. Throws LaneFault.
+  /// Runs that many instructions, or until the warp has exited, waits, spins or pauses.
+  /// Throws LaneFault.
   void run(std::uint64_t steps);
 
   /// Makes the warp ready if what it waits for has happened.
@@ -40,6 +50,11 @@ class WarpRunner {
 
   /// Whether the last run saw the end of something that the warp had been waiting for.
   [[nodiscard]] bool has_stopped_spinning() const { return has_stopped_spinning_; }
+
+  /// Whether the last run ended because the warp saw something new in a wait loop. Others that wait
+  /// should look too before it goes on. Otherwise they would first see the flag after its next
+  /// write, which would order all that it does until then, and hide its races.
+  [[nodiscard]] bool has_paused() const { return has_paused_; }
 
   /// Of everything but the registers.
   [[nodiscard]] std::uint64_t digest() const;
@@ -73,7 +88,7 @@ class WarpRunner {
   /// Runs an instruction that does more than compute. `active` are those of `lanes` that pass the
   /// guard. Returns whether the group goes on running; if not, it has been parked.
   bool step(const Instruction& instruction, LaneMask lanes, LaneMask active);
-  [[nodiscard]] bool has_polled_in_vain();
+  [[nodiscard]] std::uint32_t repeats_of_poll();
   [[noreturn]] void report_deadlock();
   void note_executed(std::uint32_t pc, std::uint32_t count);
   void compute(const Instruction& instruction, LaneMask lanes);
@@ -86,12 +101,14 @@ class WarpRunner {
   Warp warp_;
   std::uint64_t step_limit_;
   std::uint16_t* executed_;
+  WaitLoops* wait_loops_;
   std::uint64_t steps_ = 0;
   std::uint64_t turns_given_ = 0;
   std::uint32_t pc_ = 0;
   LaneMask live_ = 0;
   LaneMask spinning_ = 0;
   bool has_stopped_spinning_ = false;
+  bool has_paused_ = false;
   State state_ = State::finished;
   std::vector<Group> groups_;  ///< by program counter
   std::vector<Poll> polls_;

@@ -46,7 +46,8 @@ Fate fate_of(const Program& program, std::size_t origin) {
                               instruction.def->sources.size());
       const bool uses = std::ranges::any_of(
           sources, [&held = holders](Register source) { return held.contains(source); });
-      fate.is_used |= uses;
+      // The statement's own instructions only move its result about.
+      fate.is_used |= uses && instruction.statement != program.code[origin].statement;
       if (sources.size() == 3 && opcode.has_modifier({"cas"}) && holders.contains(sources[1]))
         fate.is_guess = true;
       const bool is_load = instruction.alignment != 0;

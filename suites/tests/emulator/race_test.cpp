@@ -115,6 +115,8 @@ TEST_CASE("Races: atomics race only with plain accesses, and with those out of t
   CHECK(race_in(clear + sync + add + sync + read, 64, 2) == "none");
   CHECK(race_in(clear + add + sync + read, 64) == "write-write");
   CHECK(race_in(clear + sync + add + read, 64) == "read-write");
+  // An atomic whose result is dropped tells its thread nothing of those before it.
+  CHECK(race_under(add + read, {.block = {64}}) == "read-write");
   CHECK(race_in("red.global.add.u32 [%rd0], 1;", 64, 3) == "none");
   CHECK(race_in("red.global.cta.add.u32 [%rd0], 1;", 64) == "none");
   CHECK(race_in("red.global.cta.add.u32 [%rd0], 1;", 64, 2) == "write-write");
@@ -213,6 +215,8 @@ TEST_CASE("Races: a barrier of the grid orders all its blocks") {
   const std::string again = "st.global.u32 [%rd2+4], 99;";
   CHECK(race_in(store + sync("8") + load + sync("16") + again, 64, 8) == "none");
   CHECK(race_in(store + sync("8") + load + again, 64, 8) == "read-write");
+  // A block that is slow to leave one barrier must not be ordered by arrivals at the next.
+  CHECK(race_in(store + sync("8") + load + again + sync("16"), 64, 8) == "read-write");
 }
 
 TEST_CASE("Races: a copy needs its wait, and then a barrier") {
