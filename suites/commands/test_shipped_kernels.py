@@ -211,7 +211,7 @@ def test_a_revision_is_refused_while_cases_outside_its_filter_cannot_be_recorded
 
 def test_an_unsure_fusion_is_in_the_report_and_in_the_golden(ptx):
     flags = suite(
-        ptx, "unsure", output(32), given(np.float32([3, 5])), {"i32": 9}, held_to="golden"
+        ptx, "unsure", output(32), given(np.float32([3, 5])), {"i32": 32}, held_to="golden"
     )
     flags += ["--golden", "goldens"]
     (line,) = marked_lines(SOURCE, "unsure")
