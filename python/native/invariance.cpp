@@ -29,7 +29,7 @@ std::string text_of(const Failure& failure) {
 }
 
 std::optional<std::string> find_variance(const Rerun& in_order, std::uint64_t shuffles,
-                                         std::uint64_t stored,
+                                         std::optional<std::uint64_t> stored,
                                          const std::function<std::optional<std::string>()>& atomic,
                                          const std::vector<Rival>& rivals, std::uint64_t rows,
                                          const Rerun& row_alone) {
@@ -52,6 +52,9 @@ std::optional<std::string> find_variance(const Rerun& in_order, std::uint64_t sh
 
 }  // namespace
 
-void bind_invariance(nb::module_& module) { module.def("find_variance", find_variance); }
+void bind_invariance(nb::module_& module) {
+  module.def("find_variance", find_variance, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+             nb::arg(), nb::arg(), nb::arg());
+}
 
 }  // namespace samebits::python

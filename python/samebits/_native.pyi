@@ -176,7 +176,7 @@ def launch_config(
 def find_variance(
     in_order: Callable[[int], Tensor],
     shuffles: int,
-    stored: int,
+    stored: int | None,
     float_atomic: Callable[[], str | None],
     rivals: Sequence[tuple[str, Tensor]],
     rows: int,

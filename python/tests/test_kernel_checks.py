@@ -77,8 +77,10 @@ def test_a_race_is_a_fault_although_every_order_gives_one_answer(kernel):
         kernel("lost_update").check(count, outputs=count, grid=2, block=1)
     with pytest.raises(RaceFault):
         kernel("lost_update").launch(count, grid=2, block=1)
-    kernel("lost_update").launch(count, grid=2, block=1, races=False)
+    report = kernel("lost_update").check(count, outputs=count, grid=2, block=1, races=False)
     assert count[0] == 2
+    assert "races" not in report.checked
+    assert report.unchecked[0] == "races, and outputs that are never stored"
 
 
 def test_only_the_outputs_are_compared(kernel):
@@ -142,7 +144,7 @@ def test_an_output_that_shows_nothing_fails(kernel, out, x):
         (lambda out, x: {"batch": [out, x.copy()]}, r"batch\[1\] is not among"),
         (lambda out, x: {"gpus": "a100"}, "gpus must be a list"),
         (lambda out, x: {"gpus": []}, "gpus must be a list"),
-        (lambda out, x: {"races": False}, "takes no races="),
+        (lambda out, x: {"gpu": "a30"}, "takes no gpu="),
         (lambda out, x: {"shuffles": 0}, "from 1 to 200"),
     ],
 )

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import samebits
-from samebits.kernels import KernelFault, NotInvariant, emulate_triton, from_triton
+from samebits.kernels import KernelFault, NotInvariant, RaceFault, emulate_triton, from_triton
 from suites.support.manual import examples
 
 triton = pytest.importorskip("triton", reason="ci/corpus installs Triton, and runs these")
@@ -43,6 +43,14 @@ def fill(arrays, order, steps=7):
     tl.store(arrays[1], steps)
 
 
+@triton.jit
+def double(x, WAITS: tl.constexpr):
+    values = tl.load(x + tl.arange(0, 32))
+    if WAITS:
+        tl.debug_barrier()
+    tl.store(x + tl.arange(0, 32), 2 * values)
+
+
 def noise(*shape, dtype=np.float32):
     return np.random.default_rng(0).normal(size=shape).astype(dtype)
 
@@ -71,6 +79,15 @@ def test_a_fault_names_the_python_line():
     x = noise(100)
     with pytest.raises(KernelFault, match=r"test_triton.py:\d+"):
         from_triton(axpy).launch(x, x, x, 1.0, 101, 128, grid=1)
+
+
+def test_a_replicated_tile_races_with_itself_in_place():
+    x = np.ones(32, np.float32)
+    with pytest.raises(RaceFault, match=r"test_triton.py:\d+.*test_triton.py:\d+"):
+        from_triton(double).launch(x, False, grid=1)
+    from_triton(double).launch(x, False, grid=1, num_warps=1)
+    from_triton(double).launch(x, True, grid=1)
+    assert (x == 4).all()
 
 
 def test_tritons_own_spelling_gives_every_keyword_to_the_kernel():

@@ -82,11 +82,13 @@ class Check:
         self,
         outputs: TensorLike | Sequence[TensorLike],
         batch: TensorLike | Sequence[TensorLike],
+        *,
         shuffles: int,
+        races: bool,
         steps: int,
     ) -> None:
         self._outputs, self._batch = _pointers("outputs", outputs), Batch(batch)
-        self._shuffles, self._steps = shuffles, steps
+        self._shuffles, self._races, self._steps = shuffles, races, steps
         if not self._outputs:
             raise ValueError("a check needs at least one output")
         self._batched = [one for one in self._outputs if self._batch.has(one)]
@@ -118,9 +120,10 @@ class Check:
         self, launch: Launch, schedule: int, row: int | None = None, *, which: str
     ) -> Result:
         contents = [] if row is None else self._batch.row(row)
+        # Who gets a lock first depends on the direction, so both are searched for races.
+        races = self._races and schedule <= 1
         try:
-            # Who gets a lock first depends on the direction, so both are searched for races.
-            result = launch.run(schedule, steps=self._steps, races=schedule <= 1, contents=contents)
+            result = launch.run(schedule, steps=self._steps, races=races, contents=contents)
         except _native.KernelFault as fault:
             fault.args = (f"as {launch.label}{which}: {fault}",)
             raise
@@ -152,7 +155,7 @@ class Check:
             return _native.find_variance(
                 lambda schedule: in_order(schedule)[output],
                 self._shuffles,
-                forwards.stored_elements(output),
+                forwards.stored_elements(output) if self._races else None,
                 lambda: min(whole.entry.float_atomics(), default=None),
                 [] if first is forwards else [rival],
                 len(output.array) if alone and output in self._batched else 0,
@@ -174,15 +177,19 @@ class Check:
     def _report(self, first: Result) -> Report:
         gpus = tuple(dict.fromkeys(one.setting.gpu for one in self._launches))
         configs = tuple(dict.fromkeys(one.config for one in self._launches if one.config))
-        checked = ["races", f"{self._shuffles + 2} orders of blocks and warps"]
+        checked = [f"{self._shuffles + 2} orders of blocks and warps"]
         unchecked = [] if len(gpus) > 1 else ["other GPUs"]
+        if self._races:
+            checked.insert(0, "races")
+        else:
+            unchecked.insert(0, "races, and outputs that are never stored")
         if (self._batch.rows or 0) > 1:
             checked.append(f"each of {self._batch.rows:,} rows alone")
             others = [one for one in self._outputs if one not in self._batched]
             unchecked += [f"rows alone of {one.name}, which is not in the batch" for one in others]
         else:
             unchecked.append("rows alone")
-        for output in self._outputs:
+        for output in self._outputs if self._races else []:
             if count := output.array.size - first.stored_elements(output):
                 whole = _counted(output.array.size, "element")
                 unchecked.append(f"{count:,} of {whole} of {output.name}, never stored")

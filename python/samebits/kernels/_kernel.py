@@ -86,6 +86,7 @@ class Kernel(ABC):
         gpus: Sequence[str] | None = None,
         batch: TensorLike | Sequence[TensorLike] = (),
         shuffles: int = 4,
+        races: bool = True,
         steps: int = DEFAULT_STEPS,
         **named: Any,
     ) -> Report:
@@ -98,12 +99,13 @@ class Kernel(ABC):
         __tracebackhide__ = True
         if isinstance(gpus, str) or (gpus is not None and not gpus):
             raise TypeError("gpus must be a list of at least one name")
-        if taken := named.keys() & {"gpu", "order", "races"}:
+        if taken := named.keys() & {"gpu", "order"}:
             raise TypeError(f"check() takes no {min(taken)}=; it has gpus= and shuffles=")
         if not 1 <= shuffles <= MAX_SHUFFLES:
             raise ValueError(f"shuffles must be from 1 to {MAX_SHUFFLES}, not {shuffles}")
         names = [setting_of(gpu).gpu for gpu in gpus or [self.gpu]]
-        return Check(outputs, batch, shuffles, steps).run(self._prepare, names, args, named)
+        check = Check(outputs, batch, shuffles=shuffles, races=races, steps=steps)
+        return check.run(self._prepare, names, args, named)
 
     def edited(self: SomeKernel, edit: Callable[[str], str]) -> SomeKernel:
         """A kernel that runs `edit(ptx)` in place of this one's PTX, as for a mutation test."""
