@@ -44,8 +44,10 @@ def fill(arrays, order, steps=7):
 
 
 @triton.jit
-def double(x, WAITS: tl.constexpr):
+def double(x, SUMS: tl.constexpr, WAITS: tl.constexpr):
     values = tl.load(x + tl.arange(0, 32))
+    if SUMS:
+        values = tl.sum(values) / 32
     if WAITS:
         tl.debug_barrier()
     tl.store(x + tl.arange(0, 32), 2 * values)
@@ -81,13 +83,14 @@ def test_a_fault_names_the_python_line():
         from_triton(axpy).launch(x, x, x, 1.0, 101, 128, grid=1)
 
 
-def test_a_replicated_tile_races_with_itself_in_place():
+def test_a_replicated_tile_races_in_place_only_if_the_spare_copies_are_used():
     x = np.ones(32, np.float32)
+    from_triton(double).launch(x, False, False, grid=1)
     with pytest.raises(RaceFault, match=r"test_triton.py:\d+.*test_triton.py:\d+"):
-        from_triton(double).launch(x, False, grid=1)
-    from_triton(double).launch(x, False, grid=1, num_warps=1)
-    from_triton(double).launch(x, True, grid=1)
-    assert (x == 4).all()
+        from_triton(double).launch(x, True, False, grid=1)
+    from_triton(double).launch(x, True, False, grid=1, num_warps=1)
+    from_triton(double).launch(x, True, True, grid=1)
+    assert (x == 8).all()
 
 
 def test_tritons_own_spelling_gives_every_keyword_to_the_kernel():

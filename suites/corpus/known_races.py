@@ -28,12 +28,3 @@ FLASHINFER_PREFILL = Race(
     "bar.warp.sync -1",
     after_last="st.shared.u32",
 )
-
-# Triton replicates a tile that has fewer elements than the block has threads. All copies load, and
-# one stores. `_triton_rope` works in place, so a warp may load what another has already replaced.
-# It does no harm, because that warp's result is the copy that is not stored.
-LIGER_ROPE = Race(
-    r"read-write .* writes it at rope.py:102, .* reads it at rope.py:84, ",
-    "bar.sync 0",
-    after_last="ld.global",
-)

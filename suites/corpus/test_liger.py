@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import triton.language as tl
 
-from suites.corpus import known_races
 from suites.corpus.expected import BF16, F32, assert_close, noise, softmax, unwritten, wide
 
 ROWS, COLUMNS, BLOCK = 3, 1000, 1024
@@ -138,8 +137,8 @@ def test_gated_unit_backward(corpus, rng, file, stem, gate, multiplier):
     assert_close(db, gate(wide(a)) * dc)
 
 
-@pytest.mark.parametrize(("heads", "race"), [(4, None), (2, known_races.LIGER_ROPE)])
-def test_rope_on_two_views_of_one_array(corpus, rng, heads, race):
+@pytest.mark.parametrize("heads", [4, 2])
+def test_rope_on_two_views_of_one_array(corpus, rng, heads):
     """Half of each of two heads of keys makes a tile of 64, and a block has 128 threads."""
     length, width = 5, 64
     qkv, angles = noise(rng, 2, length, 4 + 2 * heads, width), noise(rng, length, 1, width // 2)
@@ -150,7 +149,6 @@ def test_rope_on_two_views_of_one_array(corpus, rng, heads, race):
         **dict(sl=length, bs=2, cos_bs=1, n_qh=4, pad_n_qh=4, n_kh=heads, pad_n_kh=heads),
         **dict(hd=width, pad_hd=width, rd=width, pad_rd=width, BLOCK_SIZE=4),
         grid=2 * length,
-        known_race=race,
     )
     real, imaginary = np.split(before[:, :, :end], 2, axis=-1)
     turned = (real + 1j * imaginary) * (cos + 1j * sin)

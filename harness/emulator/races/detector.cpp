@@ -8,6 +8,7 @@
 #include "harness/emulator/races/divergence.hpp"
 #include "harness/emulator/races/global_memory.hpp"
 #include "harness/emulator/races/shared_memory.hpp"
+#include "harness/emulator/races/spare_loads.hpp"
 
 namespace samebits::emulator {
 
@@ -21,56 +22,6 @@ struct RaceDetector::State {
 
 namespace {
 
-/// The bytes of an access whose lanes all lie close together in one allocation.
-struct Footprint {
-  std::byte* base;
-  std::size_t extent;
-  SharedShadow::Offsets offsets;  ///< from `base`; an inactive lane has that of an active one
-};
-
-/// False for lanes that lie apart, and for local memory. Alignment is not checked.
-bool find_footprint(const Warp& warp, const Instruction& instruction, std::size_t size,
-                    Footprint& footprint) {
-  const Lanes<std::uint64_t>& bases = warp.wide(instruction.source(0));
-  const std::uint64_t first = bases[first_lane(warp.active)];
-  Lanes<std::uint64_t> filled;
-  if (warp.active != all_lanes) {
-    filled.fill(first);
-    for_each_lane(warp.active, [&](unsigned lane) { filled[lane] = bases[lane]; });
-  }
-  const Lanes<std::uint64_t>& addresses = warp.active == all_lanes ? bases : filled;
-
-  // Distances are taken from 2^30 below the first lane, so that they are positive and fit 31 bits.
-  const std::uint64_t origin = first - (1U << 30);
-  std::uint64_t all_bits = 0;
-  for (unsigned lane = 0; lane < warp_size; ++lane) {
-    all_bits |= addresses[lane] - origin;
-    footprint.offsets[lane] = static_cast<std::uint32_t>(addresses[lane] - origin);
-  }
-  std::uint32_t lowest = 1U << 30;
-  std::uint32_t highest = 1U << 30;
-  for (const std::uint32_t offset : footprint.offsets) {
-    lowest = std::min(lowest, offset);
-    highest = std::max(highest, offset);
-  }
-  for (std::uint32_t& offset : footprint.offsets) offset -= lowest;
-
-  const auto [space, address] =
-      resolve(instruction.space, origin + lowest + static_cast<std::uint64_t>(instruction.offset));
-  if (all_bits >> 31 != 0 || (space != Space::global && space != Space::shared)) return false;
-  footprint.extent = highest - lowest + size;
-  footprint.base = warp.spaces[static_cast<std::size_t>(space)]->find(address, footprint.extent);
-  return footprint.base != nullptr;
-}
-
-/// No other thread can reach a thread's local memory, or change a kernel's parameters.
-bool is_private(const Warp& warp, const Instruction& instruction, unsigned lane) {
-  const std::uint64_t address =
-      warp.wide(instruction.source(0))[lane] + static_cast<std::uint64_t>(instruction.offset);
-  const Space space = resolve(instruction.space, address).first;
-  return space == Space::local || space == Space::param;
-}
-
 class BlockObserver final : public Observer {
  public:
   BlockObserver(RaceDetector::State& launch, const AddressSpace& shared, std::span<std::byte> bytes)
@@ -79,12 +30,14 @@ class BlockObserver final : public Observer {
         threads_(static_cast<unsigned>(launch.config.block.count())),
         order_(launch.order, threads_),
         shared_(shared, bytes, order_),
+        spare_loads_(launch.program, order_),
         divergence_(launch.program) {}
 
   void block_starts(std::uint64_t block) override {
     block_ = block;
     order_.start(block);
     shared_.start();
+    spare_loads_.start();
     divergence_.start(block);
     barriers_ = {};
     mbarriers_.clear();
@@ -99,7 +52,7 @@ class BlockObserver final : public Observer {
     const std::size_t size = instruction.def->results[0].bits / 8;
     Footprint footprint;
     if (use == Use::read && find_footprint(warp, instruction, size, footprint))
-      return read_together(footprint, warp.active, size, stamp);
+      return read_together(instruction, footprint, warp.active, stamp);
     for_each_lane(warp.active, [&](unsigned lane) {
       if (is_private(warp, instruction, lane)) return;
       const ByteView bytes(locate(warp, instruction, lane, size), size);
@@ -109,6 +62,7 @@ class BlockObserver final : public Observer {
   }
 
   void performs_store(const Warp& warp, const Instruction& instruction) override {
+    spare_loads_.store(warp, instruction);
     switch (instruction.def->sources[1].bits) {
       case 8:
         return store<std::uint8_t>(warp, instruction);
@@ -281,17 +235,15 @@ class BlockObserver final : public Observer {
     shadow->write(order_, offset, value, stamp);
   }
 
-  void read_together(Footprint& footprint, LaneMask lanes, std::size_t size, Stamp stamp) {
-    const Target target = target_of(footprint.base, footprint.extent, Use::read);
+  void read_together(const Instruction& instruction, Footprint& footprint, LaneMask lanes,
+                     Stamp stamp) {
+    const std::size_t size = instruction.def->results[0].bits / 8;
+    const auto [shadow, start] = target_of(footprint.base, footprint.extent, Use::read);
     if (shared_.holds(footprint.base)) {
-      for (std::uint32_t& offset : footprint.offsets)
-        offset += static_cast<std::uint32_t>(target.offset);
+      for (std::uint32_t& offset : footprint.offsets) offset += static_cast<std::uint32_t>(start);
       shared_.read(footprint.offsets, lanes, size, stamp);
-    } else if (target.shadow != nullptr) {
-      for_each_lane(lanes, [&](unsigned lane) {
-        target.shadow->access(order_, target.offset + footprint.offsets[lane], size,
-                              stamp.by(lane));
-      });
+    } else if (shadow != nullptr) {
+      spare_loads_.load(instruction, {shadow, start, footprint.offsets, size, stamp, lanes});
     }
   }
 
@@ -331,14 +283,6 @@ class BlockObserver final : public Observer {
     });
   }
 
-  static bool is_aligned(const Warp& warp, const Instruction& instruction) {
-    std::uint64_t all_bits = 0;
-    for_each_lane(warp.active, [&](unsigned lane) {
-      all_bits |= warp.wide(instruction.source(0))[lane] + instruction.offset;
-    });
-    return all_bits % instruction.alignment == 0;
-  }
-
   // Each word of a wide flag is a flag, as it may be read by itself.
   void read_flag(ByteView flag, Stamp stamp) {
     for (std::size_t at = 0; at < flag.size(); at += 4) order_.read_flag(stamp, &flag[at]);
@@ -356,6 +300,7 @@ class BlockObserver final : public Observer {
   std::uint64_t block_ = 0;
   BlockOrder order_;
   SharedShadow shared_;
+  SpareLoads spare_loads_;
   DivergenceCheck divergence_;
   bool is_warp_gathered_ = false;  ///< for the instruction that is running
   std::array<Barrier, 16> barriers_;

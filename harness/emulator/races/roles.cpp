@@ -17,10 +17,6 @@ struct Fate {
   bool is_guess = false;  ///< a compare-and-swap compares memory with it
 };
 
-const Opcode& opcode_of(const Program& program, const Instruction& instruction) {
-  return *program.kernel.statements[instruction.statement].opcode;
-}
-
 /// Follows the value, and those computed from it, a short way along each path.
 Fate fate_of(const Program& program, std::size_t origin) {
   constexpr unsigned max_steps_after_use = 256;
@@ -42,8 +38,7 @@ Fate fate_of(const Program& program, std::size_t origin) {
       if (!instruction.guarded) continue;
     } else if (instruction.def != nullptr && instruction.flow != Flow::poll) {
       const Opcode& opcode = opcode_of(program, instruction);
-      const std::span sources(instruction.operands + instruction.result_count,
-                              instruction.def->sources.size());
+      const std::span sources = sources_of(instruction);
       const bool uses = std::ranges::any_of(
           sources, [&held = holders](Register source) { return held.contains(source); });
       // The statement's own instructions only move its result about.
@@ -51,7 +46,7 @@ Fate fate_of(const Program& program, std::size_t origin) {
       if (sources.size() == 3 && opcode.has_modifier({"cas"}) && holders.contains(sources[1]))
         fate.is_guess = true;
       const bool is_load = instruction.alignment != 0;
-      for (const Register result : std::span(instruction.operands, instruction.result_count)) {
+      for (const Register result : results_of(instruction)) {
         if (uses && !is_load) {
           holders.insert(result);
         } else if (!instruction.guarded) {

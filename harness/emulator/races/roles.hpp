@@ -5,12 +5,26 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "harness/emulator/decode/program.hpp"
 #include "harness/emulator/races/stamp.hpp"
 
 namespace samebits::emulator {
+
+inline const Opcode& opcode_of(const Program& program, const Instruction& instruction) {
+  return *program.kernel.statements[instruction.statement].opcode;
+}
+
+inline std::span<const Register> results_of(const Instruction& instruction) {
+  return {instruction.operands, instruction.result_count};
+}
+
+inline std::span<const Register> sources_of(const Instruction& instruction) {
+  if (instruction.def == nullptr) return {};
+  return {instruction.operands + instruction.result_count, instruction.def->sources.size()};
+}
 
 enum class Scope : std::uint8_t { block, grid };
 

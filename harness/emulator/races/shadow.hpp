@@ -32,6 +32,17 @@ class Shadow {
   /// Checks and records a load or an atomic.
   void access(const BlockOrder& order, std::size_t offset, std::size_t size, Stamp stamp);
 
+  /// The same for a plain load, with a shortcut for the first one of a cell.
+  void read(const BlockOrder& order, std::size_t offset, std::size_t size, Stamp stamp) {
+    Cell* const cell = whole_cell(offset, size, false);
+    if (cell != nullptr && cell->since == Stamp() &&
+        (cell->store == Stamp() || order.plainly_precedes(cell->store, stamp))) {
+      cell->since = stamp;
+    } else {
+      access(order, offset, size, stamp);
+    }
+  }
+
   /// Records a load that needs no check.
   void note(const BlockOrder& order, std::size_t offset, std::size_t size, Stamp stamp);
 
@@ -40,7 +51,7 @@ class Shadow {
   void write(const BlockOrder& order, std::size_t offset, std::span<const std::byte, Size> value,
              Stamp stamp) {
     const bool is_same = std::memcmp(&bytes_[offset], value.data(), value.size()) == 0;
-    Cell* const cell = stamp.use() == Use::copy ? nullptr : cell_to_write(offset, value.size());
+    Cell* const cell = stamp.use() == Use::copy ? nullptr : whole_cell(offset, value.size(), true);
     const auto precedes = [&](Stamp earlier) {
       return earlier.use() == Use::none ? earlier == Stamp()
                                         : order.plainly_precedes(earlier, stamp);
@@ -93,11 +104,11 @@ class Shadow {
     UseSet forgotten = 0;  ///< of the entries that there was no room for
   };
 
-  /// Null unless the bytes are exactly one cell, of a page that is ready for stores.
-  Cell* cell_to_write(std::size_t offset, std::size_t size) {
+  /// Null unless the bytes are exactly one cell, of a page that is ready for the access.
+  Cell* whole_cell(std::size_t offset, std::size_t size, bool changes) {
     Page* const page = pages_[offset / page_bytes].get();
-    if (page == nullptr || size != std::size_t{1} << page->cell_bits || offset % size != 0 ||
-        (!is_shared_ && page->spare.empty()))
+    if (page == nullptr || size != std::size_t{1} << page->cell_bits ||
+        (offset & (size - 1)) != 0 || (changes && !is_shared_ && page->spare.empty()))
       return nullptr;
     return &page->cells[(offset % page_bytes) >> page->cell_bits];
   }

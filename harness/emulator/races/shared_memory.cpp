@@ -56,13 +56,13 @@ void SharedShadow::read(const Offsets& offsets, LaneMask lanes, std::size_t size
   const Zones zones = written_ == 0 ? 0 : zones_of(offsets, size);
   if ((zones & written_) == 0)
     return log({offsets, stamp, lanes, static_cast<std::uint16_t>(size), true, zones});
-  for_each_lane(
-      lanes, [&](unsigned lane) { shadow_.access(order_, offsets[lane], size, stamp.by(lane)); });
+  for_each_lane(lanes,
+                [&](unsigned lane) { shadow_.read(order_, offsets[lane], size, stamp.by(lane)); });
 }
 
 void SharedShadow::read(std::size_t offset, std::size_t size, Stamp stamp) {
   const Zones zones = zones_of(offset, size);
-  if ((zones & written_) != 0) return shadow_.access(order_, offset, size, stamp);
+  if ((zones & written_) != 0) return shadow_.read(order_, offset, size, stamp);
   if (log_.empty() || log_.back().is_by_lane || log_.back().stamp != stamp ||
       log_.back().size != size || log_.back().used == all_lanes)
     log({{}, stamp, 0, static_cast<std::uint16_t>(size), false, zones});

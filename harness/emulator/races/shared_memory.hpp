@@ -11,14 +11,13 @@
 #include <span>
 #include <vector>
 
+#include "harness/emulator/races/footprint.hpp"
 #include "harness/emulator/races/shadow.hpp"
 
 namespace samebits::emulator {
 
 class SharedShadow {
  public:
-  using Offsets = std::array<std::uint32_t, warp_size>;
-
   SharedShadow(const AddressSpace& space, std::span<std::byte> bytes, const BlockOrder& order);
 
   void start();

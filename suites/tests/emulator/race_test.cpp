@@ -131,6 +131,26 @@ TEST_CASE("Races: the first load of a compare-and-swap loop is only a guess") {
         "read-write");
 }
 
+TEST_CASE("Races: a load whose value is thrown away does not count") {
+  const auto in_place = [](std::string_view storers, std::string_view between,
+                           std::string_view after) {
+    return race_in(formatted(R"(and.b32 %r2, %r0, 15; mad.wide.u32 %rd2, %r2, 4, %rd0;
+        ld.global.u32 %r1, [%rd2]; add.u32 %r3, %r1, 1; {}
+        setp.lt.u32 %p1, %r0, {}; @%p1 st.global.u32 [%rd2], %r3; {})",
+                             between, storers, after),
+                   64);
+  };
+  const std::string keep = "st.global.u32 [%rd1+64], %r1;";
+  CHECK(in_place("16", "", "") == "none");
+  CHECK(in_place("17", "", "") == "read-write");
+  CHECK(in_place("16", "", keep) == "read-write");
+  CHECK(in_place("16", "", "bar.sync 0;" + keep) == "read-write");
+  CHECK(in_place("16", "", "setp.eq.u32 %p2, %r0, 40; @%p2 " + keep) == "read-write");
+  CHECK(in_place("16", "", "setp.eq.u32 %p2, %r1, 9; @%p2 st.global.u32 [%rd1+64], 1;") ==
+        "read-write");
+  CHECK(in_place("16", "shfl.sync.bfly.b32 %r3, %r3, 16, 31, -1;", "") == "read-write");
+}
+
 TEST_CASE("Races: volatile makes a flag, but does not make lanes run in step") {
   const auto sum = [](std::string_view sync) {
     return race_in(formatted(R"(st.volatile.shared.u32 [%tile], %r0; bar.sync 0;
