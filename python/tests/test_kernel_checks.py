@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import samebits
-from samebits.kernels import KernelFault, NotInvariant
+from samebits.kernels import KernelFault, NotInvariant, RaceFault
+from suites.support.manual import examples
 
 SOURCE = Path(__file__).with_name("kernels.cu")
 ONE_THREAD = {"grid": 1, "block": 1}
@@ -68,6 +69,18 @@ def test_a_float_atomic_fails_and_changes_nothing(kernel, out, x):
     with pytest.raises(NotInvariant, match=rf"order of blocks .*{place}.*\n  element 0: rerun 0x"):
         kernel("atomic_sum").check(out, x, grid=100, block=1, outputs=out[:1])
     assert not out.any()
+
+
+def test_a_race_is_a_fault_although_every_order_gives_one_answer(kernel):
+    count, place = np.zeros(1, np.int32), f"kernels.cu:{line_with('void lost_update')}"
+    with pytest.raises(RaceFault, match=f"as a100: lost_update: .*{place}.*{place}"):
+        kernel("lost_update").check(count, outputs=count, grid=2, block=1)
+    with pytest.raises(RaceFault):
+        kernel("lost_update").launch(count, grid=2, block=1)
+    report = kernel("lost_update").check(count, outputs=count, grid=2, block=1, races=False)
+    assert count[0] == 2
+    assert "races" not in report.checked
+    assert report.unchecked[0] == "races, and outputs that are never stored"
 
 
 def test_only_the_outputs_are_compared(kernel):
@@ -131,7 +144,7 @@ def test_an_output_that_shows_nothing_fails(kernel, out, x):
         (lambda out, x: {"batch": [out, x.copy()]}, r"batch\[1\] is not among"),
         (lambda out, x: {"gpus": "a100"}, "gpus must be a list"),
         (lambda out, x: {"gpus": []}, "gpus must be a list"),
-        (lambda out, x: {"races": False}, "takes no races="),
+        (lambda out, x: {"gpu": "a30"}, "takes no gpu="),
         (lambda out, x: {"shuffles": 0}, "from 1 to 200"),
     ],
 )
@@ -140,3 +153,8 @@ def test_a_bad_check_is_refused(kernel, out, x, options, message):
         kernel("scale<float>").check(
             out, x, 2, 1, **ONE_THREAD | {"outputs": out} | options(out, x)
         )
+
+
+def test_the_manual():
+    for example in examples("reference/python-kernels.md", "python"):
+        exec(example, {})

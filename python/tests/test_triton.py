@@ -1,10 +1,16 @@
 """`from_triton`. Triton is large, so only ci/corpus installs it."""
 
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import samebits
-from samebits.kernels import KernelFault, NotInvariant, emulate_triton, from_triton
+from samebits.kernels import KernelFault, NotInvariant, RaceFault, emulate_triton, from_triton
+from suites.support.manual import examples
 
 triton = pytest.importorskip("triton", reason="ci/corpus installs Triton, and runs these")
 tl = triton.language
@@ -37,6 +43,16 @@ def fill(arrays, order, steps=7):
     tl.store(arrays[1], steps)
 
 
+@triton.jit
+def double(x, SUMS: tl.constexpr, WAITS: tl.constexpr):
+    values = tl.load(x + tl.arange(0, 32))
+    if SUMS:
+        values = tl.sum(values) / 32
+    if WAITS:
+        tl.debug_barrier()
+    tl.store(x + tl.arange(0, 32), 2 * values)
+
+
 def noise(*shape, dtype=np.float32):
     return np.random.default_rng(0).normal(size=shape).astype(dtype)
 
@@ -65,6 +81,16 @@ def test_a_fault_names_the_python_line():
     x = noise(100)
     with pytest.raises(KernelFault, match=r"test_triton.py:\d+"):
         from_triton(axpy).launch(x, x, x, 1.0, 101, 128, grid=1)
+
+
+def test_a_replicated_tile_races_in_place_only_if_the_spare_copies_are_used():
+    x = np.ones(32, np.float32)
+    from_triton(double).launch(x, False, False, grid=1)
+    with pytest.raises(RaceFault, match=r"test_triton.py:\d+.*test_triton.py:\d+"):
+        from_triton(double).launch(x, True, False, grid=1)
+    from_triton(double).launch(x, True, False, grid=1, num_warps=1)
+    from_triton(double).launch(x, True, True, grid=1)
+    assert (x == 8).all()
 
 
 def test_tritons_own_spelling_gives_every_keyword_to_the_kernel():
@@ -109,7 +135,6 @@ def test_a_product_has_each_architectures_bits():
     (a, b), c = noise(2, 64, 64, dtype=np.float16), np.zeros((64, 64), np.float32)
     from_triton(product).check(c, a, b, 64, grid=1, outputs=c, gpus=["a100", "a30"], shuffles=1)
     np.testing.assert_allclose(c, a.astype(float) @ b, atol=2e-5, rtol=0)
-    c[...] = 0
     with pytest.raises(NotInvariant, match="matrix units differ"):
         from_triton(product).check(c, a, b, 64, grid=1, outputs=c, gpus=["a100", "h100-sxm"])
 
@@ -131,3 +156,15 @@ def test_a_bad_launch_is_refused(named, message):
 def test_a_plain_function_is_refused():
     with pytest.raises(TypeError, match=r"expected a @triton\.jit function"):
         from_triton(noise)
+
+
+def test_the_guide():
+    Path("test_norm.py").write_text("\n\n".join(examples("guides/triton.md", "python")))
+    command = [sys.executable, "-B", "-m", "pytest", "-qs", "test_norm.py"]
+    subprocess.run([*command, "--samebits-update", "-k", "the_bits"], check=True)
+    printed = subprocess.check_output(command, text=True)
+    assert "4 passed" in printed
+    for shown in examples("guides/triton.md", "text"):
+        # A line that is indented would belong to the same report.
+        pattern = ".*".join(map(re.escape, shown.split("...")))
+        assert re.search(pattern + "(?!  (?!element))", printed), printed

@@ -10,13 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from samebits.kernels import Kernel, KernelFault
+from samebits.kernels import Kernel, KernelFault, RaceFault
 
 ORDERS = ("forwards", "backwards", 0)
+
+# Follows a barrier that is not the project's own.
+ADDED = " // added"
 
 # `__syncthreads_or` and its like stay, since the kernel needs their result.
 BARRIER = (
     r"\b(?:bar(?:rier)?(?:\.cta|\.warp)?\.(?:sync|arrive)|cp\.async\.wait_(?:group|all))[^;]*;"
+    f"(?!{ADDED})"
 )
 LOCATION = r"\.loc\s+(?P<at>\d+ \d+ \d+)(?:,.*inlined_at (?P<caller>\d+ \d+ \d+))?"
 
@@ -25,8 +29,9 @@ WRAPPERS = re.compile(r"intrinsics\.h|cooperative_groups|cp[-_]async\.cuh|memory
 
 
 class Outcome(Enum):
-    CAUGHT = "is a fault"
-    MISSED = "changes the output, but is no fault"
+    RACE = "is reported as a race"
+    OTHER_FAILURE = "gives another fault, or an answer that depends on the order"
+    MISSED = "changes the output, but fails no check"
     UNNOTICED = "changes nothing"
     NOT_EXECUTED = "is not executed"
 
@@ -92,9 +97,15 @@ class Launch:
         self._before = [(array, array.copy()) for array in _arrays((*args, *named.values()))]
 
     def repeat(self, edit: Callable[[str], str], order: Any = "forwards") -> list[bytes]:
+        self.rewind()
+        self._kernel.edited(edit).launch(*self._args, **{**self._named, "order": order})
+        return self.memory()
+
+    def rewind(self) -> None:
         for array, before in self._before:
             array[...] = before
-        self._kernel.edited(edit).launch(*self._args, **{**self._named, "order": order})
+
+    def memory(self) -> list[bytes]:
         return [array.tobytes() for array, _ in self._before]
 
     @functools.cached_property
@@ -106,7 +117,7 @@ class Launch:
 
     @functools.cached_property
     def results(self) -> dict[Any, list[bytes]]:
-        """By order, with every barrier in place."""
+        """By order, with every barrier in place. Raises KernelFault if the kernel has a race."""
         return {order: self.repeat(str, order) for order in ORDERS}
 
     def executes(self, barrier: Barrier) -> bool:
@@ -117,15 +128,25 @@ class Launch:
         return False
 
 
+def _varying(results: list[list[bytes]]) -> set[int]:
+    """The indices of the arrays that differ between the orders."""
+    return {index for index, array in enumerate(zip(*results, strict=True)) if len(set(array)) > 1}
+
+
 def outcome_of_dropping(barrier: Barrier, launches: list[Launch]) -> Outcome:
     """The launches share their PTX, and are free of faults as long as it is whole."""
-    outcome = Outcome.NOT_EXECUTED
-    for launch in filter(lambda launch: launch.executes(barrier), launches):
-        for order, result in launch.results.items():
-            try:
-                if launch.repeat(barrier.dropped, order) != result:
-                    return Outcome.MISSED
-            except KernelFault:
-                return Outcome.CAUGHT
-        outcome = Outcome.UNNOTICED
-    return outcome
+    outcome = Outcome.UNNOTICED
+    for launch in launches:
+        whole = list(launch.results.values())
+        try:
+            results = [launch.repeat(barrier.dropped, order) for order in ORDERS]
+        except KernelFault as fault:
+            return Outcome.RACE if isinstance(fault, RaceFault) else Outcome.OTHER_FAILURE
+        if results == whole:
+            continue
+        # Scratch memory may depend on the order anyway, so each array is judged by itself.
+        if _varying(results) <= _varying(whole):
+            return Outcome.MISSED
+        outcome = Outcome.OTHER_FAILURE
+    is_executed = any(launch.executes(barrier) for launch in launches)
+    return outcome if is_executed else Outcome.NOT_EXECUTED

@@ -67,13 +67,22 @@ def test_softmax(corpus, rng):
     corpus.cuda(MAIN, "OnlineSoftmaxFusedKernel<1024, 4, float, true>").launch(
         logits, y, None, 0.5, WORDS, grid=ROWS, block=1024, shared=1024 + 4 * WORDS
     )
-    assert_close(y, expected.softmax(2 * logits), 1e-5)
+    assert_close(y, expected.softmax(2 * logits))
 
 
 def test_sampling(corpus, probabilities, outputs):
     kernel = corpus.cuda(MAIN, "SamplingFromProbKernel<...>")
     kernel.launch(probabilities, *outputs, None, WORDS, *SEEDED, **LAUNCH)
     assert_drawn(outputs, [draw(p, next(uniforms(row))) for row, p in enumerate(probabilities)])
+
+
+def test_sampling_falls_back_on_the_last_word(corpus, probabilities, outputs):
+    """That is for probabilities whose sum stays below the draw."""
+    probabilities *= np.float32(1e-6)
+    probabilities[:, -5:] = 0
+    kernel = corpus.cuda(MAIN, "SamplingFromProbKernel<...>")
+    kernel.launch(probabilities, *outputs, None, WORDS, *SEEDED, **LAUNCH)
+    assert_drawn(outputs, [WORDS - 6] * ROWS)
 
 
 def test_top_k(corpus, probabilities, outputs):
