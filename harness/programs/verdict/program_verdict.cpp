@@ -38,8 +38,7 @@ class ProgramJudge {
         const std::shared_ptr<FinishedRun> run =
             runner_.run({.gpu = gpu,
                          .schedule = static_cast<Schedule>(order),
-                         .detects_races = request_.detects_races,
-                         .stands_in_for_blas = request_.stands_in_for_blas});
+                         .detects_races = request_.detects_races});
         if (!take(*run)) continue;
         if (first) compare(first_as_gpu ? *first_as_gpu : *first, *run);
         if (!first) first = run;
