@@ -92,7 +92,9 @@ def test_only_the_emulator_runs_programs():
     for backend, env in [("reference", None), ("cuda", on_test_driver())]:
         found = report("check", *SUITE, "--backend", backend, env=env, status=3)
         assert found["skip_reasons"] == {"only the emulator backend runs programs": 1}
-    assert "only `check` and `golden` run programs" in refusal("audit", *SUITE, "--emulate", "t4")
+    assert "only `check` and `golden` run programs" in refusal(
+        "audit", *SUITE, "--emulate", "t4", "--out", "records"
+    )
     assert "can be exported" in refusal("cases", "export", "out", *SUITE, status=3)
 
 

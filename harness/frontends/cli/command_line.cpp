@@ -3,6 +3,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
+
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "harness/frontends/cli/commands.hpp"
@@ -13,10 +15,24 @@
 namespace samebits::cli {
 namespace {
 
+/// In CLI11's order, which is backwards. It would take a positional "[1,2]" apart, even among
+/// another program's words, so those get a NUL at the end, which no word has of its own.
+Words guarded_words(std::span<const char* const> arguments) {
+  Words words(arguments.begin() + 1, arguments.end());
+  for (auto word = std::ranges::find(words, "--"); word != words.end(); ++word) {
+    if (word->starts_with('[')) *word += '\0';
+  }
+  std::ranges::reverse(words);
+  return words;
+}
+
+std::string unguarded(const std::string& word) { return word.substr(0, word.find('\0')); }
+
 /// CLI11's own lists would take "[1,2]" apart.
 CLI::Option* add_words(CLI::App& app, const char* name, Words& target, const char* help) {
   const auto store = [&target](const Words& words) {
-    target = words;
+    target.resize(words.size());
+    std::ranges::transform(words, target.begin(), unguarded);
     return true;
   };
   return app.add_option(name, store, help)
@@ -78,7 +94,8 @@ Command::Command(Command& parent, const char* name, const char* summary, const c
 
 Option Command::stored(const char* name, const char* value,
                        const std::function<void(const std::string&)>& store, const char* help) {
-  return Option(app_.add_option_function<std::string>(name, store, help)->type_name(value));
+  const auto store_word = [store](const std::string& word) { store(unguarded(word)); };
+  return Option(app_.add_option_function<std::string>(name, store_word, help)->type_name(value));
 }
 
 Option Command::repeatable(const char* name, const char* value, Words& target, const char* help) {
@@ -132,7 +149,8 @@ Invocation parse_command_line(std::span<const char* const> arguments) {
   }
 
   try {
-    app.parse(static_cast<int>(arguments.size()), arguments.data());
+    Words words = guarded_words(arguments);
+    app.parse(words);
   } catch (const CLI::CallForHelp&) {
     const CLI::App* const parent = reached(app).get_parent();
     return printing(reached(app).help(parent != nullptr ? full_name(*parent) : ""));

@@ -183,7 +183,7 @@ std::optional<Divergence> diverge_in_order(RecordedRun& a, RecordedRun& b) {
 std::vector<TraceStep> surplus_results(RecordedRun& run, RecordedRun& other) {
   constexpr std::size_t buckets = 1 << 18;
   constexpr std::size_t max_counted = 1 << 14;
-  constexpr std::size_t max_surplus = 8;
+  constexpr std::size_t max_surplus = 64;
   const auto for_each_result = [](RecordedRun& which, auto visit) {
     DeviceResults results(which);
     while (const std::optional<TraceStep> step = results.next()) visit(*step, key_of(*step));
@@ -210,21 +210,29 @@ std::vector<TraceStep> surplus_results(RecordedRun& run, RecordedRun& other) {
   return surplus;
 }
 
+/// How much the two launches of an origin look like the same work, by what matters most.
+std::array<bool, 3> likeness(const Divergence& found) {
+  if (!found.origin) return {};
+  const auto& [a, b] = *found.origin;
+  return {a.step.name == b.step.name, !found.inputs.uploaded && !found.inputs.host_visible,
+          fact(a.step.facts, "scalars") == fact(b.step.facts, "scalars")};
+}
+
 /// Nothing says which result of one run stands for which of the other. The likeliest pair is one
-/// that leads back to the same kernel, with the same input from the host.
+/// that leads back to the same kernel, with the same data and arguments from the host.
 Divergence diverge_in_any_order(RecordedRun& a, RecordedRun& b) {
   const std::vector<TraceStep> in_a = surplus_results(a, b);
   const std::vector<TraceStep> in_b = surplus_results(b, a);
   const auto first = [](const std::vector<TraceStep>& steps) {
     return steps.empty() ? std::nullopt : std::optional(steps[0]);
   };
-  for (const TraceStep& candidate : in_a.empty() ? std::span<const TraceStep>() : in_b) {
-    Divergence found = follow_back(a, b, in_a[0], candidate);
-    if (found.origin && (*found.origin)[0].step.name == (*found.origin)[1].step.name &&
-        !found.inputs.uploaded && !found.inputs.host_visible)
-      return found;
+  Divergence best = follow_back(a, b, first(in_a), first(in_b));
+  for (std::size_t i = 1; i < in_b.size() && !in_a.empty(); ++i) {
+    if (likeness(best) == std::array{true, true, true}) break;
+    Divergence other = follow_back(a, b, in_a[0], in_b[i]);
+    if (likeness(other) > likeness(best)) best = std::move(other);
   }
-  return follow_back(a, b, first(in_a), first(in_b));
+  return best;
 }
 
 }  // namespace
