@@ -16,7 +16,8 @@ std::string_view bytes_in(std::string_view binary, std::uint64_t offset, std::ui
 template <class Field>
 Field field_in(std::string_view binary, std::uint64_t offset) {
   Field field{};
-  std::memcpy(&field, bytes_in(binary, offset, sizeof field).data(), sizeof field);
+  const std::string_view bytes = bytes_in(binary, offset, sizeof field);
+  std::memcpy(&field, bytes.data(), bytes.size());
   return field;
 }
 

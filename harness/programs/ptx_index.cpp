@@ -35,7 +35,10 @@ class PtxScanner {
     for (pass(ptx_spaces, true); pass_comment();) pass(ptx_spaces, true);
     const std::size_t start = at_;
     pass(ptx_word_characters, true);
-    if (at_ == start && at_ < text_.size() && text_[at_++] == '"') pass_through("\"");
+    if (at_ == start && at_ < text_.size()) {
+      ++at_;
+      if (text_[start] == '"') pass_through("\"");
+    }
     return text_.substr(start, at_ - start);
   }
 

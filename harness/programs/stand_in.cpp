@@ -63,10 +63,7 @@ Environment unpack_stand_in(const Path& folder) {
 
   // write_file() would wait for the disk, and this file need not outlive a power cut.
   const Path library = home / "libcuda.so.1";
-  const std::string_view contents = files[0].contents;
-  if (!std::ofstream(library, std::ios::binary)
-           .write(contents.data(), std::ssize(contents))
-           .flush())
+  if (!(std::ofstream(library, std::ios::binary) << files[0].contents).flush())
     throw CannotRun("cannot write {}", quote_path(library));
   for (const char* name : {"libcuda.so", "libcudart.so.12", "libcudart.so.13"}) {
     std::error_code error;

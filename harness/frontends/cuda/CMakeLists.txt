@@ -11,7 +11,8 @@ add_library(samebits_cuda_interface OBJECT ${sources} ${CMAKE_CURRENT_BINARY_DIR
 target_include_directories(samebits_cuda_interface SYSTEM PUBLIC ${SAMEBITS_CUDA_INCLUDE})
 target_link_libraries(samebits_cuda_interface PUBLIC samebits_programs)
 target_link_options(samebits_cuda_interface INTERFACE ${aliases} LINKER:--version-script=${versions}
-  LINKER:--exclude-libs,ALL LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--gc-sections)
+  LINKER:--exclude-libs,ALL LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--gc-sections
+  LINKER:--wrap=__cxa_atexit)
 target_compile_options(samebits_cuda_interface PRIVATE -O0)  # its time goes into the emulator
 set_target_properties(samebits_cuda_interface PROPERTIES
   UNITY_BUILD_BATCH_SIZE 0 INTERFACE_LINK_DEPENDS "${aliases};${versions}")

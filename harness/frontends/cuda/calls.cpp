@@ -9,7 +9,7 @@ namespace samebits::stand_in {
 namespace {
 
 std::mutex turn;
-Device* the_device = nullptr;  // never destroyed, like the registry
+Device* the_device = nullptr;
 bool is_forked = false;
 
 enum class Interface { runtime, driver };
@@ -83,6 +83,12 @@ cudaError_t call(Work work, Interface interface, Needs needs, const char* name) 
 }
 
 }  // namespace
+
+/// The linker sends the library's own calls of __cxa_atexit here, so none of its static objects is
+/// ever destroyed. The program's destructors and exit handlers may still call CUDA.
+extern "C" int __wrap___cxa_atexit(void (* /*destroy*/)(void*), void* /*object*/, void* /*owner*/) {
+  return 0;
+}
 
 cudaError_t runtime_call(Work work, Needs needs, const char* name) {
   const cudaError_t code = call(work, Interface::runtime, needs, name);

@@ -186,8 +186,8 @@ std::vector<Library*> Registry::libraries() const {
 }
 
 Registry& registry() {
-  static auto* const the_registry = new Registry;
-  return *the_registry;
+  static Registry the_registry;
+  return the_registry;
 }
 
 }  // namespace samebits::stand_in

@@ -124,7 +124,6 @@ class Registry {
   std::unordered_map<const void*, Variable> variables_;
 };
 
-/// It is never destroyed, since a program's own destructors may still call CUDA.
 Registry& registry();
 
 }  // namespace samebits::stand_in

@@ -52,8 +52,8 @@ class Cubins {
 };
 
 Cubins& cubins() {
-  static auto* const all = new Cubins;
-  return *all;
+  static Cubins all;
+  return all;
 }
 
 /// Turns a real architecture into the virtual one, and says whether there was one.

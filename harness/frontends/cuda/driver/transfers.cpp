@@ -14,15 +14,16 @@ void copy_rows(Device& device, const Copy& copy) {
   Rows from{start(copy.srcMemoryType, copy.srcHost, copy.srcDevice), copy.srcPitch};
   to.address += (copy.dstY * copy.dstPitch) + copy.dstXInBytes;
   from.address += (copy.srcY * copy.srcPitch) + copy.srcXInBytes;
-  Box box{copy.WidthInBytes, copy.Height};
   if constexpr (requires { copy.Depth; }) {
     to.slice_pitch = checked_product(copy.dstHeight, copy.dstPitch);
     from.slice_pitch = checked_product(copy.srcHeight, copy.srcPitch);
     to.address += copy.dstZ * to.slice_pitch;
     from.address += copy.srcZ * from.slice_pitch;
-    box.depth = copy.Depth;
+    device.allocations.copy(to, from, {copy.WidthInBytes, copy.Height, copy.Depth},
+                            cudaMemcpyDefault);
+  } else {
+    device.allocations.copy(to, from, {copy.WidthInBytes, copy.Height}, cudaMemcpyDefault);
   }
-  device.allocations.copy(to, from, box, cudaMemcpyDefault);
 }
 
 template <class Value>

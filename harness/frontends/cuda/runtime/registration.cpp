@@ -57,7 +57,7 @@ void __cudaRegisterManagedVar(void** handle, void** pointer, char* /*address*/, 
 char __cudaInitModule(void** handle) {
   const cudaError_t code = runtime_call(
       [&](Device& device) {
-        Library& library = registry().library(handle);
+        Library& library = registered_library(handle);
         for (const auto& [name, pointer] : library.managed_pointers)
           *pointer = pointer_to(device.variable(library, name).address);
       },
