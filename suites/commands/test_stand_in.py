@@ -116,7 +116,7 @@ def test_the_device_outlasts_the_programs_exit_handlers():
         ("dead-stream", "InvalidResourceHandle", "the stream was never created, or is destroyed"),
         ("large-block", "InvalidConfiguration", "cannot launch blocks of 65x1x1"),
         ("much-shared", "InvalidValue", "its attribute allows 49,152"),
-        ("pinned-overrun", "IllegalAddress", "thread 1, careless.cu:"),
+        ("pinned-overrun", "IllegalAddress", "offset 4 of a host allocation of 4 bytes"),
     ],
 )
 def test_a_fault_counts_though_the_program_ignores_it(task, code, words):

@@ -63,6 +63,13 @@ AddressSpace::Allocation AddressSpace::allocation_of(const std::byte* byte) cons
 std::string AddressSpace::describe(std::uint64_t address) const {
   constexpr std::array<std::string_view, 4> names{"global", "shared", "parameter", "local"};
   const std::string_view name = names.at(static_cast<std::size_t>(space_));
+  if (const std::size_t count = host_ranges_up_to(address); count > 0) {
+    // Host ranges have no regions of their own, so only an access that is near one belongs to it.
+    constexpr std::uint64_t near = 4096;
+    const std::span<std::byte> below = host_ranges_[count - 1];
+    if (const std::uint64_t offset = address - start_of(below); offset < below.size() + near)
+      return formatted("offset {} of a host allocation of {} bytes", offset, below.size());
+  }
   const std::uint64_t region = region_of(address);
   if (region >= regions_.size() || regions_[region].empty())
     return formatted("address {:#x}, which is in no {} allocation", address, name);
