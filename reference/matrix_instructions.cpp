@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 namespace samebits::reference::matrix {
 namespace {
@@ -87,6 +88,67 @@ std::optional<Format> format_named(std::string_view name) {
 }
 
 unsigned bits_of(Format format) { return format_bits[static_cast<std::size_t>(format)]; }
+
+std::string name_of(Shape shape) {
+  return 'm' + std::to_string(shape.m) + 'n' + std::to_string(shape.n) +
+         (shape.k == 0 ? "" : 'k' + std::to_string(shape.k));
+}
+
+std::optional<Shape> shape_named(std::string_view name) {
+  const auto take_extent = [&](char letter) {
+    unsigned extent = 0;
+    if (name.starts_with(letter)) {
+      const char* const end = name.data() + name.size();
+      name = {std::from_chars(name.data() + 1, end, extent).ptr, end};
+    }
+    return extent;
+  };
+  const Shape shape{take_extent('m'), take_extent('n'), take_extent('k')};
+  if (shape.m == 0 || shape.n == 0 || !name.empty()) return std::nullopt;
+  return shape;
+}
+
+std::string opcode_of(const Instruction& instruction) {
+  const Instruction& x = instruction;
+  std::string opcode = x.family == wgmma ? "wgmma.mma_async.sync.aligned." + name_of(x.shape)
+                                         : (x.family == wmma ? "wmma.mma" : "mma") +
+                                               (".sync.aligned." + name_of(x.shape) + ".row.col");
+  if (x.saturates) opcode += ".satfinite";
+  const auto add = [&](Format format) { opcode.append(".").append(name_of(format)); };
+  add(x.d);
+  if (x.family != wmma || x.a != f16) {
+    add(x.a);
+    add(x.b);
+  }
+  if (x.family != wgmma) add(x.c);
+  return opcode;
+}
+
+std::optional<Instruction> instruction_named(std::string_view opcode) {
+  const auto take_word = [&] {
+    const std::string_view word = opcode.substr(0, opcode.find('.'));
+    opcode.remove_prefix(std::min(word.size() + 1, opcode.size()));
+    return word;
+  };
+  const std::string_view mnemonic = take_word();
+  if (mnemonic != "mma" && mnemonic != "wmma" && mnemonic != "wgmma") return std::nullopt;
+  const Family family = mnemonic == "mma" ? mma : (mnemonic == "wmma" ? wmma : wgmma);
+  Shape shape{};
+  std::vector<Format> formats;  // of D, A, B and C
+  bool saturates = false;
+  while (!opcode.empty()) {
+    const std::string_view word = take_word();
+    shape = shape_named(word).value_or(shape);
+    if (const std::optional<Format> format = format_named(word)) formats.push_back(*format);
+    saturates = saturates || word == "satfinite";
+  }
+  if (family == wmma && formats.size() == 2) formats = {formats[0], f16, f16, formats[1]};
+  if (family == wgmma && formats.size() == 3) formats.push_back(formats[0]);
+  if (formats.size() != 4) return std::nullopt;
+  const Instruction named{family, shape, formats[1], formats[2], formats[3], formats[0], saturates};
+  if (!first_architecture(named)) return std::nullopt;
+  return named;
+}
 
 std::vector<Instruction> all_instructions() {
   std::vector<Instruction> all;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -28,6 +29,10 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
+/// "m16n8k16". A shape that is only loaded or stored, such as "m8n8", has k = 0.
+std::string name_of(Shape shape);
+std::optional<Shape> shape_named(std::string_view name);
+
 /// D = A · B + C, where A is m × k and B is k × n.
 struct Instruction {
   Family family;
@@ -43,6 +48,13 @@ struct Instruction {
   /// mma.m8n8k4 on f16 is Volta's instruction. A warp does four independent products with it.
   [[nodiscard]] bool is_voltas() const { return shape == Shape{8, 8, 4} && a == Format::f16; }
 };
+
+/// PTX's opcode for mma, wmma or wgmma, with A by rows and B by columns.
+std::string opcode_of(const Instruction& instruction);
+
+/// The product that an opcode's mnemonic, shape, formats and .satfinite name, if any GPU has it.
+/// Its other modifiers are ignored.
+std::optional<Instruction> instruction_named(std::string_view opcode);
 
 /// Every mma, wmma and wgmma. Those of wgmma have n = 8, and stand for all its widths.
 std::vector<Instruction> all_instructions();

@@ -3,6 +3,7 @@
 #include "reference/matrix_unit.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -266,6 +267,25 @@ void Unit::multiply(std::span<const Bits> a, std::span<const Bits> b, std::span<
       *element = accumulator_bits(sum(pairs, value_of(*element, x.c)), x.d);
     }
   }
+}
+
+std::string_view why_inferred(unsigned architecture, const Instruction& instruction) {
+  const Instruction& x = instruction;
+  if (x.d == s32) return x.saturates ? "no recording shows at which step a sum saturates" : "";
+  if (x.a == f64) return "no recording shows the order of the sums in f64";
+  if (x.is_voltas() && architecture >= 80)
+    return "this is a subroutine, whose order of sums was read from ptxas 13.0's machine code";
+  if (x.family == Family::wgmma)
+    return "the only recordings of wgmma are of 8-bit floats that are added to zero in f32";
+  constexpr std::array recorded{70U, 80U, 86U, 89U, 90U, 100U};
+  if (std::ranges::count(recorded, architecture) == 0)
+    return "no recording covers this instruction on the architecture that it is compiled for";
+  if (x.c != x.d) return "no recording has a C and a D of different types";
+  if (x.a == tf32 && x.family == Family::mma && x.shape.k == 8 && architecture >= 90)
+    return "no recording has eight tf32 products in one block";
+  if (bits_of(x.a) == 8 && (x.shape.k != 32 || x.a != x.b))
+    return "the recordings of 8-bit floats have k = 32, and one format for A and B";
+  return {};
 }
 
 }  // namespace samebits::reference::matrix

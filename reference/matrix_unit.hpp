@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "reference/matrix_instructions.hpp"
 
@@ -48,5 +49,9 @@ class Unit {
   Method method_ = Method::blocks;
   BlockRule rule_{};
 };
+
+/// Why the instruction's bits on those GPUs are inferred. It is empty if the recordings in
+/// golden/recordings/matrix-units cover its arithmetic, or if the PTX ISA defines its result.
+std::string_view why_inferred(unsigned architecture, const Instruction& instruction);
 
 }  // namespace samebits::reference::matrix

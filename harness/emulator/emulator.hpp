@@ -88,8 +88,16 @@ void check_launch(const KernelInfo& kernel, const LaunchConfig& config,
 
 /// A statement that makes a kernel's bits depend on the compiler or the device.
 struct LintSite {
-  /// At an `unsure_fusion`, ptxas may fuse or fold otherwise than the emulator does.
-  enum class Kind { fusable, float_atomic, device_id, approximate, unsure_fusion };
+  /// At an `unsure_fusion`, ptxas may fuse or fold otherwise than the emulator does. At an
+  /// `inferred_product`, no recording confirms the bits of a matrix unit of the module's `.target`.
+  enum class Kind {
+    fusable,
+    float_atomic,
+    device_id,
+    approximate,
+    unsure_fusion,
+    inferred_product
+  };
 
   Kind kind;
   std::string function;     ///< its readable name

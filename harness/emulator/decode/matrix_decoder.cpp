@@ -32,21 +32,22 @@ MatrixDecoder::MatrixDecoder(const ParsedModule& module, Program& program, Emitt
 void MatrixDecoder::decode() {
   MatrixOpcode opcode(out_);
   const std::string_view mnemonic = out_.statement().opcode->mnemonic;
-  if (mnemonic == "mma") return decode_product(opcode, matrix::Family::mma);
+  if (mnemonic == "mma") return decode_product(opcode);
   if (mnemonic == "wgmma") return decode_warpgroup(opcode);
   if (mnemonic == "movmatrix") return decode_transpose(opcode);
   if (mnemonic != "wmma") return decode_rows(opcode, mnemonic == "stmatrix");
   const std::string_view action = opcode.require({"mma", "load", "store"});
-  if (action == "mma") return decode_product(opcode, matrix::Family::wmma);
+  if (action == "mma") return decode_product(opcode);
   decode_tile(opcode, action == "store");
 }
 
-void MatrixDecoder::decode_product(MatrixOpcode& opcode, matrix::Family family) {
-  const matrix::Instruction product = opcode.take_product(family);
+void MatrixDecoder::decode_product(MatrixOpcode& opcode) {
+  const matrix::Instruction product = opcode.take_product();
   const bool transposes_a = opcode.require({"row", "col"}) == "col";
   const bool transposes_b = opcode.require({"row", "col"}) == "row";
   // wmma.load has already transposed what wmma.mma reads, so the layouts change nothing there.
-  if ((transposes_a || transposes_b) && family == matrix::Family::mma && !product.is_voltas())
+  if ((transposes_a || transposes_b) && product.family == matrix::Family::mma &&
+      !product.is_voltas())
     opcode.refuse();
   unsigned oldest_gpu = matrix::first_architecture(product).value_or(0);
   const bool has_8_bit_floats = matrix::bits_of(product.a) == 8 && product.d != matrix::Format::s32;

@@ -26,7 +26,7 @@ class MatrixDecoder {
 
  private:
   // These are in matrix_decoder.cpp.
-  void decode_product(MatrixOpcode& opcode, matrix::Family family);
+  void decode_product(MatrixOpcode& opcode);
   void decode_rows(MatrixOpcode& opcode, bool stores);
   void decode_transpose(MatrixOpcode& opcode);
   void decode_tile(MatrixOpcode& opcode, bool stores);

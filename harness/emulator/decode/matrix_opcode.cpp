@@ -1,30 +1,11 @@
 #include "harness/emulator/decode/matrix_opcode.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "harness/core/text.hpp"
 
 namespace samebits::emulator {
-namespace {
-
-/// "m16n8k16", or "m8n8" with k = 0.
-std::optional<matrix::Shape> shape_named(std::string_view word) {
-  const auto take_extent = [&](char letter) {
-    unsigned extent = 0;
-    if (word.starts_with(letter)) {
-      const char* const end = word.data() + word.size();
-      word = {std::from_chars(word.data() + 1, end, extent).ptr, end};
-    }
-    return extent;
-  };
-  const matrix::Shape shape{take_extent('m'), take_extent('n'), take_extent('k')};
-  if (shape.m == 0 || shape.n == 0 || !word.empty()) return std::nullopt;
-  return shape;
-}
-
-}  // namespace
 
 MatrixOpcode::MatrixOpcode(const Emitter& out)
     : out_(out), words_(split(out.statement().opcode->text, '.')) {
@@ -57,7 +38,7 @@ std::string_view MatrixOpcode::require(WordList wanted) {
 
 matrix::Shape MatrixOpcode::take_shape() {
   for (const std::string_view word : words_) {
-    if (const std::optional<matrix::Shape> shape = shape_named(word)) {
+    if (const std::optional<matrix::Shape> shape = matrix::shape_named(word)) {
       take({word});
       return *shape;
     }
@@ -74,23 +55,17 @@ std::vector<matrix::Format> MatrixOpcode::take_formats() {
   return formats;
 }
 
-matrix::Instruction MatrixOpcode::take_product(matrix::Family family) {
-  std::vector<matrix::Format> formats = take_formats();  // of D, A, B and C
-  if (family == matrix::Family::wmma && formats.size() == 2)
-    formats.insert(formats.begin() + 1, 2, matrix::Format::f16);
-  if (family == matrix::Family::wgmma && formats.size() == 3) formats.push_back(formats[0]);
-  if (formats.size() != 4) refuse();
-  const matrix::Instruction product{.family = family,
-                                    .shape = take_shape(),
-                                    .a = formats[1],
-                                    .b = formats[2],
-                                    .c = formats[3],
-                                    .d = formats[0],
-                                    .saturates = !take({"satfinite"}).empty()};
-  if (!matrix::first_architecture(product)) refuse();
-  if (product.d == matrix::Format::f64 && take({"rn"}).empty() && !take({"rz", "rm", "rp"}).empty())
+matrix::Instruction MatrixOpcode::take_product() {
+  const std::optional<matrix::Instruction> product =
+      matrix::instruction_named(out_.statement().opcode->text);
+  if (!product) refuse();
+  take_shape();
+  take_formats();
+  take({"satfinite"});
+  if (product->d == matrix::Format::f64 && take({"rn"}).empty() &&
+      !take({"rz", "rm", "rp"}).empty())
     out_.refuse("no rule is known for a product that does not round to nearest");
-  return product;
+  return *product;
 }
 
 void MatrixOpcode::finish() const {

@@ -24,7 +24,7 @@ class MatrixOpcode {
   std::vector<matrix::Format> take_formats();
 
   /// The shape, the formats and .satfinite.
-  matrix::Instruction take_product(matrix::Family family);
+  matrix::Instruction take_product();
 
   /// Refuses the statement if a word is left.
   void finish() const;

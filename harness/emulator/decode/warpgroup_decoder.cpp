@@ -113,7 +113,7 @@ void MatrixDecoder::decode_warpgroup(MatrixOpcode& opcode) {
 /// The operands are D, A, B and scale-d. Floats then have the signs of A and B, and 16-bit floats
 /// end with a transposition for each operand in shared memory.
 void MatrixDecoder::decode_warpgroup_product(MatrixOpcode& opcode) {
-  const matrix::Instruction product = opcode.take_product(matrix::Family::wgmma);
+  const matrix::Instruction product = opcode.take_product();
   opcode.finish();
   const std::vector<Operand>& given = out_.statement().operands;
   const bool has_a_in_registers = given.size() > 1 && given[1].kind == Operand::Kind::vector;

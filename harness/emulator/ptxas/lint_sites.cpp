@@ -8,6 +8,7 @@
 #include "harness/emulator/ptx/inline_calls.hpp"
 #include "harness/emulator/ptxas/assembly.hpp"
 #include "harness/emulator/ptxas/statements.hpp"
+#include "reference/matrix_unit.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -26,6 +27,12 @@ bool ends_in_a_free_multiply(const Statement& statement) {
          (statement.opcode->is_one_of({"rcp"}) && !statement.opcode->has_modifier({"ftz"}));
 }
 
+/// On sm_90 and sm_100, ptxas ends an mma on 8-bit floats with an ordinary addition of C.
+bool ends_in_a_free_sum(const Statement& statement) {
+  if (statement.opcode->is_one_of({"add", "sub"})) return may_be_fused(statement);
+  return statement.opcode->is_one_of({"mma"}) && statement.opcode->has_type({"e4m3", "e5m2"});
+}
+
 /// The sums into which some release of ptxas may fuse a product, wherever they stand. That pays
 /// only if it spares the multiply, so there are none if anything else needs the product, or if it
 /// merges with another value.
@@ -39,7 +46,7 @@ DataFlow::Statements fusing_sums(const Function& body, const DataFlow& flow, std
       for (const std::size_t reader : flow.readers(copy, reg)) {
         const Statement& statement = body.statements[reader];
         if (flow.writers(reader, reg).size() > 1) return {};
-        if (statement.opcode->is_one_of({"add", "sub"}) && may_be_fused(statement)) {
+        if (ends_in_a_free_sum(statement)) {
           sums.insert(reader);
         } else if (!statement.opcode->is_one_of({"mov", "neg", "abs"})) {
           return {};
@@ -105,7 +112,8 @@ std::string_view described(const Treatment& treatment, bool is_a_sum) {
                   : "";
 }
 
-void add_sites_of_body(const Function& body, PtxasOptions options, std::vector<LintSite>& sites) {
+void add_sites_of_body(const Function& body, PtxasOptions options, unsigned target,
+                       std::vector<LintSite>& sites) {
   const std::map<std::size_t, Treatment> treatments = assemble(body, options).treatments;
   const DataFlow flow(body);
   DataFlow::Statements fusable;
@@ -123,6 +131,11 @@ void add_sites_of_body(const Function& body, PtxasOptions options, std::vector<L
           {kind, name, std::string(instruction), statement.line, statement.source, problem});
     };
     Treatment treatment = treatments.contains(i) ? treatments.at(i) : Treatment();
+    if (opcode.is_one_of({"mma"}) && fusable.erase(i) > 0 && target < 120) {
+      treatment.doubt =
+          "on sm_90 and sm_100, ptxas may fuse the addition of C with the multiply that gives C, "
+          "which the emulator never does; __fmul_rn() keeps them apart";
+    }
     if (fusable.contains(i) && opcode.has_modifier({"rz", "rm", "rp"}))
       treatment.doubt = "ptxas may fuse pairs of f32 in spite of their rounding mode";
     if (fusable.contains(i) || treatment.kind == Treatment::Kind::fused) {
@@ -141,6 +154,10 @@ void add_sites_of_body(const Function& body, PtxasOptions options, std::vector<L
       add(LintSite::Kind::device_id, special);
     if (opcode.has_modifier({"approx", "full"}))
       add(LintSite::Kind::approximate, opcode.text, described(treatment, false));
+    if (const auto product = reference::matrix::instruction_named(opcode.text)) {
+      if (const std::string_view why = why_inferred(target, *product); !why.empty())
+        add(LintSite::Kind::inferred_product, opcode.text, why);
+    }
   }
 }
 
@@ -149,13 +166,14 @@ void add_sites(const ParsedModule& module, const Function& function, std::vector
   const PtxasOptions options = ptxas_options(module.text);
   try {
     const Function whole = inline_calls(module, function);
-    add_sites_of_body(whole, options, sites);
+    add_sites_of_body(whole, options, module.target, sites);
     const auto is_inlined = [](const Statement& statement) { return statement.refusal.empty(); };
     if (std::ranges::all_of(whole.statements, is_inlined)) return;
   } catch (const NotModelled&) {
-    add_sites_of_body(function, options, sites);
+    add_sites_of_body(function, options, module.target, sites);
   }
-  for (const Function& other : module.functions) add_sites_of_body(other, options, sites);
+  for (const Function& other : module.functions)
+    add_sites_of_body(other, options, module.target, sites);
 }
 
 std::set<std::string_view> called_functions(const ParsedModule& module) {

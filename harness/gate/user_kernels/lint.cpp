@@ -14,8 +14,8 @@ namespace samebits {
 namespace {
 
 const LintRule& rule_for(emulator::LintSite::Kind kind) {
-  constexpr std::array rules{&fusable_rule, &float_atomic_rule, &device_id_rule, &approx_rule,
-                             &unsure_fusion_rule};
+  constexpr std::array rules{&fusable_rule, &float_atomic_rule,  &device_id_rule,
+                             &approx_rule,  &unsure_fusion_rule, &inferred_product_rule};
   return *rules.at(static_cast<std::size_t>(kind));
 }
 

@@ -35,6 +35,9 @@ inline constexpr LintRule unsure_fusion_rule{
     "unsure-fusion", true, "ptxas may fuse or fold this otherwise than the emulator does",
     "write fmaf() or __fadd_rn() in place of a sum, or an exact function in place of an "
     "approximate one"};
+inline constexpr LintRule inferred_product_rule{
+    "inferred-product", true, "no recording from a GPU confirms the emulator's bits for this",
+    "run `samebits isa '*mma*'` on such a GPU, to compare its matrix units with the emulator's"};
 
 struct LintFinding {
   const LintRule* rule;
