@@ -9,6 +9,8 @@ namespace {
 
 using Place = Fragment::Place;
 
+constexpr unsigned turing = 75;
+
 /// The usual layout is made of tiles of 8 rows. Four lanes share a row of a tile, and each has
 /// `run` neighbouring elements. The tiles go down a band of `band` rows, then along that band, and
 /// then on to the next band.
@@ -60,12 +62,19 @@ Fragment Fragment::repeated_to(unsigned count) const {
   return repeated;
 }
 
+Fragment Fragment::except_on_turing(const Layout& layout) const {
+  Fragment both = *this;
+  both.on_turing_ = std::make_shared<const Fragment>(element_bits_, rows_, columns_, layout);
+  return both;
+}
+
 std::vector<OperandType> Fragment::register_types() const {
   std::vector<OperandType> types(register_count_, {std::max(element_bits_, 32U)});
   return types;
 }
 
 Elements Fragment::gather(const Warp& warp, const Register* registers) const {
+  if (on_turing_ && warp.architecture == turing) return on_turing_->gather(warp, registers);
   Elements elements(offsets_.size() * warp_size);
   for (unsigned i = 0; i < offsets_.size(); ++i) {
     matrix::Bits* const to = &elements[offsets_[i]];
@@ -85,6 +94,8 @@ Elements Fragment::gather(const Warp& warp, const Register* registers) const {
 
 void Fragment::scatter(const Warp& warp, const Register* registers,
                        const Elements& elements) const {
+  if (on_turing_ && warp.architecture == turing)
+    return on_turing_->scatter(warp, registers, elements);
   const unsigned per_register = std::max(32 / element_bits_, 1U);
   for (unsigned i = 0; i < register_count_ * per_register; ++i) {
     const matrix::Bits* const from = &elements[offsets_[i % offsets_.size()]];
@@ -113,8 +124,11 @@ Fragment fragment_of(const matrix::Instruction& instruction, Role role, bool is_
   // The machine code of wmma.m8n32k16 is that of m32n8k16, with A and B exchanged.
   const bool is_exchanged = m == 8 && n == 32;
   if (role == Role::c || role == Role::d) {
-    return {bits, m, n,
-            is_exchanged ? transposed(in_tiles(m, 2, 16)) : in_tiles(n, 2, std::min(m, 16U))};
+    const Fragment::Layout upright = in_tiles(n, 2, std::min(m, 16U));
+    if (!is_exchanged) return {bits, m, n, upright};
+    // Turing's integer instruction has 8 rows, so ptxas exchanges nothing for it.
+    const Fragment sums(bits, m, n, transposed(in_tiles(m, 2, 16)));
+    return format == matrix::Format::s32 ? sums.except_on_turing(upright) : sums;
   }
   const unsigned band = role == Role::a ? std::min(m, 16U) : (is_exchanged ? 16 : 8);
   const Fragment operand(bits, role == Role::a ? m : n, k,

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "harness/emulator/isa/warp.hpp"
@@ -34,6 +35,9 @@ class Fragment {
   /// The same fragment in `count` registers. The added ones repeat it, and are never read.
   [[nodiscard]] Fragment repeated_to(unsigned count) const;
 
+  /// The same fragment, but with another layout when the launch's GPU is sm_75.
+  [[nodiscard]] Fragment except_on_turing(const Layout& layout) const;
+
   [[nodiscard]] unsigned element_bits() const { return element_bits_; }
   [[nodiscard]] unsigned rows() const { return rows_; }
   [[nodiscard]] unsigned columns() const { return columns_; }
@@ -50,6 +54,7 @@ class Fragment {
   unsigned register_count_ = 0;
   std::array<unsigned, warp_size> lane_starts_{};
   std::vector<unsigned> offsets_;  ///< of a lane's elements from its start
+  std::shared_ptr<const Fragment> on_turing_;
 };
 
 enum class Role : std::uint8_t { a, b, c, d };
