@@ -14,7 +14,7 @@ TARGETS = {
     "a100": "80",
     "a10": "86",
     "l4": "89",
-    "h100-sxm": "90",
+    "h100-sxm": "90a",
     "rtx-5090": "120a",
     "b200": "100a",
 }
@@ -66,11 +66,13 @@ def test_every_instruction_of_the_emulator_is_real_ptx(gpu, architecture, tmp_pa
 def test_only_what_ptxas_rejects_counts_as_too_new(gpu, architecture, tmp_path):
     """The emulator refuses a kernel with an instruction that is newer than its `.target`."""
     own, newest = tmp_path / "own.ptx", tmp_path / "newest.ptx"
-    run("isa", "--write-ptx", own, env=on_test_driver(gpus=gpu))
+    unmodelled = report("isa", "--write-ptx", own, env=on_test_driver(gpus=gpu))["unmodelled"]
     run("isa", "--write-ptx", newest, env=on_test_driver(gpus="b200"))
     newest.write_text(newest.read_text().replace("sm_100a", f"sm_{architecture}"))
     flags = [f"-arch=sm_{architecture}", newest, "-o", os.devnull]
     errors = run(*flags, program=CUDA_BIN / "ptxas", status=255).stderr
     opcodes = [line.split()[0] for line in newest.read_text().splitlines()]
     rejected = {opcodes[int(line) - 1] for line in re.findall(r"line (\d+); error", errors)}
-    assert set(opcodes) - {line.split()[0] for line in own.read_text().splitlines()} == rejected
+    probed = {line.split()[0] for line in own.read_text().splitlines()}
+    # Only the probes of stmatrix need ld.shared.
+    assert set(opcodes) - probed - {*unmodelled, "ld.shared.b32"} == rejected

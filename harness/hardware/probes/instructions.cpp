@@ -17,7 +17,6 @@ using Column = std::vector<std::uint64_t>;
 constexpr std::uint32_t samples = emulator::operand_samples;
 constexpr std::uint32_t probe_threads = 256;
 constexpr std::size_t opcodes_in_a_module = 64;
-constexpr std::size_t max_disagreements = 4;
 constexpr std::array operand_widths{1U, 8U, 16U, 32U, 64U};
 constexpr std::size_t max_sources = 4;
 
@@ -116,7 +115,7 @@ InstructionComparison compared(const InstructionInfo& instruction, const Column&
     if (device[i] == emulator[i]) continue;
     if (is_nan_result(instruction, device[i]) && is_nan_result(instruction, emulator[i])) {
       ++comparison.other_nans;
-    } else if (++comparison.mismatches <= max_disagreements) {
+    } else if (++comparison.mismatches <= InstructionComparison::max_disagreements) {
       Column operands;
       for (std::size_t source = 0; source < instruction.source_bits.size(); ++source)
         operands.push_back(table[column_start(instruction.source_bits[source], source) + i]);
@@ -131,12 +130,6 @@ InstructionComparison compared(const InstructionInfo& instruction, const Column&
 std::vector<InstructionInfo> probed_instructions(unsigned capability,
                                                  const std::vector<std::string>& globs) {
   std::vector<InstructionInfo> instructions = emulator::self_contained_instructions();
-  for (const std::string& glob : globs) {
-    if (std::ranges::none_of(instructions, [&](const InstructionInfo& instruction) {
-          return matches_glob(lowercase(glob), lowercase(instruction.opcode));
-        }))
-      throw CannotRun("no instruction matches {}; try a pattern such as 'cvt.*'", quote(glob));
-  }
   std::erase_if(instructions, [&](const InstructionInfo& instruction) {
     const auto matches = [name = lowercase(instruction.opcode)](const std::string& glob) {
       return matches_glob(lowercase(glob), name);
@@ -150,12 +143,20 @@ std::vector<InstructionInfo> probed_instructions(unsigned capability,
   return instructions;
 }
 
-std::string probe_ptx(ProbedInstructions instructions, unsigned capability) {
+bool names_a_probed_instruction(const std::string& glob) {
+  return std::ranges::any_of(emulator::self_contained_instructions(), [&](const auto& instruction) {
+    return matches_glob(lowercase(glob), lowercase(instruction.opcode));
+  });
+}
+
+std::string probe_header(unsigned capability) {
   const unsigned target = target_for(capability);
-  std::string text = formatted(R"(.version 9.0
-.target sm_{}{}
-.address_size 64
-.visible .entry probe(.param .u64 out, .param .u64 in) {{
+  return formatted(".version 9.0\n.target sm_{}{}\n.address_size 64\n", target,
+                   target >= 90 ? "a" : "");
+}
+
+std::string probe_ptx(ProbedInstructions instructions, unsigned capability) {
+  std::string text = formatted(R"({}.visible .entry probe(.param .u64 out, .param .u64 in) {{
 .reg .pred %p<5>; .reg .b8 %b8_<5>; .reg .b16 %b16_<5>; .reg .b32 %b32_<5>; .reg .b64 %b64_<5>;
 .reg .b64 %out, %in;
 ld.param.u64 %out, [out];
@@ -166,7 +167,7 @@ mad.lo.u32 %b32_0, %b32_0, {}, %b32_1;
 mad.wide.u32 %out, %b32_0, 8, %out;
 mad.wide.u32 %in, %b32_0, 8, %in;
 )",
-                               target, target >= 100 ? "a" : "", probe_threads);
+                               probe_header(capability), probe_threads);
   for (std::size_t i = 0; i < instructions.size(); ++i) text += probe_of(instructions[i], i);
   return text + "ret;\n}\n";
 }

@@ -1,6 +1,7 @@
 // Runs each instruction of the emulator beside a device, on edge cases and random operands.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -13,6 +14,8 @@
 namespace samebits {
 
 struct InstructionComparison {
+  static constexpr std::size_t max_disagreements = 4;
+
   struct Disagreement {
     std::vector<std::uint64_t> operands;
     std::uint64_t device;
@@ -32,6 +35,12 @@ using ProbedInstructions = std::span<const emulator::InstructionInfo>;
 /// only those that match one.
 std::vector<emulator::InstructionInfo> probed_instructions(
     unsigned capability, const std::vector<std::string>& globs = {});
+
+/// Whether a self-contained instruction of any GPU matches.
+bool names_a_probed_instruction(const std::string& glob);
+
+/// The directives that open a module of probes.
+std::string probe_header(unsigned capability);
 
 /// A module whose kernel `probe` runs each of the instructions.
 std::string probe_ptx(ProbedInstructions instructions, unsigned capability);

@@ -43,7 +43,7 @@ Json comparison_json(const InstructionComparison& found) {
 }  // namespace
 
 Report instructions_report(std::span<const InstructionComparison> comparisons,
-                           const Backend& backend) {
+                           std::span<const std::string> unmodelled, const Backend& backend) {
   std::vector<Row> rows;
   Json unequal = Json::list();
   std::uint64_t with_other_nans = 0;
@@ -59,8 +59,14 @@ Report instructions_report(std::span<const InstructionComparison> comparisons,
                    wide_hex(device), wide_hex(emulator))});
   }
   const std::uint64_t exact = comparisons.size() - rows.size() - with_other_nans;
-  return {.text = formatted("backend {}\n{}{}: {} exact, {} within any-nan, {} differ\n",
-                            backend.description(), table(rows),
+  const std::string left_out =
+      unmodelled.empty()
+          ? ""
+          : formatted(
+                "not compared, as no rule is known on this GPU: {}{}\n", unmodelled[0],
+                unmodelled.size() > 1 ? formatted(" and {} more", unmodelled.size() - 1) : "");
+  return {.text = formatted("backend {}\n{}{}{}: {} exact, {} within any-nan, {} differ\n",
+                            backend.description(), table(rows), left_out,
                             counted(comparisons.size(), "instruction"), grouped(exact),
                             grouped(with_other_nans), grouped(rows.size())),
           .json = Json::object({{"hardware", backend.is_hardware()},
@@ -69,7 +75,8 @@ Report instructions_report(std::span<const InstructionComparison> comparisons,
                                 {"exact", exact},
                                 {"within_rule", with_other_nans},
                                 {"failed", rows.size()},
-                                {"unequal", unequal}})};
+                                {"unequal", unequal},
+                                {"unmodelled", Json::list(unmodelled)}})};
 }
 
 Report survey_report(std::span<const SfuComparison> surveys, std::uint32_t stride,

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 
 #include "harness/compute/backends/backend.hpp"
 #include "harness/core/output/report.hpp"
@@ -14,7 +15,8 @@ namespace samebits {
 Report survey_report(std::span<const SfuComparison> surveys, std::uint32_t stride,
                      const Backend& backend);
 
+/// `unmodelled` names what the GPU has but was not compared, because no rule is known for it.
 Report instructions_report(std::span<const InstructionComparison> comparisons,
-                           const Backend& backend);
+                           std::span<const std::string> unmodelled, const Backend& backend);
 
 }  // namespace samebits

@@ -1,4 +1,5 @@
 // How matrix instructions move their data, and how they are misused or refused.
+#include "harness/hardware/probes/matrix_instructions.hpp"
 #include "suites/tests/emulator/ptx_runner.hpp"
 #include "suites/tests/support.hpp"
 
@@ -58,6 +59,35 @@ TEST_CASE("stmatrix and movmatrix transpose", "[matrix]") {
       mad.lo.u32 %r2, %r0, 4, %r7; ld.shared.u32 %r1, [%r2+128];)") == transposed);
 }
 
+TEST_CASE("Blackwell's ldmatrix and stmatrix transpose bytes", "[matrix]") {
+  const std::unique_ptr<Device> device = open_emulator();
+  const auto on_numbered_bytes = [&](const std::string& opcode) {
+    Bytes input(MatrixProbe::input_bytes);
+    for (std::size_t i = 0; i < input.size(); ++i) input[i] = static_cast<std::byte>(i);
+    return LoadedMatrixProbe(*device, matrix_probes(100, {opcode}).modelled.at(0),
+                             probe_header(100))
+        .run(100, input);
+  };
+  const Bytes loaded = on_numbered_bytes("ldmatrix.*.m16n16.x1.*");
+  const Bytes stored = on_numbered_bytes("stmatrix.*.m16n8.x1.*");
+  // These are the layouts that CuTe gives. A probe's lanes name the rows from the last to the
+  // first.
+  Bytes wanted_loaded(256);
+  Bytes wanted_stored(128);
+  for (unsigned lane = 0; lane < 32; ++lane) {
+    for (unsigned i = 0; i < 8; ++i) {
+      const unsigned row = 15 - (lane % 4 * 4) - (i % 4);
+      wanted_loaded[(8 * lane) + i] = static_cast<std::byte>((16 * row) + (i / 4 * 8) + (lane / 4));
+    }
+    for (unsigned i = 0; i < 4; ++i) {
+      const unsigned row = 7 - (lane % 4 * 2) - (i % 2);
+      wanted_stored[(16 * row) + (i / 2 * 8) + (lane / 4)] = static_cast<std::byte>((4 * lane) + i);
+    }
+  }
+  CHECK((loaded == wanted_loaded));
+  CHECK((stored == wanted_stored));
+}
+
 TEST_CASE("wmma's fragments are laid out as in ptxas's machine code", "[matrix]") {
   const auto loaded = [](std::string_view form, std::string_view registers) {
     return on_tile(
@@ -78,6 +108,21 @@ TEST_CASE("wmma's fragments are laid out as in ptxas's machine code", "[matrix]"
   CHECK(loaded("b.col.m8n32k16.f16", sixth) == pairs_from(24, 0));
   CHECK(loaded("c.row.m16n16k16.f16", "%x0, %x1, %r1, %x3") == pairs_from(0, 8));
   CHECK(loaded("c.col.m8n32k16.f16", "%x0, %x1, %r1, %x3") == pairs_from(16, 0));
+}
+
+TEST_CASE("Turing lays out the integer sums of wmma.m8n32k16 in its own way", "[matrix]") {
+  const std::unique_ptr<Device> device = open_emulator();
+  const LoadedMatrixProbe probe(
+      *device, matrix_probes(75, {"wmma.load.c.*.row.m8n32k16.s32"}).modelled.at(0),
+      probe_header(75));
+  Bytes input;
+  while (input.size() < MatrixProbe::input_bytes)
+    append_bits(input, DType::u32, input.size() / 4 % 256);
+  const auto first_of_lane_5 = [&](unsigned architecture) {
+    return std::to_integer<unsigned>(probe.run(architecture, input)[5 * 32]);
+  };
+  CHECK(first_of_lane_5(75) == (1 * 32) + 2);
+  CHECK(first_of_lane_5(80) == (2 * 32) + 1);
 }
 
 TEST_CASE("A misused matrix instruction is a fault", "[matrix]") {

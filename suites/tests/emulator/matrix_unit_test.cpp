@@ -2,11 +2,14 @@
 // against cases that were worked out from the rule, and against each other.
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <random>
 #include <sstream>
 
+#include "harness/emulator/emulator.hpp"
+#include "harness/hardware/probes/matrix_instructions.hpp"
+#include "harness/hardware/probes/matrix_operands.hpp"
 #include "reference/refusal.hpp"
-#include "suites/tests/emulator/matrix_runner.hpp"
 #include "suites/tests/support.hpp"
 
 namespace samebits::emulator {
@@ -16,6 +19,7 @@ namespace units = reference::matrix;
 using units::Bits;
 using units::Family;
 using units::Format;
+using Matrix = LoadedMatrixProbe::Matrix;
 
 struct RecordedProduct {
   unsigned row;
@@ -105,10 +109,11 @@ units::Instruction runnable_form(const RecordedSet& set) {
 }
 
 TEST_CASE("The emulator gives every recorded result of a matrix unit", "[matrix]") {
+  const std::unique_ptr<Device> device = open_emulator();
   std::size_t equal = 0;
   for (const RecordedSet& set : recorded_sets()) {
     const units::Instruction instruction = runnable_form(set);
-    ProductRunner runner(instruction);
+    const LoadedMatrixProbe probe(*device, product_probe(instruction), probe_header(90));
     const std::size_t stacked = instruction.is_voltas() ? 4 : 1;
     const std::size_t n = instruction.shape.n;
     const std::size_t k = instruction.shape.k;
@@ -124,7 +129,7 @@ TEST_CASE("The emulator gives every recorded result of a matrix unit", "[matrix]
         std::ranges::copy(some[i].b, &b[i * k]);
         c[(i * n) + i] = some[i].c;
       }
-      const Matrix d = runner.run(set.architecture, a, b, c);
+      const Matrix d = probe.multiply(set.architecture, a, b, c);
       for (std::size_t i = 0; i < some.size(); ++i, ++equal) {
         if (d[(i * n) + i] != some[i].d) FAIL(set.name << ", row " << some[i].row);
       }
@@ -133,41 +138,54 @@ TEST_CASE("The emulator gives every recorded result of a matrix unit", "[matrix]
   CHECK(equal == 7816);
 }
 
-/// Integers with any bits, and floats of either sign between 1/2 and 2.
-Matrix random_matrix(std::mt19937_64& random, std::size_t count, Format format) {
-  const std::map<Format, std::pair<Bits, unsigned>> half_and_fraction_bits{
-      {Format::f16, {0x3800, 10}},        {Format::bf16, {0x3F00, 7}},
-      {Format::tf32, {0x3F000000, 23}},   {Format::f32, {0x3F000000, 23}},
-      {Format::e4m3, {0x30, 3}},          {Format::e5m2, {0x38, 2}},
-      {Format::f64, {0x3FEULL << 52, 52}}};
-  const auto kind = half_and_fraction_bits.find(format);
-  Matrix elements(count);
-  for (Bits& element : elements) {
-    element = random() >> (64 - bits_of(format));
-    if (kind == half_and_fraction_bits.end()) continue;
-    const auto [half, fraction_bits] = kind->second;
-    element = half | (element & ((1ULL << (bits_of(format) - 1)) | ((2ULL << fraction_bits) - 1)));
+TEST_CASE("What no recording covers is marked as inferred", "[matrix]") {
+  const std::vector<RecordedSet> sets = recorded_sets();
+  for (const units::Instruction& x : units::all_instructions()) {
+    for (const unsigned architecture : {75U, 80U, 86U, 89U, 90U, 100U, 103U, 120U}) {
+      if (!has_instruction(architecture, x) || x.d == Format::s32) continue;
+      CAPTURE(architecture, opcode_of(x));
+      const bool is_recorded = std::ranges::any_of(sets, [&](const RecordedSet& set) {
+        const units::Instruction& y = set.instruction;
+        return set.architecture == architecture &&
+               std::tie(y.a, y.b, y.c, y.d) == std::tie(x.a, x.b, x.c, x.d);
+      });
+      CHECK((is_recorded || !why_inferred(architecture, x).empty()));
+    }
   }
-  return elements;
+  for (const RecordedSet& set : sets) {
+    if (set.instruction.family == Family::mma || set.instruction.family == Family::wmma)
+      CHECK(why_inferred(set.architecture, set.instruction).empty());
+  }
 }
 
 TEST_CASE("Every matrix instruction puts each element in its place, on every GPU", "[matrix]") {
+  const std::unique_ptr<Device> device = open_emulator();
   std::mt19937_64 random(1);
+  const auto random_matrix = [&](std::size_t count, Format format) {
+    Matrix elements(count);
+    for (Bits& element : elements) {
+      element = format == Format::s8 || format == Format::u8
+                    ? random() % 256
+                    : random_addend(random, OperandRange::ordinary, format);
+    }
+    return elements;
+  };
   for (const units::Instruction& x : units::all_instructions()) {
-    ProductRunner runner(x);
+    CHECK(units::instruction_named(opcode_of(x)) == x);
+    const LoadedMatrixProbe probe(*device, product_probe(x), probe_header(90));
     const std::size_t stacked = x.is_voltas() ? 4 : 1;
     const std::size_t m = x.shape.m;
     const std::size_t n = x.shape.n;
     const std::size_t k = x.shape.k;
-    const Matrix a = random_matrix(random, stacked * m * k, x.a);
-    const Matrix b = random_matrix(random, stacked * n * k, x.b);
-    const Matrix c = random_matrix(random, stacked * m * n, x.c);
+    const Matrix a = random_matrix(stacked * m * k, x.a);
+    const Matrix b = random_matrix(stacked * n * k, x.b);
+    const Matrix c = random_matrix(stacked * m * n, x.c);
     for (const unsigned architecture : {75U, 80U, 89U, 90U, 100U, 120U}) {
-      CAPTURE(architecture, x.family, m, n, k, name_of(x.a), name_of(x.b), name_of(x.d));
+      CAPTURE(architecture, opcode_of(x));
       if (!has_instruction(architecture, x)) {
-        CHECK_FAILS(NotModelled, runner.run(architecture, a, b, c), "does not have");
+        CHECK_FAILS(NotModelled, probe.multiply(architecture, a, b, c), "does not have");
       } else if (architecture == 75 && x.is_voltas() && x.c != x.d) {
-        CHECK_FAILS(NotModelled, runner.run(architecture, a, b, c), "no rule is known");
+        CHECK_FAILS(NotModelled, probe.multiply(architecture, a, b, c), "no rule is known");
       } else {
         const units::Unit unit(architecture, x);
         Matrix expected(c.size());
@@ -175,9 +193,36 @@ TEST_CASE("Every matrix instruction puts each element in its place, on every GPU
           const std::size_t column = (i / (m * n) * n) + (i % n);
           expected[i] = unit.inner_product({&a[i / n * k], k}, {&b[column * k], k}, c[i]);
         }
-        CHECK((runner.run(architecture, a, b, c) == expected));
+        CHECK((probe.multiply(architecture, a, b, c) == expected));
       }
     }
+  }
+}
+
+TEST_CASE("The operands of a probe reach the edges of the accumulator", "[matrix]") {
+  for (const auto& [operands, accumulator] :
+       {std::pair{Format::f16, Format::f16}, {Format::bf16, Format::f32}}) {
+    const units::Unit unit(90, widest(Family::mma, operands, accumulator));
+    const Bits infinity = infinity_in(accumulator);
+    const Bits lowest_normal = infinity & -infinity;
+    std::mt19937_64 random(2);
+    const auto count = [&](OperandRange range, Bits least, Bits most) {
+      unsigned found = 0;
+      for (unsigned trial = 0; trial < 100; ++trial) {
+        Matrix factors(32);
+        for (Bits& one : factors) one = random_factor(random, range, operands, accumulator);
+        const Bits d = unit.inner_product({factors.data(), 16}, {&factors[16], 16},
+                                          random_addend(random, range, accumulator));
+        const Bits magnitude = d & (infinity | (infinity - 1));
+        if (magnitude >= least && magnitude <= most) ++found;
+      }
+      return found;
+    };
+    CHECK(count(OperandRange::ordinary, lowest_normal, infinity - 1) == 100);
+    CHECK(count(OperandRange::tiny, 1, lowest_normal - 1) > 20);
+    CHECK(count(OperandRange::huge, infinity, infinity) > 10);
+    CHECK(count(OperandRange::huge, infinity - lowest_normal, infinity - 1) > 5);
+    CHECK(count(OperandRange::special, infinity + 1, ~Bits{0}) > 10);
   }
 }
 

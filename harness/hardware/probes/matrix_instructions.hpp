@@ -1,0 +1,32 @@
+// Runs each matrix instruction of the emulator beside a device.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harness/hardware/probes/instructions.hpp"
+#include "harness/hardware/probes/matrix_kernels.hpp"
+
+namespace samebits {
+
+struct MatrixProbes {
+  std::vector<MatrixProbe> modelled;
+  std::vector<std::string> unmodelled;  ///< the products that the GPU has, but with no known rule
+};
+
+/// The matrix instructions that a compute capability has. If there are globs, only those that match
+/// one.
+MatrixProbes matrix_probes(unsigned capability, const std::vector<std::string>& globs = {});
+
+/// Whether a matrix instruction of any GPU matches.
+bool names_a_matrix_instruction(const std::string& glob);
+
+/// The operands of a product's disagreement are its row of A, its column of B and its element of C.
+/// That of a layout has the trial and the position of a word in its output.
+std::vector<InstructionComparison> compare_matrix_instructions(Device& device,
+                                                               std::span<const MatrixProbe> probes,
+                                                               unsigned capability,
+                                                               const OnProgress& on_progress = {});
+
+}  // namespace samebits
