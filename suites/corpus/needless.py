@@ -85,11 +85,8 @@ NEEDLESS = {
     "bmm_kernel": {"batch_invariant.py:452": (4, REPEATED_WAIT)},
 }
 
-# A check fails without these too, but by a stray access or by a second answer.
+# A check fails without these too, but by a stray access.
 CAUGHT_OTHERWISE = {
-    "DeviceScanKernel": {
-        "block_store.cuh:980": (1, "It guards a volatile count, which passes for a flag."),
-    },
     "DeviceRadixSortOnesweepKernel": {
         "agent_radix_sort_onesweep.cuh:389": (1, "A store at the unguarded offset faults first."),
     },

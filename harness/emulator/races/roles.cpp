@@ -59,7 +59,21 @@ Fate fate_of(const Program& program, std::size_t origin) {
   return fate;
 }
 
-Use use_of(const Program& program, std::size_t pc, bool kernel_swaps) {
+/// The end of the last loop that has a volatile load, or 0 if there is none.
+std::size_t end_of_waiting(const Program& program) {
+  std::size_t end = 0;
+  std::int64_t last_load = -1;
+  for (std::size_t pc = 0; pc + 1 < program.code.size(); ++pc) {
+    const Instruction& instruction = program.code[pc];
+    if (instruction.flow == Flow::poll &&
+        opcode_of(program, instruction).has_modifier({"volatile"}))
+      last_load = static_cast<std::int64_t>(pc);
+    if (instruction.flow == Flow::branch && instruction.offset <= last_load) end = pc;
+  }
+  return end;
+}
+
+Use use_of(const Program& program, std::size_t pc, bool kernel_swaps, bool may_wait) {
   const Opcode& opcode = opcode_of(program, program.code[pc]);
   const bool is_atomic = opcode.has_modifier({"relaxed", "acquire", "release"});
   const bool is_volatile = opcode.has_modifier({"volatile"});
@@ -68,7 +82,9 @@ Use use_of(const Program& program, std::size_t pc, bool kernel_swaps) {
       if (is_atomic) return Use::poll;
       if (!is_volatile && !kernel_swaps) return Use::read;
       const Fate fate = fate_of(program, pc);
-      return fate.is_guess || (is_volatile && fate.steers) ? Use::poll : Use::read;
+      // Shared memory is often volatile only to steer the compiler, as in CUB's BlockStore.
+      const bool may_be_flag = is_volatile && (may_wait || program.code[pc].space != Space::shared);
+      return fate.is_guess || (may_be_flag && fate.steers) ? Use::poll : Use::read;
     }
     case Decoder::store:
       if (is_atomic) return Use::reduction;
@@ -93,6 +109,7 @@ KernelRoles::KernelRoles(const Program& program) : by_statement(program.kernel.s
   const bool swaps = program.communicates && std::ranges::any_of(statements, [](const auto& one) {
                        return one.opcode->has_modifier({"cas"});
                      });
+  const std::size_t last_wait = end_of_waiting(program);
   for (std::size_t pc = 0; pc + 1 < program.code.size(); ++pc) {
     const Instruction& instruction = program.code[pc];
     const Opcode& opcode = opcode_of(program, instruction);
@@ -101,7 +118,7 @@ KernelRoles::KernelRoles(const Program& program) : by_statement(program.kernel.s
 
     Role& role = by_statement[instruction.statement];
     // The elements of a vector share a role, as a flag and its data may travel together.
-    role.use = std::max(role.use, use_of(program, pc, swaps));
+    role.use = std::max(role.use, use_of(program, pc, swaps, pc < last_wait));
     role.scope = opcode.has_modifier({"cta", "cluster"}) ? Scope::block : Scope::grid;
     role.releases = is_fence ? !opcode.has_modifier({"proxy", "acquire", "mbarrier_init"})
                              : opcode.has_modifier({"release", "acq_rel"});

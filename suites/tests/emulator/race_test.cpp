@@ -161,6 +161,12 @@ TEST_CASE("Races: volatile makes a flag, but does not make lanes run in step") {
   };
   CHECK(sum("") == "read-write");
   CHECK(sum("bar.warp.sync -1;") == "none");
+  const std::string set = where("eq %r0, 0", "st.volatile.shared.u32 [tile], 1;");
+  const std::string load = "ld.volatile.shared.u32 %r5, [tile]";
+  CHECK(race_in(set + spin_until(load), 64) == "none");
+  CHECK(race_in(set + load + ";" + where("ne %r5, 1", spin_until(load)), 64) == "none");
+  CHECK(race_in(set + load + ";" + where("ne %r5, 1", "st.global.u32 [%rd1], 1;"), 64) ==
+        "read-write");
   CHECK(race_in("st.volatile.global.u32 [%rd0], %r0;", 2) == "write-write");
 }
 
