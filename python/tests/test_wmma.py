@@ -68,3 +68,11 @@ def test_the_gpu_chooses_the_matrix_unit(gpu, wanted):
     d = np.ones((16, 8), np.float32)
     load("inline_mma").launch(a, b, d, grid=1, block=32, gpu=gpu)
     assert (d == wanted).all()
+
+
+def test_code_for_an_h100_may_use_wgmma(tmp_path):
+    """CUTLASS traps in place of wgmma unless nvcc defines this macro."""
+    file, out = tmp_path / "feature.cu", np.zeros(1, np.int32)
+    file.write_text("__global__ void feature(int* out) { *out = __CUDA_ARCH_FEAT_SM90_ALL; }")
+    samebits.kernels.load(file, "feature", gpu="h100-sxm").launch(out, grid=1, block=1)
+    assert out[0] == 1

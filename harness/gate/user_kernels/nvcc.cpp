@@ -121,9 +121,10 @@ std::string compile_to_ptx(const Path& source, const std::vector<std::string>& f
   std::vector<std::string> words{find_nvcc(), "-ptx", "-lineinfo", "-x",
                                  "cu",        unit,   "-o",        scratch / "kernel.ptx"};
   if (!has("-arch") && !has("--gpu-architecture") && !has("-gencode")) {
-    words.push_back(formatted("-arch=compute_{}", compilation.architecture == 0
-                                                      ? oldest_architecture
-                                                      : compilation.architecture));
+    const unsigned architecture =
+        compilation.architecture == 0 ? oldest_architecture : compilation.architecture;
+    // Code for Hopper has wgmma only under the suffix.
+    words.push_back(formatted("-arch=compute_{}{}", architecture, architecture == 90 ? "a" : ""));
   }
   if (!has("-std") && !has("--std")) words.emplace_back("-std=c++20");
   words.insert(words.end(), flags.begin(), flags.end());
