@@ -107,6 +107,8 @@ def role_of(opcode: str, operands: list[str]) -> str | None:
         return "add"
     if name == "HFMA2" and operands[-1].startswith("-RZ"):
         return "mul"
+    if name in ("FADD", "DADD", "HADD2") and operands[-1].startswith("-RZ"):
+        return None  # a negation or a flush
     if name == "MUFU":
         return "unit"
     return name[1:4].lower() if re.match(r"[FDH](ADD|MUL|FMA)2?$", name) else None

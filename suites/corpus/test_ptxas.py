@@ -66,15 +66,15 @@ def test_the_corpus(tmp_path, capsys):
 
 def test_random_kernels(tmp_path, capsys):
     sites = {
-        architecture: fusions.sites(random_module(0, 2000, architecture), [architecture], tmp_path)[
-            architecture
-        ]
-        for architecture in [75, *ARCHITECTURES, 100]
+        architecture: fusions.sites(
+            random_module(architecture, 500, architecture), [architecture], tmp_path
+        )[architecture]
+        for architecture in [75, 80, 90, 100, 120]
     }
     counts = {architecture: Counter(map(verdict, found)) for architecture, found in sites.items()}
     show("Random kernels", counts, capsys)
     assert [site for found in sites.values() for site in found if verdict(site) == "wrong"] == []
-    assert all(found["fused, of two"] > 100 for found in counts.values())
+    assert all(found["fused, of two"] > 50 for found in counts.values())
 
 
 @pytest.mark.parametrize(

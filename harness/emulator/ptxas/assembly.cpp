@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -73,6 +74,7 @@ struct Steps {
         expand_quotient(written.statements[i], out);
       } else if (options.fuses && !options.has_f32_pairs && is_free_pair(written.statements[i])) {
         split_pair(written.statements[i], out);
+        for (std::size_t k = starts.back(); k < out.size(); ++k) halves.insert(k);
       } else {
         out.append(written.statements[i]);
       }
@@ -83,6 +85,7 @@ struct Steps {
 
   Function body;
   std::vector<std::size_t> starts;
+  std::set<std::size_t> halves;  ///< the steps of split pairs
 };
 
 class Assembler {
@@ -94,7 +97,7 @@ class Assembler {
         uses_(facts_),
         layout_(facts_, uses_),
         out_(written) {
-    fusions_ = find_fusions(facts_, uses_, layout_);
+    fusions_ = find_fusions(facts_, uses_, layout_, options, steps_.halves);
     // --fmad=false does not keep ptxas from fusing pairs of f32.
     const auto is_forbidden = [&](const auto& entry) {
       return !options.fuses && !is_free_pair(step(entry.first));

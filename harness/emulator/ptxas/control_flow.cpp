@@ -91,11 +91,6 @@ Cut cut_by_opcode(const Statement& statement) {
     return cut_if(opcode.has_type({"f64"}) && !opcode.has_modifier({"ftz"}));
   if (opcode.mnemonic == "bfind") return cut_if(opcode.has_type({"u64", "s64"}));
   if (opcode.is_one_of({"membar", "fence"})) return cut_if(!opcode.has_modifier({"proxy"}));
-  if (statement.operands.empty() || statement.operands[0].terms.empty()) return Cut::none;
-
-  // Only sm_80 has a branch here.
-  if (opcode.mnemonic == "redux" && !statement.operands.back().terms.empty())
-    return statement.operands.back().terms[0].kind == Term::Kind::reg ? Cut::perhaps : Cut::none;
   const bool passes_an_argument = opcode.mnemonic == "st" && opcode.has_modifier({"param"});
   return cut_if(passes_an_argument || opcode.row->effect == Effect::calls);
 }

@@ -237,6 +237,7 @@ std::optional<Fact> Facts::as_copy(std::size_t statement, std::size_t position) 
   if (!opcode.has_type({product.types[0]}) ||
       (opcode.has_modifier({"ftz"}) && !product.has_modifier({"ftz"})))
     return std::nullopt;
+  copy.is_flushed |= opcode.has_modifier({"ftz"});
   copy.is_negated ^=
       negates || (unit && scalar_value(product.types[0], source(statement, *unit).bits) < 0);
   return copy;

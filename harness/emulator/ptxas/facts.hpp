@@ -22,6 +22,7 @@ struct Fact {
   std::uint64_t bits = 0;  ///< of a constant
   ValueId origin = 0;      ///< the value that this is a copy of, or else the value itself
   bool is_negated = false;
+  bool is_flushed = false;  ///< it is a product that a statement with .ftz has copied
 
   /// How surely it is a variable's address or a known word of the constant bank, which holds the
   /// kernel's parameters and the `.const` variables.

@@ -39,7 +39,7 @@ bool is_always_folded(const Opcode& opcode) {
   if (opcode.is_one_of({"mov", "cvt"})) return !opcode.has_type({"f16x2", "bf16x2"});
   return opcode.is_one_of({"add", "sub", "mul", "neg", "abs", "min", "max", "setp", "and", "or",
                            "xor", "not", "shl", "shr"}) &&
-         !opcode.has_type({"f16", "f16x2", "bf16", "bf16x2"});
+         !opcode.has_type({"f16", "f16x2", "bf16", "bf16x2", "f32x2"});
 }
 
 std::uint64_t extended(std::uint64_t bits, OperandType type) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "harness/emulator/ptxas/statements.hpp"
@@ -16,17 +17,21 @@ constexpr std::string_view doubt_by_route =
     "a product reaches this sum by a route that ptxas may see through, and then fuse the two";
 constexpr std::string_view doubt_by_constant =
     "ptxas may find a factor of this sum's product to be constant, and then not fuse the two";
+constexpr std::string_view doubt_by_warp_sync =
+    "before sm_90, the shuffle, vote or barrier between this sum and its product may keep the two "
+    "apart";
 constexpr std::string_view doubt_by_rival =
     "this sum shares a product with another, whose fusion is not sure";
 
 using Sums = std::vector<std::size_t>;
+using Addend = std::pair<ValueId, std::uint64_t>;  ///< a value, or the bits of a constant
 
 class FusionFinder {
  public:
-  FusionFinder(const Facts& facts, const Uses& uses, const Layout& layout)
-      : facts_(facts), uses_(uses), layout_(layout) {}
+  FusionFinder(const Facts& facts, const Uses& uses, const Layout& layout, PtxasOptions options)
+      : facts_(facts), uses_(uses), layout_(layout), options_(options) {}
 
-  Fusions run() && {
+  Fusions run(const std::set<std::size_t>& halves) && {
     Sums sums;
     for (std::size_t b = 0; b < facts_.flow.size(); ++b) {
       for (std::size_t i = facts_.flow[b].first; i < facts_.flow[b].end; ++i) {
@@ -41,11 +46,16 @@ class FusionFinder {
     for (std::size_t i = 0; i < facts_.body.statements.size(); ++i) {
       if (uses_.is_live(i) && is_free_product(at(i)) && !facts_.unit_factor(i)) examine(i);
     }
-    // Products with one use have their turn first, except among pairs of 16-bit floats.
+    // Products with one use have their turn first, except among pairs.
     for (const std::size_t sum : sums) {
-      if (!at(sum).opcode->has_type({"f16x2", "bf16x2"})) choose(sum, 1);
+      if (!float_type(at(sum)).ends_with("x2") && !halves.contains(sum)) choose(sum, 1);
     }
-    for (const std::size_t sum : sums) choose(sum, sums.size());
+    for (const std::size_t sum : sums) {
+      choose(sum, sums.size());
+      for (const std::size_t position : {0U, 1U}) {
+        if (facts_.source(sum, position).is_flushed) doubt(sum, position, doubt_by_route);
+      }
+    }
     spread_doubts();
     return std::move(found_);
   }
@@ -159,20 +169,28 @@ class FusionFinder {
     const Fact& a = facts_.source(product, 0);
     const Fact& b = facts_.source(product, 1);
     candidates_[result(product)] = {sums};
-    const bool may_gain_uses = std::ranges::any_of(sums, [&](std::size_t sum) {
-      return layout_.may_be_copied_without(facts_.flow.block_of(sum), block);
-    });
+    const bool may_gain_uses =
+        uses_.has_lingering_use(result(product)) || std::ranges::any_of(sums, [&](std::size_t sum) {
+          return layout_.may_be_copied_without(facts_.flow.block_of(sum), block);
+        });
     for (const std::size_t sum : sums) {
       // A factor of 1 or the number of uses makes a difference only beside a second product.
       const bool has_rival =
           is_a_product(facts_.source(sum, 0)) && is_a_product(facts_.source(sum, 1));
       const bool may_fold =
           (!a.varies() && !b.varies()) || (has_rival && (may_be_one(a) || may_be_one(b)));
-      if (may_fold || (has_rival && may_gain_uses)) {
-        candidates_[result(product)].is_sure = false;
-        found_.doubts.emplace(sum, may_fold ? doubt_by_constant : doubt_by_layout);
-      }
+      const std::size_t position = position_in(sum, product);
+      if (may_fold) doubt(sum, position, doubt_by_constant);
+      if (has_rival && may_gain_uses) doubt(sum, position, doubt_by_layout);
+      if (!travels && options_.branches_at_warp_syncs &&
+          layout_.has_warp_sync_between(product, sum))
+        doubt(sum, position, doubt_by_warp_sync);
     }
+  }
+
+  void doubt(std::size_t sum, std::size_t position, std::string_view reason) {
+    found_.doubts.emplace(sum, reason);
+    if (Candidate* product = candidate(sum, position)) product->is_sure = false;
   }
 
   [[nodiscard]] bool is_a_product(const Fact& fact) const {
@@ -180,34 +198,50 @@ class FusionFinder {
     return maker && is_free_product(at(*maker));
   }
 
+  [[nodiscard]] std::size_t position_in(std::size_t sum, std::size_t product) const {
+    return facts_.source(sum, 0).origin == result(product) ? 0 : 1;
+  }
+
+  [[nodiscard]] Addend addend(std::size_t sum, std::size_t product) const {
+    const Fact& other = facts_.source(sum, 1 - position_in(sum, product));
+    return other.is_constant() ? Addend{0, other.bits} : Addend{other.origin, 0};
+  }
+
   /// A product stays apart if one of its `others` uses needs it rounded, whatever else ptxas does.
   void doubt_unless_needed(std::size_t product, Sums sums, const std::vector<Use>& others) {
     const std::size_t block = facts_.flow.block_of(product);
-    std::string_view doubt = doubt_by_layout;
+    std::string_view reason = doubt_by_layout;
     std::set<std::size_t> needing;  // blocks
     std::set<std::size_t> near;
     const auto is_out_of_reach = [&](std::size_t sum) {
-      if (immediacy(product) != Constancy::varying || layout_.may_be_hoisted(sum)) return false;
+      const bool may_sink =
+          !facts_.flow.is_in_loop(facts_.flow.block_of(sum), facts_.flow[block].loop);
+      if (immediacy(product) != Constancy::varying || may_sink || layout_.may_be_hoisted(sum))
+        return false;
       if (near.empty()) near = layout_.perhaps_joined(block);
       return !near.contains(facts_.flow.block_of(sum));
     };
+    std::set<Addend> addends;
+    for (const std::size_t sum : sums) addends.insert(addend(sum, product));
     for (const Use& use : others) {
       Sums behind = sums_behind(use, product);
-      std::erase_if(behind, is_out_of_reach);
+      // ptxas may merge a sum with an equal one that is within reach.
+      if (!could_absorb(use, product) || !addends.contains(addend(*use.statement, product)))
+        std::erase_if(behind, is_out_of_reach);
       if (behind.empty() && !doubtful_choice(use) && !may_be_skipped(use, block))
         needing.insert(use.block);
-      if (!behind.empty() && use.statement && !could_absorb(use, product)) doubt = doubt_by_route;
+      if (!behind.empty() && use.statement && !could_absorb(use, product)) reason = doubt_by_route;
       sums.insert(sums.end(), behind.begin(), behind.end());
     }
     if (sums.empty() || layout_.surely_leads_to(block, needing)) return;
-    for (const std::size_t sum : sums) found_.doubts.emplace(sum, doubt);
+    for (const std::size_t sum : sums) found_.doubts.emplace(sum, reason);
   }
 
   /// Whether some copy of the product's block may lack the use.
   [[nodiscard]] bool may_be_skipped(const Use& use, std::size_t block) const {
     const std::size_t loop = facts_.flow[use.block].loop;
     if (facts_.is_unrollable(loop) && facts_.flow.is_in_loop(block, loop) &&
-        layout_.serves_the_last_turn(use))
+        !layout_.serves_every_turn(use))
       return true;
     return use.statement && facts_.guard(*use.statement).constancy == Constancy::perhaps;
   }
@@ -229,7 +263,7 @@ class FusionFinder {
     }
     if (!best) return;
     found_.by_sum[sum] = {facts_.values[facts_.source(sum, *best).origin].place, *best};
-    if (Candidate* addend = candidate(sum, 1 - *best)) addend->is_an_addend = true;
+    if (Candidate* rival = candidate(sum, 1 - *best)) rival->is_an_addend = true;
   }
 
   void spread_doubts() {
@@ -238,10 +272,10 @@ class FusionFinder {
       const Candidate* first = candidate(sum, 0);
       return first != nullptr && first->is_sure && first->sums.size() == 1;
     };
-    std::erase_if(found_.doubts, [&](const auto& doubt) { return is_settled(doubt.first); });
+    std::erase_if(found_.doubts, [&](const auto& entry) { return is_settled(entry.first); });
     std::set<const Candidate*> shared;
     Sums open;
-    for (const auto& [sum, doubt] : found_.doubts) open.push_back(sum);
+    for (const auto& [sum, reason] : found_.doubts) open.push_back(sum);
     while (!open.empty()) {
       const std::size_t sum = open.back();
       open.pop_back();
@@ -259,6 +293,7 @@ class FusionFinder {
   const Facts& facts_;
   const Uses& uses_;
   const Layout& layout_;
+  PtxasOptions options_;
   std::map<std::uint64_t, ValueIds> loaded_;  ///< by promotable variable
   std::map<ValueId, Candidate> candidates_;
   Fusions found_;
@@ -266,8 +301,9 @@ class FusionFinder {
 
 }  // namespace
 
-Fusions find_fusions(const Facts& facts, const Uses& uses, const Layout& layout) {
-  return FusionFinder(facts, uses, layout).run();
+Fusions find_fusions(const Facts& facts, const Uses& uses, const Layout& layout,
+                     PtxasOptions options, const std::set<std::size_t>& halves) {
+  return FusionFinder(facts, uses, layout, options).run(halves);
 }
 
 }  // namespace samebits::emulator

@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <map>
+#include <set>
 #include <string_view>
 
 #include "harness/emulator/ptxas/layout.hpp"
+#include "harness/emulator/ptxas/options.hpp"
 
 namespace samebits::emulator {
 
@@ -19,6 +21,8 @@ struct Fusions {
   std::map<std::size_t, std::string_view> doubts;  ///< why ptxas may treat a sum otherwise
 };
 
-Fusions find_fusions(const Facts& facts, const Uses& uses, const Layout& layout);
+/// `halves` are the statements that came from splitting pairs of f32.
+Fusions find_fusions(const Facts& facts, const Uses& uses, const Layout& layout,
+                     PtxasOptions options, const std::set<std::size_t>& halves);
 
 }  // namespace samebits::emulator

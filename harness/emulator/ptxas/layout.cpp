@@ -18,23 +18,34 @@ std::set<std::size_t> reached_from(const Facts& facts, std::size_t start, const 
   return reached;
 }
 
+bool is_warp_sync(const Opcode& opcode) {
+  if (opcode.mnemonic == "bar") return opcode.has_modifier({"warp"});
+  if (opcode.mnemonic == "barrier") return !opcode.has_modifier({"aligned"});
+  return opcode.is_one_of({"shfl", "vote", "match", "redux"});
+}
+
 }  // namespace
 
 Layout::Layout(const Facts& facts, const Uses& uses)
     : facts_(facts),
       uses_(uses),
       leaders_(facts.flow.size()),
-      earliest_(facts.body.statements.size()) {
+      earliest_(facts.body.statements.size()),
+      warp_syncs_(earliest_.size()) {
   find_idle_loops();
-  find_last_turn_values();
+  find_turns();
+  std::size_t syncs = 0;
   for (std::size_t b = 1; b < leaders_.size(); ++b) {
     leaders_[b] = b;
     for (const std::size_t from : facts.flow[b].previous) {
       if (from < b && facts.can_pass(from, b) && cut(from, b) == Cut::none)
         leaders_[b] = leaders_[from];
     }
-    for (std::size_t i = facts.flow[b].first; i < facts.flow[b].end; ++i)
+    for (std::size_t i = facts.flow[b].first; i < facts.flow[b].end; ++i) {
       earliest_[i] = earliest_block(i);
+      warp_syncs_[i] = syncs;
+      if (uses.is_live(i) && is_warp_sync(*facts.body.statements[i].opcode)) ++syncs;
+    }
   }
 }
 
@@ -64,30 +75,43 @@ bool Layout::escapes(const Use& use, std::size_t loop) const {
 }
 
 /// Uses come after their values, except at a header's merges, which serve the next turn.
-void Layout::find_last_turn_values() {
-  is_for_the_last_turn_.resize(facts_.values.size());
+void Layout::find_turns() {
+  turns_.resize(facts_.values.size());
   for (std::size_t b = facts_.flow.size(); b-- > 1;) {
     const BasicBlock& block = facts_.flow[b];
     if (block.loop == BasicBlock::no_loop) continue;
     const auto examine = [&](ValueId id) {
-      is_for_the_last_turn_[id] = std::ranges::all_of(uses_.of(id), [&](const Use& use) {
-        return escapes(use, block.loop) ||
-               (facts_.flow[use.block].loop == block.loop && serves_the_last_turn(use));
-      });
+      for (const Use& use : uses_.of(id)) turns_[id] |= turns_served(use, block.loop);
     };
     for (std::size_t i = block.end; i-- > block.first;) {
       std::ranges::for_each(facts_.values.of(i).choices, examine);
       std::ranges::for_each(facts_.values.of(i).results, examine);
     }
-    if (b != block.loop) std::ranges::for_each(facts_.values.merges(b), examine);
+    for (const ValueId merge : facts_.values.merges(b)) {
+      if (b != block.loop) examine(merge);
+    }
   }
 }
 
-bool Layout::serves_the_last_turn(const Use& use) const {
-  if (!use.statement) return is_for_the_last_turn_[use.value];
-  return has_no_effect(*facts_.body.statements[*use.statement].opcode) &&
-         std::ranges::all_of(facts_.values.of(*use.statement).results,
-                             [&](ValueId id) { return is_for_the_last_turn_[id]; });
+Layout::Turns Layout::turns_served(const Use& use, std::size_t loop) const {
+  constexpr Turns all{.earlier = true, .last = true};
+  if (escapes(use, loop)) return {.last = true};
+  if (facts_.flow[use.block].loop != loop) return all;
+  if (!use.statement) {
+    const Value& value = facts_.values[use.value];
+    if (value.kind != Value::Kind::merge || facts_.flow[value.place].loop != value.place)
+      return turns_[use.value];
+    return value.place == loop ? Turns{.earlier = true} : all;
+  }
+  if (!has_no_effect(*facts_.body.statements[*use.statement].opcode)) return all;
+  Turns served;
+  for (const ValueId id : facts_.values.of(*use.statement).results) served |= turns_[id];
+  return served;
+}
+
+bool Layout::serves_every_turn(const Use& use) const {
+  const Turns served = turns_served(use, facts_.flow[use.block].loop);
+  return served.earlier && served.last;
 }
 
 std::size_t Layout::earliest_block(std::size_t statement) const {

@@ -34,13 +34,28 @@ class Layout {
   /// Whether the statement gives the same in every turn of its loop, so that ptxas may move it out.
   [[nodiscard]] bool may_be_hoisted(std::size_t statement) const;
 
-  /// Whether only the last turn of its loop needs the use, so that unrolling drops its other
-  /// copies.
-  [[nodiscard]] bool serves_the_last_turn(const Use& use) const;
+  /// Whether every turn of its loop needs the use, so that unrolling drops no copy of it.
+  [[nodiscard]] bool serves_every_turn(const Use& use) const;
+
+  /// Whether lanes wait for each other between two statements of joined blocks.
+  [[nodiscard]] bool has_warp_sync_between(std::size_t first, std::size_t second) const {
+    return warp_syncs_[first] != warp_syncs_[second];
+  }
 
  private:
+  /// Which turns of a loop need a value.
+  struct Turns {
+    bool earlier = false;
+    bool last = false;
+
+    Turns& operator|=(Turns other) {
+      return *this = {earlier || other.earlier, last || other.last};
+    }
+  };
+
   [[nodiscard]] bool escapes(const Use& use, std::size_t loop) const;
-  void find_last_turn_values();
+  [[nodiscard]] Turns turns_served(const Use& use, std::size_t loop) const;
+  void find_turns();
   void find_idle_loops();
   [[nodiscard]] Cut cut_on_leaving(std::size_t from, std::size_t to) const;
   [[nodiscard]] Cut cut_on_entering(std::size_t from, std::size_t to) const;
@@ -49,10 +64,11 @@ class Layout {
 
   const Facts& facts_;
   const Uses& uses_;
-  std::vector<std::size_t> leaders_;        ///< by block, the first of those that it is joined with
-  std::vector<std::size_t> earliest_;       ///< by statement, the first block that could compute it
-  std::vector<bool> is_idle_;               ///< by header, whether nothing needs the loop
-  std::vector<bool> is_for_the_last_turn_;  ///< by value
+  std::vector<std::size_t> leaders_;     ///< by block, the first of those that it is joined with
+  std::vector<std::size_t> earliest_;    ///< by statement, the first block that could compute it
+  std::vector<bool> is_idle_;            ///< by header, whether nothing needs the loop
+  std::vector<Turns> turns_;             ///< by value
+  std::vector<std::size_t> warp_syncs_;  ///< by statement, how many come before it
 };
 
 }  // namespace samebits::emulator

@@ -74,6 +74,8 @@ PtxasOptions ptxas_options(std::string_view ptx) {
   for (const std::string_view word : target_words(ptx)) {
     if (word == "debug") options.optimizes = false;  // as nvcc's -G asks
     if (word.starts_with("sm_10")) options.has_f32_pairs = true;
+    if (word.starts_with("sm_9") || word.starts_with("sm_1"))
+      options.branches_at_warp_syncs = false;
   }
   return options;
 }

@@ -3,7 +3,7 @@
 namespace samebits::emulator {
 
 Uses::Uses(const Facts& facts)
-    : uses_(facts.values.size()), is_live_(facts.body.statements.size()) {
+    : uses_(facts.values.size()), is_live_(facts.body.statements.size()), lingers_(uses_.size()) {
   for (std::size_t i = 0; i < is_live_.size(); ++i) {
     const std::size_t block = facts.flow.block_of(i);
     if (block == 0 || !facts.is_reached(block)) continue;
@@ -29,6 +29,16 @@ Uses::Uses(const Facts& facts)
           add(facts, value.inputs[i], {.block = from, .value = id});
       }
     }
+  }
+  find_lingering_uses(facts);
+}
+
+void Uses::find_lingering_uses(const Facts& facts) {
+  bool drops_a_block = false;
+  for (std::size_t b = 0; b < facts.flow.size(); ++b) drops_a_block |= !facts.is_reached(b);
+  for (std::size_t i = 0; drops_a_block && i < is_live_.size(); ++i) {
+    if (is_live_[i] || facts.body.statements[i].opcode->is_one_of({"mov", "neg"})) continue;
+    for (const ValueId source : facts.values.of(i).sources) lingers_[facts[source].origin] = true;
   }
 }
 

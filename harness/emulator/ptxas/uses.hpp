@@ -25,12 +25,17 @@ class Uses {
 
   [[nodiscard]] bool is_live(std::size_t statement) const { return is_live_[statement]; }
 
+  /// Whether ptxas may still count a use of the value that goes only with a branch never taken.
+  [[nodiscard]] bool has_lingering_use(ValueId origin) const { return lingers_[origin]; }
+
  private:
+  void find_lingering_uses(const Facts& facts);
   void add(const Facts& facts, ValueId id, const Use& use);
   void keep(const Facts& facts, std::size_t statement);
 
   std::vector<std::vector<Use>> uses_;
   std::vector<bool> is_live_;
+  std::vector<bool> lingers_;
   ValueIds unvisited_;
 };
 

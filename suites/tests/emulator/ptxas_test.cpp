@@ -148,6 +148,15 @@ TEST_CASE("What hangs on ptxas's treatment of a loop is unsure") {
   CHECK(unsure_in_loop("", "cvt.rn.f32.u32 x, %r2; rcp.approx.ftz.f32 z, x;", "") == 1);
 }
 
+TEST_CASE("A shuffle between a product and its sum is unsure before sm_90") {
+  std::string ptx =
+      module_storing_z("mul.f32 x, a, b; shfl.sync.idx.b32 c, c, 0, 31, 1; sub.f32 z, x, c;");
+  CHECK(sites_of_kind(LintSite::Kind::unsure_fusion, ptx) == 0);
+  ptx.replace(ptx.find("sm_90"), 5, "sm_80");
+  CHECK(sites_of_kind(LintSite::Kind::unsure_fusion, ptx) == 1);
+  CHECK(stored_by(ptx) == residue);
+}
+
 /// The pattern, with each # replaced by the number of its copy.
 std::string numbered_copies(std::string_view pattern, std::size_t count) {
   std::string text;
