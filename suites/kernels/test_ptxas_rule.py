@@ -118,3 +118,14 @@ def test_foldings():
         real = machine_code(storing(functions), architecture)
         emulated = machine_code(storing(results), architecture)
         assert [name for name in functions if real[name] != emulated[name]] == []
+
+
+@pytest.mark.parametrize(
+    ("inner", "merged"),
+    [("rcp", "mov.b32 x, x"), ("ex2", "neg.f32 x, x; ex2.approx.ftz.f32 x, x")],
+)
+def test_a_reciprocal_is_merged(inner, merged):
+    load = "ld.volatile.global.b32 x, [out];"
+    written = f"{inner}.approx.ftz.f32 x, x; rcp.approx.ftz.f32 x, x"
+    code = machine_code(storing({"written": [load + written], "merged": [load + merged]}), 90)
+    assert code["written"] == code["merged"]

@@ -107,6 +107,25 @@ TEST_CASE("An approximate function of a constant is correctly rounded") {
   CHECK(sure_z("lg2.approx.f32 z, -1.0;") == 0x7FFFFFFF);
 }
 
+TEST_CASE("A reciprocal merges with a reciprocal or a power before it") {
+  const auto unoptimized = [](const std::string& code) {
+    return stored_by(module_storing_z(code) + "\n// ptxas: -O0");
+  };
+  std::size_t reciprocals_changed = 0;
+  std::size_t powers_changed = 0;
+  for (std::uint32_t bits = 0x42040000; bits < 0x42100000; bits += 0x9E37) {
+    const std::string argument = formatted("add.u32 x, %r0, {};", bits);
+    const std::string twice = argument + "rcp.approx.ftz.f32 x, x; rcp.approx.ftz.f32 z, x;";
+    const std::string of_power = argument + "ex2.approx.ftz.f32 x, x; rcp.approx.ftz.f32 z, x;";
+    CHECK(sure_z(twice) == bits);
+    CHECK(sure_z(of_power) == sure_z(argument + "neg.f32 y, x; ex2.approx.ftz.f32 z, y;"));
+    reciprocals_changed += unoptimized(twice) != bits ? 1 : 0;
+    powers_changed += unoptimized(of_power) != sure_z(of_power) ? 1 : 0;
+  }
+  CHECK(reciprocals_changed > 0);
+  CHECK(powers_changed > 0);
+}
+
 TEST_CASE("The product in an approximate division is fused") {
   // 33 times 1/33 rounds to 1, and is 1 + 2^-25.
   CHECK(sure_z("add.u32 x, %r0, 0x42040000; div.full.f32 y, x, 33.0; sub.f32 z, y, 1.0;") ==
