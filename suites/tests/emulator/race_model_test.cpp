@@ -75,7 +75,7 @@ class RandomKernel {
     const unsigned count = 1 + below(std::min(threads - first, below(2) == 0 ? 4 : threads));
     const unsigned stride = size * below(3);
     const unsigned start = (below(2) * 4000) + (size * below(256 / size));
-    const std::string code = formatted(
+    std::string code = formatted(
         "sub.u32 %r1, %r0, {}; setp.lt.u32 %p1, %r1, {}; mov.u64 %rd2, {}; "
         "mad.wide.u32 %rd2, %r1, {}, %rd2; add.u32 %r2, %r0, {}; cvt.u64.u32 %rd3, %r2; "
         "mul.lo.u64 %rd3, %rd3, 0x1000100010001; @%p1 {}.{}.u{} {};\n",

@@ -180,18 +180,17 @@ TEST_CASE("Races: a flag passes on what a fence of enough scope covered") {
   const std::string data = "st.global.u32 [%rd0], 5;";
   const std::string flag = "st.volatile.global.u32 [%rd0+4], 1;";
   const std::string poll = "ld.volatile.global.u32 %r5, [%rd0+4]";
-  for (const bool spans_blocks : {false, true}) {
-    CAPTURE(spans_blocks);
-    CHECK(message(data + "membar.gl;" + flag, poll, spans_blocks) == "none");
-    CHECK(message(data + flag, poll, spans_blocks) == "read-write");
-    CHECK(message("membar.gl;" + data + flag, poll, spans_blocks) == "read-write");
-    CHECK(message(data + "fence.proxy.async;" + flag, poll, spans_blocks) == "read-write");
-    CHECK(message(data + "membar.cta;" + flag, poll, spans_blocks) ==
-          (spans_blocks ? "read-write" : "none"));
-    const std::string acquire = "ld.acquire.gpu.u32 %r5, [%rd0+4]";
-    CHECK(message(data + "st.release.gpu.u32 [%rd0+4], 1;", acquire, spans_blocks) == "none");
-    CHECK(message(data + "st.relaxed.gpu.u32 [%rd0+4], 1;", acquire, spans_blocks) == "read-write");
-  }
+  const bool spans_blocks = GENERATE(false, true);
+  CAPTURE(spans_blocks);
+  CHECK(message(data + "membar.gl;" + flag, poll, spans_blocks) == "none");
+  CHECK(message(data + flag, poll, spans_blocks) == "read-write");
+  CHECK(message("membar.gl;" + data + flag, poll, spans_blocks) == "read-write");
+  CHECK(message(data + "fence.proxy.async;" + flag, poll, spans_blocks) == "read-write");
+  CHECK(message(data + "membar.cta;" + flag, poll, spans_blocks) ==
+        (spans_blocks ? "read-write" : "none"));
+  const std::string acquire = "ld.acquire.gpu.u32 %r5, [%rd0+4]";
+  CHECK(message(data + "st.release.gpu.u32 [%rd0+4], 1;", acquire, spans_blocks) == "none");
+  CHECK(message(data + "st.relaxed.gpu.u32 [%rd0+4], 1;", acquire, spans_blocks) == "read-write");
 }
 
 TEST_CASE("Races: the last block to take a ticket may read what the others fenced") {
@@ -335,20 +334,19 @@ TEST_CASE("Races: all threads come to the same aligned barrier, or return") {
   CHECK(in_both_arms("bar.sync 1, 64;", "32") == "none");
   CHECK(in_both_arms("barrier.sync 0;", "32") == "none");
   const std::string store = "st.global.u32 [%rd1], %r0;";
-  for (const std::string count : {"5", "32"}) {
-    CAPTURE(count);
-    const std::string some = "setp.lt.u32 %p1, %r0, " + count + ";";
-    const auto arms = [&](std::string_view barrier) {
-      return race_in(formatted("{} @%p1 bra one; {} ret; one: {}", some, barrier, barrier), 64);
-    };
-    CHECK(arms("bar.sync 0;") == "divergent-barrier");
-    CHECK(arms("barrier.sync 0;") == "none");
-    CHECK(race_in(where("lt %r0, " + count, "bar.sync 0;") + store, 64) == "divergent-barrier");
-    CHECK(race_in(some + "@%p1 bar.sync 0;" + store, 64) == "divergent-barrier");
-    CHECK(race_in(where("ge %r0, " + count, store + "ret;") +
-                      "bar.sync 0; ld.global.u32 %r1, [%rd0+252];" + store,
-                  64) == "none");
-  }
+  const std::string count = GENERATE("5", "32");
+  CAPTURE(count);
+  const std::string some = "setp.lt.u32 %p1, %r0, " + count + ";";
+  const auto arms = [&](std::string_view barrier) {
+    return race_in(formatted("{} @%p1 bra one; {} ret; one: {}", some, barrier, barrier), 64);
+  };
+  CHECK(arms("bar.sync 0;") == "divergent-barrier");
+  CHECK(arms("barrier.sync 0;") == "none");
+  CHECK(race_in(where("lt %r0, " + count, "bar.sync 0;") + store, 64) == "divergent-barrier");
+  CHECK(race_in(some + "@%p1 bar.sync 0;" + store, 64) == "divergent-barrier");
+  CHECK(race_in(where("ge %r0, " + count, store + "ret;") +
+                    "bar.sync 0; ld.global.u32 %r1, [%rd0+252];" + store,
+                64) == "none");
 }
 
 TEST_CASE("Races: a launch that starts again leaves no trace of its first try") {
