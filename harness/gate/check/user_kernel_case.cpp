@@ -1,5 +1,7 @@
 #include "harness/gate/check/user_kernel_case.hpp"
 
+#include <algorithm>
+
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "harness/gate/cases/inputs.hpp"
@@ -16,8 +18,11 @@ std::vector<std::string> places_of(const LintRule& rule, const Case& test) {
   std::vector<std::string> places;
   for (const LintFinding& finding : lint_kernel(*kernel.source, kernel.info)) {
     if (finding.rule->name != rule.name) continue;
-    places.push_back(
-        formatted("{}:{}", printable(Path(finding.file).filename().native()), finding.line));
+    const auto [file, line] = finding.source.line != 0
+                                  ? finding.source
+                                  : emulator::SourceLine{finding.file, finding.line};
+    const std::string place = formatted("{}:{}", printable(Path(file).filename().native()), line);
+    if (std::ranges::count(places, place) == 0) places.push_back(place);
   }
   return places;
 }
