@@ -25,21 +25,6 @@ namespace {
 
 /// A compiled kernel, which keeps its file's compilations alive.
 struct Entry {
-  /// The lines that break the lint rule, as in "sum.cu:12".
-  [[nodiscard]] std::set<std::string> places_of(const LintRule& rule) const {
-    std::set<std::string> places;
-    for (const LintFinding& finding : lint_kernel(*kernel->source, kernel->info)) {
-      if (finding.rule->name != rule.name) continue;
-      // The PTX that Triton made is in a temporary file, so its Python line is the one to name.
-      const emulator::SourceLine place = finding.source.line != 0
-                                             ? finding.source
-                                             : emulator::SourceLine{finding.file, finding.line};
-      places.insert(
-          formatted("{}:{}", printable(Path(place.file).filename().native()), place.line));
-    }
-    return places;
-  }
-
   [[nodiscard]] const emulator::Ptx& ptx() const { return kernel->source->ptx(); }
 
   std::shared_ptr<const CompiledKernel> kernel;
@@ -124,7 +109,10 @@ class RunCoverage {
 
   [[nodiscard]] std::set<std::string> unsure_fusions() const {
     std::set<std::string> places;
-    for (const auto& [kernel, entry] : entries_) places.merge(entry.places_of(unsure_fusion_rule));
+    for (const auto& [kernel, entry] : entries_) {
+      for (const std::string& place : places_breaking(unsure_fusion_rule, *kernel))
+        places.insert(place);
+    }
     return places;
   }
 
@@ -188,7 +176,8 @@ void bind_kernels(nb::module_& module) {
       .def("entry", &Source::entry, WithoutGil());
 
   nb::class_<Entry>(module, "Entry")
-      .def("float_atomics", [](const Entry& self) { return self.places_of(float_atomic_rule); })
+      .def("float_atomics",
+           [](const Entry& self) { return places_breaking(float_atomic_rule, *self.kernel); })
       .def_prop_ro("name", [](const Entry& self) { return self.kernel->info.entry; })
       .def_prop_ro("ptx", [](const Entry& self) { return self.ptx().text(); })
       .def_prop_ro("shared_bytes", [](const Entry& self) { return self.kernel->info.shared_bytes; })

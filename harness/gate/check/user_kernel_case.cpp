@@ -1,7 +1,5 @@
 #include "harness/gate/check/user_kernel_case.hpp"
 
-#include <algorithm>
-
 #include "harness/core/error.hpp"
 #include "harness/core/text.hpp"
 #include "harness/gate/cases/inputs.hpp"
@@ -11,21 +9,6 @@
 
 namespace samebits {
 namespace {
-
-/// The places at which the kernel breaks the lint rule, as in "sum.cu:12".
-std::vector<std::string> places_of(const LintRule& rule, const Case& test) {
-  const CompiledKernel& kernel = UserKernelLaunch(test).entry();
-  std::vector<std::string> places;
-  for (const LintFinding& finding : lint_kernel(*kernel.source, kernel.info)) {
-    if (finding.rule->name != rule.name) continue;
-    const auto [file, line] = finding.source.line != 0
-                                  ? finding.source
-                                  : emulator::SourceLine{finding.file, finding.line};
-    const std::string place = formatted("{}:{}", printable(Path(file).filename().native()), line);
-    if (std::ranges::count(places, place) == 0) places.push_back(place);
-  }
-  return places;
-}
 
 using Run = std::function<Tensor(const UserKernelLaunch&)>;
 
@@ -80,9 +63,10 @@ std::optional<std::string> why_not_for(const DeviceInfo& device, const Case& tes
 
 Outcome run_user_kernel(const Case& test, Device& device) {
   const auto observations = std::make_shared<Observations>();
-  Outcome outcome =
-      outcome_of(UserKernelLaunch(test).run(device, Schedule::forwards, *observations));
-  if (!device.info().hardware) observations->unsure = places_of(unsure_fusion_rule, test);
+  const UserKernelLaunch launch(test);
+  Outcome outcome = outcome_of(launch.run(device, Schedule::forwards, *observations));
+  if (!device.info().hardware)
+    observations->unsure = places_breaking(unsure_fusion_rule, launch.entry());
   outcome.observations = observations;
   return outcome;
 }
@@ -101,7 +85,8 @@ std::optional<Failure> check_user_kernel(const Case& test, Device& device, const
   FirstLaunch known{.is_on_a_gpu = device.info().cap.has_value(),
                     .stored = first.observations->stored,
                     .float_atomic = [&]() -> std::optional<std::string> {
-                      const std::vector<std::string> places = places_of(float_atomic_rule, test);
+                      const std::vector<std::string> places =
+                          places_breaking(float_atomic_rule, launch.entry());
                       if (places.empty()) return std::nullopt;
                       return places[0];
                     }};

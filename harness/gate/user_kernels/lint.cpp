@@ -49,6 +49,19 @@ std::vector<LintFinding> lint_kernel(const KernelSource& source,
   return findings_at(source.ptx().lint_sites(kernel.entry), source);
 }
 
+std::vector<std::string> places_breaking(const LintRule& rule, const CompiledKernel& kernel) {
+  std::vector<std::string> places;
+  for (const LintFinding& finding : lint_kernel(*kernel.source, kernel.info)) {
+    if (finding.rule->name != rule.name) continue;
+    const auto [file, line] = finding.source.line != 0
+                                  ? finding.source
+                                  : emulator::SourceLine{finding.file, finding.line};
+    const std::string place = formatted("{}:{}", printable(Path(file).filename().native()), line);
+    if (std::ranges::count(places, place) == 0) places.push_back(place);
+  }
+  return places;
+}
+
 std::vector<LintFinding> lint_file(const KernelSource& source) {
   try {
     if (const auto sites = source.ptx().lint_sites()) return findings_at(*sites, source);

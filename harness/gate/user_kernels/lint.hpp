@@ -69,6 +69,10 @@ struct KernelSupport {
 std::vector<LintFinding> lint_kernel(const KernelSource& source,
                                      const emulator::KernelInfo& kernel);
 
+/// The lines at which the kernel breaks the rule, as in "sum.cu:12". They are lines of the source
+/// wherever the PTX names them.
+std::vector<std::string> places_breaking(const LintRule& rule, const CompiledKernel& kernel);
+
 /// Lints every kernel and function. Throws CannotRun if there are none, and BadInput if one of
 /// them cannot be read.
 std::vector<LintFinding> lint_file(const KernelSource& source);
