@@ -152,7 +152,9 @@ class Ptx {
   [[nodiscard]] std::vector<SourceLine> statement_lines(std::string_view entry) const;
 
   /// The sites in a kernel and in the functions that it calls, as far as they could be read.
-  [[nodiscard]] std::vector<LintSite> lint_sites(std::string_view entry) const;
+  /// `architecture` is as in LaunchConfig.
+  [[nodiscard]] std::vector<LintSite> lint_sites(std::string_view entry,
+                                                 unsigned architecture = 0) const;
 
   /// What the emulator lacks for a kernel, in the order of its statements. Empty if all can run.
   [[nodiscard]] std::vector<Unsupported> unsupported(std::string_view entry) const;

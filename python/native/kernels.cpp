@@ -83,41 +83,46 @@ class Run {
     }
     config.schedule = static_cast<Schedule>(order);
     config.report = &report_;
+    architecture_ = config.architecture;
     const nb::gil_scoped_release without_gil;
     module_.launch(entry_.kernel->info.entry, config, arguments);
   }
 
   [[nodiscard]] const Entry& entry() const { return entry_; }
   [[nodiscard]] const LaunchReport& report() const { return report_; }
+  [[nodiscard]] unsigned architecture() const { return architecture_; }
 
  private:
   Entry entry_;
   emulator::GlobalMemory memory_;
   emulator::Module module_;
   LaunchReport report_;
+  unsigned architecture_ = 0;
 };
 
 /// What some launches executed. It keeps their kernels alive, but not their memory.
 class RunCoverage {
  public:
   void add(const Run& run) {
-    entries_.try_emplace(run.entry().kernel.get(), run.entry());
+    kernels_.emplace(run.entry().kernel, run.architecture());
     coverage_.add(*run.entry().kernel, run.report().executed);
   }
 
   [[nodiscard]] auto unexecuted_lines() const { return coverage_.unexecuted_lines(); }
 
-  [[nodiscard]] std::set<std::string> unsure_fusions() const {
-    std::set<std::string> places;
-    for (const auto& [kernel, entry] : entries_) {
-      for (const std::string& place : places_breaking(unsure_fusion_rule, *kernel))
-        places.insert(place);
+  template <const LintRule& rule>
+  [[nodiscard]] std::set<std::string> places() const {
+    std::set<std::string> all;
+    for (const auto& [kernel, architecture] : kernels_) {
+      for (const std::string& place : places_breaking(rule, *kernel, architecture))
+        all.insert(place);
     }
-    return places;
+    return all;
   }
 
  private:
-  std::map<const CompiledKernel*, Entry> entries_;
+  std::set<std::pair<std::shared_ptr<const CompiledKernel>, unsigned>>
+      kernels_;  ///< and architectures
   Coverage coverage_;
 };
 
@@ -202,7 +207,8 @@ void bind_kernels(nb::module_& module) {
       .def(nb::init<>())
       .def("add", &RunCoverage::add)
       .def("unexecuted_lines", &RunCoverage::unexecuted_lines)
-      .def("unsure_fusions", &RunCoverage::unsure_fusions);
+      .def("unsure_fusions", &RunCoverage::places<unsure_fusion_rule>)
+      .def("inferred_products", &RunCoverage::places<inferred_product_rule>);
 }
 
 }  // namespace samebits::python

@@ -116,6 +116,15 @@ def test_a_difference_between_gpus_is_blamed_on_the_grid_or_the_architecture(ptx
         np.testing.assert_allclose(values, a.astype(float) @ b.astype(float), atol=1e-5)
 
 
+def test_a_product_that_no_recording_confirms_is_named(ptx):
+    operand = {"input": "f16", "shape": [16, 16]}
+    arguments = ptx, "product", output(16, 16), operand, operand
+    assert report("check", *suite(*arguments, gpus=["a100"]))["inferred"] == []
+    (line,) = marked_lines(SOURCE, "product")
+    text = run("check", *suite(*arguments, gpus=["rtx-5090"])).stdout
+    assert f"No recording confirms the matrix products of product at shipped.cu:{line}\n" in text
+
+
 def test_a_gpu_skips_the_cases_of_other_architectures(ptx):
     flags = suite(ptx, "by_size", INTEGERS, {"i32": 32}, gpus=["t4", "a100"])
     found = report("check", *flags, "--backend", "cuda", env=on_test_driver())

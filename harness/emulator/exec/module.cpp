@@ -107,8 +107,9 @@ std::vector<SourceLine> Ptx::statement_lines(std::string_view entry) const {
   return lines;
 }
 
-std::vector<LintSite> Ptx::lint_sites(std::string_view entry) const {
-  return find_lint_sites(contents_->module, contents_->kernel(entry));
+std::vector<LintSite> Ptx::lint_sites(std::string_view entry, unsigned architecture) const {
+  return find_lint_sites(contents_->module, contents_->kernel(entry),
+                         architecture != 0 ? architecture : target());
 }
 
 std::vector<Unsupported> Ptx::unsupported(std::string_view entry) const {

@@ -162,18 +162,19 @@ void add_sites_of_body(const Function& body, PtxasOptions options, unsigned targ
 }
 
 /// Inlining gives library code the line of its call. What cannot be inlined is read as it is.
-void add_sites(const ParsedModule& module, const Function& function, std::vector<LintSite>& sites) {
+void add_sites(const ParsedModule& module, const Function& function, unsigned architecture,
+               std::vector<LintSite>& sites) {
   const PtxasOptions options = ptxas_options(module.text);
   try {
     const Function whole = inline_calls(module, function);
-    add_sites_of_body(whole, options, module.target, sites);
+    add_sites_of_body(whole, options, architecture, sites);
     const auto is_inlined = [](const Statement& statement) { return statement.refusal.empty(); };
     if (std::ranges::all_of(whole.statements, is_inlined)) return;
   } catch (const NotModelled&) {
-    add_sites_of_body(function, options, module.target, sites);
+    add_sites_of_body(function, options, architecture, sites);
   }
   for (const Function& other : module.functions)
-    add_sites_of_body(other, options, module.target, sites);
+    add_sites_of_body(other, options, architecture, sites);
 }
 
 std::set<std::string_view> called_functions(const ParsedModule& module) {
@@ -194,18 +195,19 @@ std::set<std::string_view> called_functions(const ParsedModule& module) {
 
 }  // namespace
 
-std::vector<LintSite> find_lint_sites(const ParsedModule& module, const Function& function) {
+std::vector<LintSite> find_lint_sites(const ParsedModule& module, const Function& function,
+                                      unsigned architecture) {
   std::vector<LintSite> sites;
-  add_sites(module, function, sites);
+  add_sites(module, function, architecture, sites);
   return sites;
 }
 
 std::vector<LintSite> find_lint_sites(const ParsedModule& module) {
   std::vector<LintSite> sites;
-  for (const Function& kernel : module.kernels) add_sites(module, kernel, sites);
+  for (const Function& kernel : module.kernels) add_sites(module, kernel, module.target, sites);
   const std::set<std::string_view> called = called_functions(module);
   for (const Function& function : module.functions) {
-    if (!called.contains(function.name)) add_sites(module, function, sites);
+    if (!called.contains(function.name)) add_sites(module, function, module.target, sites);
   }
   return sites;
 }

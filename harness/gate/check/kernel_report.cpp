@@ -12,12 +12,15 @@ namespace {
 /// Of cases, and of the lines that one printed. JSON has them all.
 constexpr std::size_t max_listed = 10;
 
+using PlacesByKernel = std::map<std::string, std::set<std::string>>;
+
 struct Remarks {
   std::vector<const Verdict*> printing;
   std::vector<const Verdict*> partly_stored;
   std::uint64_t races_unchecked = 0;
   std::map<std::string, std::set<unsigned>> unexecuted;
-  std::map<std::string, std::set<std::string>> unsure;  ///< places, by the kernel's name
+  PlacesByKernel unsure;
+  PlacesByKernel inferred;
 
   explicit Remarks(std::span<const Verdict> verdicts) {
     Coverage coverage;
@@ -29,8 +32,9 @@ struct Remarks {
       if (verdict.status != Status::passed) continue;
       if (!seen.stored) ++races_unchecked;
       if (seen.stored && *seen.stored < verdict.compared) partly_stored.push_back(&verdict);
-      for (const std::string& place : seen.unsure)
-        unsure[verdict.test->user_kernel->kernel->name].insert(place);
+      const std::string& kernel = verdict.test->user_kernel->kernel->name;
+      for (const std::string& place : seen.unsure) unsure[kernel].insert(place);
+      for (const std::string& place : seen.inferred) inferred[kernel].insert(place);
     }
     unexecuted = coverage.unexecuted_lines();
   }
@@ -61,6 +65,9 @@ std::string kernel_remarks(std::span<const Verdict> verdicts) {
   std::string text = first_few(remarks.printing, "more case", printed_text);
   for (const auto& [kernel, places] : remarks.unsure)
     text += formatted("What ptxas does to {} is unsure at {}\n", kernel, join(places, ", "));
+  for (const auto& [kernel, places] : remarks.inferred)
+    text += formatted("No recording confirms the matrix products of {} at {}\n", kernel,
+                      join(places, ", "));
   for (const auto& [file, lines] : remarks.unexecuted)
     text += formatted("No case executed {}:{}\n", printable(file), line_ranges(lines));
   text += first_few(remarks.partly_stored, "more case", [](const Verdict* verdict) {
@@ -83,10 +90,11 @@ void add_kernel_remarks(Json& object, std::span<const Verdict> verdicts) {
                return Json::object(
                    {{"case", verdict->test->name}, {"elements", unstored_elements(*verdict)}});
              }));
-  object.set(
-      "unsure", Json::list(remarks.unsure, [](const auto& kernel) {
-        return Json::object({{"kernel", kernel.first}, {"places", join(kernel.second, ", ")}});
-      }));
+  const auto with_places = [](const auto& kernel) {
+    return Json::object({{"kernel", kernel.first}, {"places", join(kernel.second, ", ")}});
+  };
+  object.set("unsure", Json::list(remarks.unsure, with_places));
+  object.set("inferred", Json::list(remarks.inferred, with_places));
   object.set("printed", Json::list(remarks.printing, [](const Verdict* verdict) {
                return Json::object(
                    {{"case", verdict->test->name}, {"text", verdict->observations->printed}});

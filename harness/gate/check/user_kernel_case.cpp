@@ -65,8 +65,12 @@ Outcome run_user_kernel(const Case& test, Device& device) {
   const auto observations = std::make_shared<Observations>();
   const UserKernelLaunch launch(test);
   Outcome outcome = outcome_of(launch.run(device, Schedule::forwards, *observations));
-  if (!device.info().hardware)
-    observations->unsure = places_breaking(unsure_fusion_rule, launch.entry());
+  if (!device.info().hardware) {
+    observations->unsure =
+        places_breaking(unsure_fusion_rule, launch.entry(), launch.architecture());
+    observations->inferred =
+        places_breaking(inferred_product_rule, launch.entry(), launch.architecture());
+  }
   outcome.observations = observations;
   return outcome;
 }

@@ -36,6 +36,8 @@ class UserKernelLaunch {
   /// Compiles the kernel. Throws BadInput if the arguments do not fit its parameters.
   [[nodiscard]] const CompiledKernel& entry() const;
 
+  [[nodiscard]] unsigned architecture() const { return config_.architecture; }
+
   /// Returns the output that the case looks at. Throws KernelFault or NotModelled.
   [[nodiscard]] Tensor run(Device& device, Schedule schedule, Observations& observations) const;
 

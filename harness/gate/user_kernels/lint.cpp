@@ -44,14 +44,11 @@ std::vector<LintFinding> findings_at(const std::vector<emulator::LintSite>& site
 
 }  // namespace
 
-std::vector<LintFinding> lint_kernel(const KernelSource& source,
-                                     const emulator::KernelInfo& kernel) {
-  return findings_at(source.ptx().lint_sites(kernel.entry), source);
-}
-
-std::vector<std::string> places_breaking(const LintRule& rule, const CompiledKernel& kernel) {
+std::vector<std::string> places_breaking(const LintRule& rule, const CompiledKernel& kernel,
+                                         unsigned architecture) {
+  const auto sites = kernel.source->ptx().lint_sites(kernel.info.entry, architecture);
   std::vector<std::string> places;
-  for (const LintFinding& finding : lint_kernel(*kernel.source, kernel.info)) {
+  for (const LintFinding& finding : findings_at(sites, *kernel.source)) {
     if (finding.rule->name != rule.name) continue;
     const auto [file, line] = finding.source.line != 0
                                   ? finding.source

@@ -65,16 +65,14 @@ struct KernelSupport {
   std::vector<Gap> unsupported;
 };
 
-/// The findings are sorted by file and line, with one for each rule that a line breaks.
-std::vector<LintFinding> lint_kernel(const KernelSource& source,
-                                     const emulator::KernelInfo& kernel);
-
 /// The lines at which the kernel breaks the rule, as in "sum.cu:12". They are lines of the source
-/// wherever the PTX names them.
-std::vector<std::string> places_breaking(const LintRule& rule, const CompiledKernel& kernel);
+/// wherever the PTX names them. `architecture` is as in LaunchConfig.
+std::vector<std::string> places_breaking(const LintRule& rule, const CompiledKernel& kernel,
+                                         unsigned architecture = 0);
 
-/// Lints every kernel and function. Throws CannotRun if there are none, and BadInput if one of
-/// them cannot be read.
+/// Lints every kernel and function. The findings are sorted by file and line, with one for each
+/// rule that a line breaks. Throws CannotRun if there is no code, and BadInput if some cannot be
+/// read.
 std::vector<LintFinding> lint_file(const KernelSource& source);
 
 /// One for each kernel, in the order of the PTX.

@@ -42,6 +42,9 @@ struct Observations {
 
   /// The places at which a GPU may round otherwise than the emulator did, as in "sum.cu:12".
   std::vector<std::string> unsure;
+
+  /// The places of matrix products whose rule no recording from a GPU confirms.
+  std::vector<std::string> inferred;
 };
 
 }  // namespace samebits

@@ -31,6 +31,11 @@ class Report:
         """The places, such as "sum.cu:12", where ptxas may fuse or fold otherwise."""
         return sorted(self._coverage.unsure_fusions())
 
+    @functools.cached_property
+    def inferred(self) -> list[str]:
+        """The places of matrix products whose rule no recording from a GPU confirms."""
+        return sorted(self._coverage.inferred_products())
+
     def __str__(self) -> str:
         lines = [f"{self.kernel} as {', '.join(self.gpus)} (PTX emulator; no GPU ran)"]
         lines += [f"Config: {config}" for config in self.configs]
@@ -42,4 +47,6 @@ class Report:
         ]
         if self.unsure:
             lines.append(f"What ptxas does is unsure at {', '.join(self.unsure)}")
+        if self.inferred:
+            lines.append(f"No recording confirms the matrix products at {', '.join(self.inferred)}")
         return "\n  ".join(map(_native.printable, lines))
