@@ -107,8 +107,16 @@ void check_launch(const KernelInfo& kernel, const LaunchConfig& config,
 
 /// A statement that makes a kernel's bits depend on the compiler or the device.
 struct LintSite {
-  /// At an `unsure_fusion`, ptxas may fuse or fold otherwise than the emulator does.
-  enum class Kind { fusable, float_atomic, device_id, approximate, unsure_fusion };
+  /// At an `unsure_fusion`, ptxas may fuse or fold otherwise than the emulator does. At an
+  /// `inferred_product`, no recording confirms the bits of a matrix unit of the module's `.target`.
+  enum class Kind {
+    fusable,
+    float_atomic,
+    device_id,
+    approximate,
+    unsure_fusion,
+    inferred_product
+  };
 
   Kind kind;
   std::string function;     ///< its readable name
@@ -166,7 +174,9 @@ class Ptx {
   [[nodiscard]] std::vector<StatementInfo> statements(std::string_view entry) const;
 
   /// The sites in a kernel and in the functions that it calls, as far as they could be read.
-  [[nodiscard]] std::vector<LintSite> lint_sites(std::string_view entry) const;
+  /// `architecture` is as in LaunchConfig.
+  [[nodiscard]] std::vector<LintSite> lint_sites(std::string_view entry,
+                                                 unsigned architecture = 0) const;
 
   /// What the emulator lacks for a kernel, in the order of its statements. Empty if all can run.
   [[nodiscard]] std::vector<Unsupported> unsupported(std::string_view entry) const;

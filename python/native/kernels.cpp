@@ -25,21 +25,6 @@ namespace {
 
 /// A compiled kernel, which keeps its file's compilations alive.
 struct Entry {
-  /// The lines that break the lint rule, as in "sum.cu:12".
-  [[nodiscard]] std::set<std::string> places_of(const LintRule& rule) const {
-    std::set<std::string> places;
-    for (const LintFinding& finding : lint_kernel(*kernel->source, kernel->info)) {
-      if (finding.rule->name != rule.name) continue;
-      // The PTX that Triton made is in a temporary file, so its Python line is the one to name.
-      const emulator::SourceLine place = finding.source.line != 0
-                                             ? finding.source
-                                             : emulator::SourceLine{finding.file, finding.line};
-      places.insert(
-          formatted("{}:{}", printable(Path(place.file).filename().native()), place.line));
-    }
-    return places;
-  }
-
   [[nodiscard]] const emulator::Ptx& ptx() const { return kernel->source->ptx(); }
 
   std::shared_ptr<const CompiledKernel> kernel;
@@ -98,38 +83,46 @@ class Run {
     }
     config.schedule = static_cast<Schedule>(order);
     config.report = &report_;
+    architecture_ = config.architecture;
     const nb::gil_scoped_release without_gil;
     module_.launch(entry_.kernel->info.entry, config, arguments);
   }
 
   [[nodiscard]] const Entry& entry() const { return entry_; }
   [[nodiscard]] const LaunchReport& report() const { return report_; }
+  [[nodiscard]] unsigned architecture() const { return architecture_; }
 
  private:
   Entry entry_;
   emulator::GlobalMemory memory_;
   emulator::Module module_;
   LaunchReport report_;
+  unsigned architecture_ = 0;
 };
 
 /// What some launches executed. It keeps their kernels alive, but not their memory.
 class RunCoverage {
  public:
   void add(const Run& run) {
-    entries_.try_emplace(run.entry().kernel.get(), run.entry());
+    kernels_.emplace(run.entry().kernel, run.architecture());
     coverage_.add(*run.entry().kernel, run.report().executed);
   }
 
   [[nodiscard]] auto unexecuted_lines() const { return coverage_.unexecuted_lines(); }
 
-  [[nodiscard]] std::set<std::string> unsure_fusions() const {
-    std::set<std::string> places;
-    for (const auto& [kernel, entry] : entries_) places.merge(entry.places_of(unsure_fusion_rule));
-    return places;
+  template <const LintRule& rule>
+  [[nodiscard]] std::set<std::string> places() const {
+    std::set<std::string> all;
+    for (const auto& [kernel, architecture] : kernels_) {
+      for (const std::string& place : places_breaking(rule, *kernel, architecture))
+        all.insert(place);
+    }
+    return all;
   }
 
  private:
-  std::map<const CompiledKernel*, Entry> entries_;
+  std::set<std::pair<std::shared_ptr<const CompiledKernel>, unsigned>>
+      kernels_;  ///< and architectures
   Coverage coverage_;
 };
 
@@ -188,7 +181,8 @@ void bind_kernels(nb::module_& module) {
       .def("entry", &Source::entry, WithoutGil());
 
   nb::class_<Entry>(module, "Entry")
-      .def("float_atomics", [](const Entry& self) { return self.places_of(float_atomic_rule); })
+      .def("float_atomics",
+           [](const Entry& self) { return places_breaking(float_atomic_rule, *self.kernel); })
       .def_prop_ro("name", [](const Entry& self) { return self.kernel->info.entry; })
       .def_prop_ro("ptx", [](const Entry& self) { return self.ptx().text(); })
       .def_prop_ro("shared_bytes", [](const Entry& self) { return self.kernel->info.shared_bytes; })
@@ -213,7 +207,8 @@ void bind_kernels(nb::module_& module) {
       .def(nb::init<>())
       .def("add", &RunCoverage::add)
       .def("unexecuted_lines", &RunCoverage::unexecuted_lines)
-      .def("unsure_fusions", &RunCoverage::unsure_fusions);
+      .def("unsure_fusions", &RunCoverage::places<unsure_fusion_rule>)
+      .def("inferred_products", &RunCoverage::places<inferred_product_rule>);
 }
 
 }  // namespace samebits::python

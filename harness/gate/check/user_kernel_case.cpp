@@ -10,18 +10,6 @@
 namespace samebits {
 namespace {
 
-/// The places at which the kernel breaks the lint rule, as in "sum.cu:12".
-std::vector<std::string> places_of(const LintRule& rule, const Case& test) {
-  const CompiledKernel& kernel = UserKernelLaunch(test).entry();
-  std::vector<std::string> places;
-  for (const LintFinding& finding : lint_kernel(*kernel.source, kernel.info)) {
-    if (finding.rule->name != rule.name) continue;
-    places.push_back(
-        formatted("{}:{}", printable(Path(finding.file).filename().native()), finding.line));
-  }
-  return places;
-}
-
 using Run = std::function<Tensor(const UserKernelLaunch&)>;
 
 /// The grid and the architecture change in turn, so that a failure says which one matters.
@@ -75,9 +63,14 @@ std::optional<std::string> why_not_for(const DeviceInfo& device, const Case& tes
 
 Outcome run_user_kernel(const Case& test, Device& device) {
   const auto observations = std::make_shared<Observations>();
-  Outcome outcome =
-      outcome_of(UserKernelLaunch(test).run(device, Schedule::forwards, *observations));
-  if (!device.info().hardware) observations->unsure = places_of(unsure_fusion_rule, test);
+  const UserKernelLaunch launch(test);
+  Outcome outcome = outcome_of(launch.run(device, Schedule::forwards, *observations));
+  if (!device.info().hardware) {
+    observations->unsure =
+        places_breaking(unsure_fusion_rule, launch.entry(), launch.architecture());
+    observations->inferred =
+        places_breaking(inferred_product_rule, launch.entry(), launch.architecture());
+  }
   outcome.observations = observations;
   return outcome;
 }
@@ -96,7 +89,8 @@ std::optional<Failure> check_user_kernel(const Case& test, Device& device, const
   FirstLaunch known{.is_on_a_gpu = device.info().cap.has_value(),
                     .stored = first.observations->stored,
                     .float_atomic = [&]() -> std::optional<std::string> {
-                      const std::vector<std::string> places = places_of(float_atomic_rule, test);
+                      const std::vector<std::string> places =
+                          places_breaking(float_atomic_rule, launch.entry());
                       if (places.empty()) return std::nullopt;
                       return places[0];
                     }};

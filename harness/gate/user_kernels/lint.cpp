@@ -14,8 +14,8 @@ namespace samebits {
 namespace {
 
 const LintRule& rule_for(emulator::LintSite::Kind kind) {
-  constexpr std::array rules{&fusable_rule, &float_atomic_rule, &device_id_rule, &approx_rule,
-                             &unsure_fusion_rule};
+  constexpr std::array rules{&fusable_rule, &float_atomic_rule,  &device_id_rule,
+                             &approx_rule,  &unsure_fusion_rule, &inferred_product_rule};
   return *rules.at(static_cast<std::size_t>(kind));
 }
 
@@ -44,9 +44,19 @@ std::vector<LintFinding> findings_at(const std::vector<emulator::LintSite>& site
 
 }  // namespace
 
-std::vector<LintFinding> lint_kernel(const KernelSource& source,
-                                     const emulator::KernelInfo& kernel) {
-  return findings_at(source.ptx().lint_sites(kernel.entry), source);
+std::vector<std::string> places_breaking(const LintRule& rule, const CompiledKernel& kernel,
+                                         unsigned architecture) {
+  const auto sites = kernel.source->ptx().lint_sites(kernel.info.entry, architecture);
+  std::vector<std::string> places;
+  for (const LintFinding& finding : findings_at(sites, *kernel.source)) {
+    if (finding.rule->name != rule.name) continue;
+    const auto [file, line] = finding.source.line != 0
+                                  ? finding.source
+                                  : emulator::SourceLine{finding.file, finding.line};
+    const std::string place = formatted("{}:{}", printable(Path(file).filename().native()), line);
+    if (std::ranges::count(places, place) == 0) places.push_back(place);
+  }
+  return places;
 }
 
 std::vector<LintFinding> lint_file(const KernelSource& source) {

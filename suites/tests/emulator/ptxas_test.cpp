@@ -107,6 +107,25 @@ TEST_CASE("An approximate function of a constant is correctly rounded") {
   CHECK(sure_z("lg2.approx.f32 z, -1.0;") == 0x7FFFFFFF);
 }
 
+TEST_CASE("A reciprocal merges with a reciprocal or a power before it") {
+  const auto unoptimized = [](const std::string& code) {
+    return stored_by(module_storing_z(code) + "\n// ptxas: -O0");
+  };
+  std::size_t reciprocals_changed = 0;
+  std::size_t powers_changed = 0;
+  for (std::uint32_t bits = 0x42040000; bits < 0x42100000; bits += 0x9E37) {
+    const std::string argument = formatted("add.u32 x, %r0, {};", bits);
+    const std::string twice = argument + "rcp.approx.ftz.f32 x, x; rcp.approx.ftz.f32 z, x;";
+    const std::string of_power = argument + "ex2.approx.ftz.f32 x, x; rcp.approx.ftz.f32 z, x;";
+    CHECK(sure_z(twice) == bits);
+    CHECK(sure_z(of_power) == sure_z(argument + "neg.f32 y, x; ex2.approx.ftz.f32 z, y;"));
+    reciprocals_changed += unoptimized(twice) != bits ? 1 : 0;
+    powers_changed += unoptimized(of_power) != sure_z(of_power) ? 1 : 0;
+  }
+  CHECK(reciprocals_changed > 0);
+  CHECK(powers_changed > 0);
+}
+
 TEST_CASE("The product in an approximate division is fused") {
   // 33 times 1/33 rounds to 1, and is 1 + 2^-25.
   CHECK(sure_z("add.u32 x, %r0, 0x42040000; div.full.f32 y, x, 33.0; sub.f32 z, y, 1.0;") ==
@@ -146,6 +165,15 @@ TEST_CASE("What hangs on ptxas's treatment of a loop is unsure") {
   CHECK(unsure_in_loop("", "mul.f32 x, c, 33.0;", "sub.f32 z, x, a;") == 1);
   CHECK(unsure_in_loop("", "mul.f32 x, c, b; sub.f32 c, x, a; abs.f32 z, x;", "") == 1);
   CHECK(unsure_in_loop("", "cvt.rn.f32.u32 x, %r2; rcp.approx.ftz.f32 z, x;", "") == 1);
+}
+
+TEST_CASE("A shuffle between a product and its sum is unsure before sm_90") {
+  std::string ptx =
+      module_storing_z("mul.f32 x, a, b; shfl.sync.idx.b32 c, c, 0, 31, 1; sub.f32 z, x, c;");
+  CHECK(sites_of_kind(LintSite::Kind::unsure_fusion, ptx) == 0);
+  ptx.replace(ptx.find("sm_90"), 5, "sm_80");
+  CHECK(sites_of_kind(LintSite::Kind::unsure_fusion, ptx) == 1);
+  CHECK(stored_by(ptx) == residue);
 }
 
 /// The pattern, with each # replaced by the number of its copy.
