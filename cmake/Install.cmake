@@ -27,7 +27,8 @@ set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/samebits)
 add_dependencies(samebits samebits_catch2 samebits_data)  # whoever has built the command can install
 
 set(installed_libraries "")
-set(own_libraries catch2 explain gate compute files emulator core reference simd data)  # in link order
+# In link order.
+set(own_libraries catch2 explain gate programs compute files emulator core reference simd data)
 list(TRANSFORM own_libraries PREPEND samebits_)
 foreach(library IN LISTS own_libraries archives)
   if(TARGET ${library})

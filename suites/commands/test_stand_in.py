@@ -202,6 +202,13 @@ def test_only_the_launched_kernel_is_parsed_and_it_keeps_its_line_numbers():
     assert f"PTX line {line} " in finding["problem"]
 
 
+def test_the_driver_has_libraries_fills_and_occupancy():
+    Path("image").write_text(HEADER + ".global .u32 words[6] = {1, 2, 3, 4, 5, 6};" + KERNEL)
+    report = judge(*THROUGH_DRIVER, "use_a_library", "image", flags=("--gpu", "l4"))
+    # Two blocks of 768 fill the 1,536 threads of each of 58 SMs.
+    assert report["stdout"] == "102abcd 1020304 102abcd eeeeee04 40400000 6 116 768\n"
+
+
 def test_images_that_cannot_run_are_refused():
     assert "-lineinfo" in refused(*THROUGH_DRIVER, "load", cubin())[1]
     image = fat_binary(HEADER + KERNEL, "--compress-mode=size")

@@ -16,6 +16,13 @@ print(*samebits.Generator(1, gpu="h100-sxm").normal(9483264, part=slice(-3, None
 assert samebits.check({"max": lambda call: call.input.max(0)}, "max/i32/axes=0/shape=37x130").ok
 """
 
+COUNT_MULTIPROCESSORS = """
+import ctypes
+count = ctypes.c_int()
+ctypes.CDLL("libcudart.so.13").cudaDeviceGetAttribute(ctypes.byref(count), 16, 0)
+print(count.value)
+"""
+
 
 @pytest.mark.parametrize(
     ("heading", "before"),
@@ -39,3 +46,6 @@ def test_pip_gives_the_command_and_the_module(tmp_path, heading, before):
     assert_needs_only_glibc(module)
     assert_needs_only_glibc(env / "bin/samebits")
     assert_has_the_commands_files(env)
+    # The script launches nothing, so nothing is checked.
+    asks_the_driver = ["run", "--gpu=l4", "--", env / "bin/python", "-c", COUNT_MULTIPROCESSORS]
+    assert run(env / "bin/samebits", *asks_the_driver, status=3).stdout == "58\n"
