@@ -242,6 +242,12 @@ def test_cuda_12_gets_its_own_version_and_layout():
     assert report["stdout"] == f"12\n13\n8 108 2048 {163 << 10} 1 -1\n"
 
 
+def test_a_program_may_watch_the_drivers_log():
+    report = judge(*THROUGH_DRIVER, "watch_log", status=3)  # it launches nothing
+    assert report["refusals"] == []
+    assert report["stdout"] == "cuLogsRegisterCallback: 1\n"
+
+
 def exported(library):
     lines = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True).splitlines()
     return {name.split("@")[0] for _, kind, name in map(str.split, lines) if kind != "A"}

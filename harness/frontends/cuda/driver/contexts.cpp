@@ -273,6 +273,18 @@ CUresult cuCtxGetCacheConfig(CUfunc_cache* preference) {
 CUresult cuProfilerStart() { return CUDA_SUCCESS; }
 CUresult cuProfilerStop() { return CUDA_SUCCESS; }
 
+// PyTorch registers one at its start. The stand-in's log is empty, since errors go to the report.
+CUresult cuLogsRegisterCallback(CUlogsCallback callback, void* /*data*/,
+                                CUlogsCallbackHandle* handle) {
+  if (callback == nullptr) return CUDA_ERROR_INVALID_VALUE;
+  if (handle != nullptr) *handle = reinterpret_cast<CUlogsCallbackHandle>(callback);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLogsUnregisterCallback(CUlogsCallbackHandle handle) {
+  return handle != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 }  // extern "C"
 #pragma GCC visibility pop
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
