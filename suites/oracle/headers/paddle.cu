@@ -3,7 +3,7 @@
 // those are written here from Paddle's source.
 #include <string_view>
 
-#include "paddle/phi/kernels/funcs/distribution_helper.h"
+#include <paddle/phi/kernels/funcs/distribution_helper.h>
 
 /// worker.py declares the same fields.
 struct Request {

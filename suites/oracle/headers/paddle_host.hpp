@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <utility>
 
-#include "paddle/common/ddim.h"
-#include "paddle/phi/common/data_type.h"
+#include <paddle/common/ddim.h>
+#include <paddle/phi/common/data_type.h>
 
 namespace phi {
 
