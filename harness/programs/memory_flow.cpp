@@ -45,8 +45,9 @@ void MemoryFlow::release(std::uint64_t address) {
 }
 
 const MemoryFlow::Allocations::value_type* MemoryFlow::allocation_at(std::uint64_t address) const {
-  auto found = allocations_.upper_bound(address);
-  return found != allocations_.begin() && address < (--found)->second.end ? &*found : nullptr;
+  const auto after = allocations_.upper_bound(address);
+  if (after == allocations_.begin()) return nullptr;
+  return address < std::prev(after)->second.end ? &*std::prev(after) : nullptr;
 }
 
 std::vector<ByteRange> MemoryFlow::by_allocation(std::span<const ByteRange> ranges) const {

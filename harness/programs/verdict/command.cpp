@@ -166,7 +166,7 @@ void note_inputs_of(const std::vector<std::string>& command, const Path& folder)
 }
 
 RepeatedInput::RepeatedInput(Path copy) : copy_(std::move(copy)) {
-  std::ofstream{copy_};
+  const std::ofstream empty(copy_);
   struct stat status{};
   if (fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode))
     start_ = lseek(STDIN_FILENO, 0, SEEK_CUR);

@@ -125,8 +125,10 @@ class BackwardWalk {
 std::optional<TraceStep> some_writer(TraceReader& trace, TraceStep step) {
   while (!computes(step)) {
     const auto last = std::ranges::max_element(step.inputs, {}, &TraceStep::Input::step);
-    if (last == step.inputs.end() || !last->step) return std::nullopt;
-    step = trace.at(*last->step);
+    const std::optional<std::uint64_t> writer =
+        last == step.inputs.end() ? std::nullopt : last->step;
+    if (!writer) return std::nullopt;
+    step = trace.at(*writer);
   }
   return step;
 }
@@ -239,6 +241,13 @@ Divergence diverge_in_any_order(RecordedRun& a, RecordedRun& b) {
 
 TraceStep::Output StepOutput::output() const {
   return index < step.outputs.size() ? step.outputs[index] : TraceStep::Output();
+}
+
+const TraceStep* Divergence::result() const {
+  for (const std::optional<StepOutput>& side : results) {
+    if (side) return &side->step;
+  }
+  return nullptr;
 }
 
 std::optional<Divergence> find_divergence(RecordedRun& a, RecordedRun& b) {

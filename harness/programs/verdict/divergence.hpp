@@ -34,6 +34,9 @@ struct Divergence {
 
   /// Without an origin: a launch that wrote some of the result.
   std::optional<TraceStep> writer;
+
+  /// The first run's result, or else the second's, or else null.
+  [[nodiscard]] const TraceStep* result() const;
 };
 
 /// Nothing if the results are equal, or if a cut trace ends before they differ.

@@ -34,7 +34,7 @@ std::vector<Row> differing_line(const Path& a, const Path& b) {
 }
 
 bool is_about_output(const Divergence& found) {
-  return found.results[0] && found.results[0]->step.kind == step_kind::output;
+  return found.result() != nullptr && found.result()->kind == step_kind::output;
 }
 
 ProgramFinding finding_of_reruns(FinishedRun& run, FinishedRun& rerun) {

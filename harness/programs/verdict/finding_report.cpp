@@ -52,8 +52,8 @@ void add_divergence_rows(std::vector<Row>& rows, const ProgramFinding& finding,
                     finding.written_elements);
     if (first.step.is_result) return;
   }
-  if (a || b)
-    add_output_rows(rows, shortened_name((a ? a : b)->step.name), a, b, finding.result_elements);
+  if (const TraceStep* const result = found.result())
+    add_output_rows(rows, shortened_name(result->name), a, b, finding.result_elements);
 }
 
 Json elements_json(const std::optional<ElementDifferences>& elements) {
@@ -118,10 +118,10 @@ Json finding_json(const ProgramFinding& finding) {
     json.set("output", Json::unless_empty((*origin)[0].output().name));
     json.set("elements", elements_json(finding.written_elements));
   }
-  const auto& [a, b] = finding.divergence->results;
-  if (!a && !b) return json;
+  const TraceStep* const result = finding.divergence->result();
+  if (result == nullptr) return json;
   const auto number = [](const auto& side) { return side ? Json(side->step.number) : Json(); };
-  json.set("result", Json::object({{"kind", (a ? a : b)->step.kind},
+  json.set("result", Json::object({{"kind", result->kind},
                                    {"steps", Json::list(finding.divergence->results, number)},
                                    {"elements", elements_json(finding.result_elements)}}));
   return json;

@@ -12,6 +12,7 @@ std::string launches_text(std::uint64_t count) {
 
 std::string runs_table(const ProgramVerdict& verdict) {
   std::vector<Row> rows;
+  rows.reserve(verdict.gpus.size());
   for (const ProgramVerdict::GpuRuns& each : verdict.gpus) {
     rows.push_back({std::string(each.gpu->name), code_and_size(each), counted(each.orders, "order"),
                     launches_text(each.summary.launches),

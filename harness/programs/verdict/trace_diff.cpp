@@ -16,15 +16,6 @@ std::string flaw_of(const RecordedRun& run) {
   return run.summary.results + run.summary.launches == 0 ? "has nothing to compare" : "";
 }
 
-/// The step to blame, or else the result that differs.
-const TraceStep* first_differing_step(const Divergence& found) {
-  if (found.origin) return &(*found.origin)[0].step;
-  for (const std::optional<StepOutput>& result : found.results) {
-    if (result) return &result->step;
-  }
-  return nullptr;
-}
-
 std::string describe_trace(const RecordedRun& run) {
   const TraceFacts& about = run.trace.about();
   std::string text = formatted("{}, {}", counted(run.trace.size(), "step"),
@@ -82,7 +73,8 @@ TraceDiff diff_runs(RecordedRun& a, RecordedRun& b, const std::array<std::string
 
   ProgramFinding finding = finding_of_divergence(*divergence, a.trace.about(), b.trace.about());
   finding.runs = {names[0], names[1]};
-  const TraceStep* const step = first_differing_step(*divergence);
+  const TraceStep* const step =
+      divergence->origin ? &(*divergence->origin)[0].step : divergence->result();
   Json first = finding_json(finding);
   first.set("step", step != nullptr ? Json(step->number) : Json());
   first.set("name", step != nullptr ? Json(step->name) : Json());
