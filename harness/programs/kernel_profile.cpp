@@ -85,23 +85,32 @@ std::vector<std::optional<DType>> pointee_types(const std::string& mangled) {
   return types;
 }
 
-KernelProfile::KernelProfile(const emulator::Ptx& ptx, std::string_view entry)
+KernelProfile::KernelProfile(const emulator::Ptx& ptx, std::string_view entry,
+                             unsigned architecture)
     : statements_(ptx.statements(entry)), pointees_(pointee_types(std::string(entry))) {
   std::vector<std::size_t> atomics;
+  std::vector<std::size_t> products;
   for (std::size_t i = 0; i < statements_.size(); ++i) {
     const std::string_view opcode = statements_[i].opcode;
     const std::string_view mnemonic = mnemonic_in(opcode);
     if (mnemonic == "atom" || mnemonic == "red") atomics.push_back(i);
     if (mnemonic == "mma" || opcode.starts_with("wmma.mma") || opcode.starts_with("wgmma.mma"))
-      sites_.push_back({"matrix", i});
+      products.push_back(i);
     if (place_.file.empty()) place_ = place_of(i);
   }
-  if (atomics.empty()) return;
+  if (atomics.empty() && products.empty()) return;
 
   // Lint also knows a float sum that is built from compare-and-swap.
+  using Kind = emulator::LintSite::Kind;
   std::set<unsigned> on_floats;
-  for (const emulator::LintSite& site : ptx.lint_sites(entry)) {
-    if (site.kind == emulator::LintSite::Kind::float_atomic) on_floats.insert(site.ptx_line);
+  std::set<unsigned> inferred;
+  for (const emulator::LintSite& site : ptx.lint_sites(entry, architecture)) {
+    if (site.kind == Kind::float_atomic) on_floats.insert(site.ptx_line);
+    if (site.kind == Kind::inferred_product) inferred.insert(site.ptx_line);
+  }
+  for (const std::size_t i : products) {
+    sites_.push_back({"matrix", i});
+    if (inferred.contains(statements_[i].ptx_line)) sites_.push_back({"inferred_product", i});
   }
   for (const std::size_t i : atomics)
     sites_.push_back({on_floats.contains(statements_[i].ptx_line) ? "float_atomic" : "atomic", i});

@@ -24,7 +24,7 @@ std::vector<std::optional<DType>> pointee_types(const std::string& mangled);
 
 class KernelProfile {
  public:
-  KernelProfile(const emulator::Ptx& ptx, std::string_view entry);
+  KernelProfile(const emulator::Ptx& ptx, std::string_view entry, unsigned architecture);
 
   /// The first line of the source that has code.
   [[nodiscard]] const SourcePlace& place() const { return place_; }
@@ -35,7 +35,8 @@ class KernelProfile {
   [[nodiscard]] std::optional<DType> stored_type(std::optional<std::size_t> parameter,
                                                  std::size_t statement) const;
 
-  /// Where a launch first ran a `float_atomic`, any `atomic` and a `matrix` instruction.
+  /// Where a launch first ran a `float_atomic`, any `atomic`, a `matrix` instruction, and an
+  /// `inferred_product`, whose bits no recording confirms.
   [[nodiscard]] TraceFacts sites(const std::vector<bool>& executed) const;
 
  private:

@@ -89,9 +89,11 @@ struct Recorder::State {
     });
   }
 
-  const KernelProfile& profile_of(const emulator::Ptx& ptx, std::string_view entry) {
+  const KernelProfile& profile_of(const emulator::Ptx& ptx, std::string_view entry,
+                                  unsigned architecture) {
     if (profiles.size() == max_profiles) profiles.clear();
-    return profiles.try_emplace({&ptx, ptx.text().size(), std::string(entry)}, ptx, entry)
+    return profiles
+        .try_emplace({&ptx, ptx.text().size(), std::string(entry)}, ptx, entry, architecture)
         .first->second;
   }
 
@@ -221,8 +223,14 @@ std::string Recorder::launch(emulator::Module& module, const emulator::Ptx& ptx,
     fail(step_kind::refusal, {}, error.what());
     throw;
   }
-  state_->record(
-      [&] { state_->add_launch(step, state_->profile_of(ptx, entry), report, arguments); });
+  state_->record([&] {
+    state_->add_launch(step, state_->profile_of(ptx, entry, config.architecture), report,
+                       arguments);
+  });
+  if (const std::string_view site = fact(step.facts, "inferred_product"); !site.empty()) {
+    note(formatted("As {}, no recording confirms the matrix product at {}.", settings().gpu->name,
+                   site));
+  }
   return std::move(report.printed);
 }
 

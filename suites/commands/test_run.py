@@ -95,6 +95,12 @@ def test_scratch_and_the_number_of_launches_may_differ():
     assert report["hardware"] is False
 
 
+def test_a_matrix_product_that_no_recording_confirms_is_noted():
+    for gpu, is_noted in [("a100", False), ("rtx-5090", True)]:
+        text = judge("--gpu", gpu, "--", VERDICTS, "matrix", status=0)["text"]
+        assert ("no recording confirms the matrix product" in text) == is_noted
+
+
 def test_a_pass_says_what_it_left_out():
     report = judge("--no-races", "--", VERDICTS, "race", status=0)
     assert {"other GPUs", "other orders", "races"} < set(report["not_checked"])
