@@ -68,8 +68,8 @@ WMMA(f64_f64, 8, 8, 4, double, double, double)
 
 /// A is 16 x 16, B is 16 x 8 and D is 16 x 8, all by rows. ldmatrix transposes B.
 __global__ void inline_mma(const half* a, const half* b, float* d) {
-  __shared__ alignas(16) half tile_a[16 * 16];
-  __shared__ alignas(16) half tile_b[16 * 8];
+  alignas(16) __shared__ half tile_a[16 * 16];
+  alignas(16) __shared__ half tile_b[16 * 8];
   const int lane = threadIdx.x;
   for (int i = lane; i < 16 * 16; i += 32) tile_a[i] = a[i];
   for (int i = lane; i < 16 * 8; i += 32) tile_b[i] = b[i];

@@ -75,7 +75,8 @@ void MatrixDecoder::decode_rows(MatrixOpcode& opcode, bool stores) {
     opcode.refuse();
 
   const Fragment rows = fragment_of_rows(has_bytes ? 8 : 16, shape.n, matrices, is_transposed);
-  const Operand& place = address(operands(2)[stores ? 0 : 1]);
+  const Operand& place = operands(2)[stores ? 0 : 1];
+  require_address(place);
   const Terms& values = registers(operands(2)[stores ? 1 : 0], rows.register_count());
   Terms sources = place.terms;
   if (stores) append_terms(sources, values);
@@ -110,7 +111,8 @@ void MatrixDecoder::decode_tile(MatrixOpcode& opcode, bool stores) {
                                                   lines_are_rows, role <= Role::b);
   const bool has_stride = out_.statement().operands.size() > 2;
   const std::vector<Operand>& all = operands(has_stride ? 3 : 2);
-  const Operand& place = address(all[stores ? 0 : 1]);
+  const Operand& place = all[stores ? 0 : 1];
+  require_address(place);
   const Terms& values = registers(all[stores ? 1 : 0], def->fragment.register_count());
   Terms sources{place.terms[0], has_stride ? registers(all[2], 1)[0]
                                            : Term{Term::Kind::integer, def->line_length()}};
@@ -136,9 +138,8 @@ const Terms& MatrixDecoder::registers(const Operand& operand, std::size_t expect
   return operand.terms;
 }
 
-const Operand& MatrixDecoder::address(const Operand& operand) const {
+void MatrixDecoder::require_address(const Operand& operand) const {
   if (operand.kind != Operand::Kind::address) out_.refuse("expected an address in brackets");
-  return operand;
 }
 
 Instruction& MatrixDecoder::emit(const std::shared_ptr<InstructionDef>& def, unsigned oldest_gpu,

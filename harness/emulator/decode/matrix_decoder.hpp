@@ -33,7 +33,7 @@ class MatrixDecoder {
 
   [[nodiscard]] const std::vector<Operand>& operands(std::size_t expected) const;
   [[nodiscard]] const Terms& registers(const Operand& operand, std::size_t expected) const;
-  [[nodiscard]] const Operand& address(const Operand& operand) const;
+  void require_address(const Operand& operand) const;
 
   /// The program keeps `def`. Adds the member mask to the sources.
   Instruction& emit(const std::shared_ptr<InstructionDef>& def, unsigned oldest_gpu,

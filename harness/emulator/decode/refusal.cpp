@@ -41,7 +41,7 @@ std::string_view why_left_out(const Opcode& opcode) {
 }
 
 std::string why_no_value(std::string_view special_register) {
-  const std::string problem = "it does not model the operand " + quote(special_register);
+  std::string problem = "it does not model the operand " + quote(special_register);
   if (special_register.find("cluster") != std::string_view::npos)
     return formatted("{}, since {}", problem, no_clusters);
   for (const char* prefix : {"%smid", "%nsmid", "%warpid", "%clock", "%globaltimer", "%pm"}) {

@@ -35,7 +35,7 @@ class PrintfCall {
   template <class T>
   [[nodiscard]] T value_at(std::uint64_t address) const {
     T value{};
-    std::memcpy(&value, bytes_at(address, sizeof value), sizeof value);
+    std::memcpy(static_cast<void*>(&value), bytes_at(address, sizeof value), sizeof value);
     return value;
   }
 

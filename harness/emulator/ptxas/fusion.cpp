@@ -71,12 +71,11 @@ class FusionFinder {
   [[nodiscard]] const Statement& at(std::size_t i) const { return facts_.body.statements[i]; }
   [[nodiscard]] ValueId result(std::size_t i) const { return facts_.values.of(i).results[0]; }
 
-  [[nodiscard]] bool could_absorb(const Use& use, std::size_t product) const {
-    if (!use.statement) return false;
-    const Statement& sum = at(*use.statement);
+  [[nodiscard]] bool could_absorb(std::size_t statement, std::size_t product) const {
+    const Statement& sum = at(statement);
     return is_free_sum(sum) && float_type(sum) == float_type(at(product)) &&
            sum.opcode->has_modifier({"ftz"}) == at(product).opcode->has_modifier({"ftz"}) &&
-           facts_.source(*use.statement, 0).origin != facts_.source(*use.statement, 1).origin;
+           facts_.source(statement, 0).origin != facts_.source(statement, 1).origin;
   }
 
   /// The values that a use chooses it for, if ptxas may make that choice itself.
@@ -130,7 +129,7 @@ class FusionFinder {
       const Use use = open.back();
       open.pop_back();
       ValueIds passed_on = doubtful_choice(use).value_or(ValueIds{});
-      if (could_absorb(use, product)) {
+      if (use.statement && could_absorb(*use.statement, product)) {
         sums.push_back(*use.statement);
       } else if (use.statement && may_be_a_copy(*use.statement)) {
         passed_on = facts_.values.of(*use.statement).results;
@@ -158,7 +157,7 @@ class FusionFinder {
     for (const Use& use : uses_.of(result(product))) {
       const bool is_in_reach = travels ? !layout_.may_be_copied_without(block, use.block)
                                        : layout_.are_joined(block, use.block);
-      if (is_in_reach && could_absorb(use, product)) {
+      if (is_in_reach && use.statement && could_absorb(*use.statement, product)) {
         sums.push_back(*use.statement);
       } else {
         others.push_back(use);
@@ -226,11 +225,13 @@ class FusionFinder {
     for (const Use& use : others) {
       Sums behind = sums_behind(use, product);
       // ptxas may merge a sum with an equal one that is within reach.
-      if (!could_absorb(use, product) || !addends.contains(addend(*use.statement, product)))
+      if (!use.statement || !could_absorb(*use.statement, product) ||
+          !addends.contains(addend(*use.statement, product)))
         std::erase_if(behind, is_out_of_reach);
       if (behind.empty() && !doubtful_choice(use) && !may_be_skipped(use, block))
         needing.insert(use.block);
-      if (!behind.empty() && use.statement && !could_absorb(use, product)) reason = doubt_by_route;
+      if (!behind.empty() && use.statement && !could_absorb(*use.statement, product))
+        reason = doubt_by_route;
       sums.insert(sums.end(), behind.begin(), behind.end());
     }
     if (sums.empty() || layout_.surely_leads_to(block, needing)) return;

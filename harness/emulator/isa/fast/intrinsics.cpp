@@ -44,6 +44,7 @@ __m256i* vectors_of(Warp& warp, Register which) {
 }  // namespace
 
 void speed_up_with_intrinsics(InstructionSet& set) {
+  // NOLINTNEXTLINE(misc-const-correctness): a build for AVX2 changes it
   FastVersions multiply_high = portable([](std::uint32_t a, std::uint32_t b) {
     return static_cast<std::uint32_t>((std::uint64_t{a} * b) >> 32);
   });
