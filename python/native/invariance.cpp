@@ -8,15 +8,21 @@
 namespace samebits::python {
 namespace {
 
+/// An output, and if stores were tracked, 1 for each of its bytes that was stored to.
+using LaunchOutput = std::pair<StoredTensor, std::optional<nb::bytes>>;
+
 /// Takes the number of a schedule, or of a row.
-using Rerun = std::function<StoredTensor(std::uint64_t)>;
+using Rerun = std::function<LaunchOutput(std::uint64_t)>;
 
-/// What other bits would mean, and the output that this one must equal.
-using Rival = std::pair<std::string, StoredTensor>;
+/// A launch that this one must equal: its name, what other bits would mean, and its output.
+using Rival = std::tuple<std::string, std::string, LaunchOutput>;
 
-Tensor contents_of(const StoredTensor& tensor) {
+RerunOutput contents_of(const LaunchOutput& output) {
+  const auto& [tensor, stored] = output;
   const InputPointer elements = tensor.open();
-  return {tensor.dtype, tensor.shape, elements->read(elements->whole())};
+  RerunOutput contents{{tensor.dtype, tensor.shape, elements->read(elements->whole())}};
+  if (stored) contents.stored.emplace(stored->c_str(), stored->c_str() + stored->size());
+  return contents;
 }
 
 std::string text_of(const Failure& failure) {
@@ -29,7 +35,6 @@ std::string text_of(const Failure& failure) {
 }
 
 std::optional<std::string> find_variance(const Rerun& in_order, std::uint64_t shuffles,
-                                         std::optional<std::uint64_t> stored,
                                          const std::function<std::optional<std::string>()>& atomic,
                                          const std::vector<Rival>& rivals, std::uint64_t rows,
                                          const Rerun& row_alone) {
@@ -40,21 +45,19 @@ std::optional<std::string> find_variance(const Rerun& in_order, std::uint64_t sh
                 .shuffles = shuffles,
                 .rows = rows,
                 .row_alone = [&](std::uint64_t row) { return contents_of(row_alone(row)); }};
-  for (const Rival& rival : rivals) {
-    reruns.variants.push_back(
-        {.problem = rival.first, .run = [&rival] { return contents_of(rival.second); }});
+  for (const auto& [name, problem, output] : rivals) {
+    reruns.variants.push_back({name, problem, [&output] { return contents_of(output); }});
   }
-  const FirstLaunch launch{
-      .stored = stored, .advice_on_nans = "give it other inputs", .float_atomic = atomic};
-  const auto failure = check_invariance(outcome_of(output_in(Schedule::forwards)), launch, reruns);
+  RerunOutput first = output_in(Schedule::forwards);
+  const FirstLaunch launch{.stored = std::move(first.stored),
+                           .advice_on_nans = "give it other inputs",
+                           .float_atomic = atomic};
+  const auto failure = check_invariance(outcome_of(std::move(first.tensor)), launch, reruns);
   return failure ? std::optional(text_of(*failure)) : std::nullopt;
 }
 
 }  // namespace
 
-void bind_invariance(nb::module_& module) {
-  module.def("find_variance", find_variance, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
-             nb::arg(), nb::arg(), nb::arg());
-}
+void bind_invariance(nb::module_& module) { module.def("find_variance", find_variance); }
 
 }  // namespace samebits::python

@@ -109,6 +109,7 @@ class RunCoverage {
   }
 
   [[nodiscard]] auto unexecuted_lines() const { return coverage_.unexecuted_lines(); }
+  [[nodiscard]] auto float_atomics() const { return coverage_.float_atomics(); }
 
   template <const LintRule& rule>
   [[nodiscard]] std::set<std::string> places() const {
@@ -207,6 +208,7 @@ void bind_kernels(nb::module_& module) {
       .def(nb::init<>())
       .def("add", &RunCoverage::add)
       .def("unexecuted_lines", &RunCoverage::unexecuted_lines)
+      .def("float_atomics", &RunCoverage::float_atomics)
       .def("unsure_fusions", &RunCoverage::places<unsure_fusion_rule>)
       .def("inferred_products", &RunCoverage::places<inferred_product_rule>);
 }

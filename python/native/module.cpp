@@ -81,6 +81,9 @@ void throw_if_signalled() {
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): nanobind's signature
   using namespace samebits::python;  // NOLINT(google-build-using-namespace)
+  // Python never frees the globals of a script that imports NumPy and defines a Triton kernel, so a
+  // report among them would be blamed on this module at exit.
+  nb::set_leak_warnings(false);
   add_exception(module, "KernelFault", PyExc_RuntimeError,
                 "A kernel misbehaved, or no GPU would launch it so.");
   add_exception(module, "RaceFault", nb::getattr(module, "KernelFault"),

@@ -152,6 +152,7 @@ class Coverage:
     def __init__(self) -> None: ...
     def add(self, run: Run, /) -> None: ...
     def unexecuted_lines(self) -> dict[str, set[int]]: ...
+    def float_atomics(self) -> set[str]: ...
     def unsure_fusions(self) -> set[str]: ...
     def inferred_products(self) -> set[str]: ...
 
@@ -174,13 +175,14 @@ def launch_config(
 ) -> LaunchConfig: ...
 
 # invariance.cpp
+_LaunchOutput: TypeAlias = tuple[Tensor, bytes | None]  # and 1 for each byte that was stored to
+
 def find_variance(
-    in_order: Callable[[int], Tensor],
+    in_order: Callable[[int], _LaunchOutput],
     shuffles: int,
-    stored: int | None,
     float_atomic: Callable[[], str | None],
-    rivals: Sequence[tuple[str, Tensor]],
+    rivals: Sequence[tuple[str, str, _LaunchOutput]],
     rows: int,
-    row_alone: Callable[[int], Tensor],
+    row_alone: Callable[[int], _LaunchOutput],
     /,
 ) -> str | None: ...

@@ -71,6 +71,32 @@ def test_a_float_atomic_fails_and_changes_nothing(kernel, out, x):
     assert not out.any()
 
 
+def test_a_pass_names_the_float_atomics_that_were_executed(kernel, out):
+    place, ones = f"kernels.cu:{line_with('void atomic_sum')}", np.ones(4, np.float32)
+    report = kernel("atomic_sum").check(out, ones, grid=4, block=1, outputs=out[:1])
+    assert report.float_atomics == [place]
+    assert f"Float atomics at {place}: only the orders that were tried" in str(report)
+    tickets = np.zeros(2, np.int32)
+    assert kernel("take_tickets").launch(tickets[:1], tickets[1:], **ONE_THREAD).float_atomics == []
+
+
+@pytest.mark.parametrize(
+    ("count", "options", "message"),
+    [
+        (lambda at: 6 - (at.gpu == "a30"), {"gpus": ["a100", "a30"]}, "skips element 5 but"),
+        (lambda at: 6 - (at.gpu == "a30"), {"gpus": ["a30", "a100"]}, "stores to element 5 but"),
+        (lambda at: at.rows // 2 * 2, {}, "stores to element 0 but skips it for row 0 alone"),
+    ],
+)
+def test_an_earlier_answer_does_not_stand_in_for_a_store(kernel, out, count, options, message):
+    scale, x = kernel("scale<float>"), np.ones(ROWS, np.float32)
+    scale.launch(out, x, 2, ROWS, grid=1, block=32)
+    with pytest.raises(NotInvariant, match=message):
+        scale.check(
+            out, x, 2, count, grid=1, block=32, outputs=out, **options or {"batch": [out, x]}
+        )
+
+
 def test_a_race_is_a_fault_although_every_order_gives_one_answer(kernel):
     count, place = np.zeros(1, np.int32), f"kernels.cu:{line_with('void lost_update')}"
     with pytest.raises(RaceFault, match=f"as a100: lost_update: .*{place}.*{place}"):
@@ -131,6 +157,14 @@ def test_an_output_that_shows_nothing_fails(kernel, out, x):
     nans, copy = (np.full(4, value, ml_dtypes.float8_e4m3fn) for value in (np.nan, 0))
     with pytest.raises(NotInvariant, match="all of its output is NaN"):
         kernel("copy_bytes").check(copy, nans, 1, 4, outputs=copy, **ONE_THREAD)
+    with pytest.raises(NotInvariant, match="all that it stored is NaN"):
+        kernel("scale<float>").check(out, x, np.nan, ROWS - 1, outputs=out, grid=1, block=32)
+    with pytest.raises(NotInvariant, match="all that it stored is NaN"):
+        kernel("copy_bytes").check(copy, nans, 1, 3, outputs=copy, **ONE_THREAD)
+    with pytest.raises(NotInvariant, match="all of its output is NaN"):
+        kernel("copy_bytes").check(copy, nans, 1, 4, outputs=copy, races=False, **ONE_THREAD)
+    nans[0] = 1
+    kernel("copy_bytes").check(copy, nans, 1, 3, outputs=copy, **ONE_THREAD)
 
 
 @pytest.mark.parametrize(

@@ -140,6 +140,17 @@ def test_a_stray_access_faults_and_changes_nothing(kernel):
     assert not out.any()
 
 
+@pytest.mark.parametrize("races", [True, False])
+def test_a_store_between_a_views_elements_faults_unless_they_are_anothers(kernel, races):
+    big, ones = np.zeros((2, 4), np.uint8), np.ones(8, np.uint8)
+    with pytest.raises(KernelFault, match="between the elements of argument 1, at byte 3 "):
+        kernel("copy_bytes").launch(big[:, :3], ones, 1, 4, races=races, **ONE_THREAD)
+    assert not big.any()
+    big[0, 3], big[1, 2] = 5, 6
+    kernel("copy_bytes").launch(big[:, :3], big[:, 3], 3, 2, races=races, **ONE_THREAD)
+    assert big[0].tolist() == [5, 0, 0, 6]
+
+
 def test_a_read_only_array_is_never_written(kernel):
     pairs, ones = np.zeros((4, 2), np.uint8), np.ones(8, np.uint8)
     frozen = pairs[:, 1]

@@ -119,7 +119,27 @@ def test_every_config_of_the_autotuner_is_checked():
     sums = from_triton(tuned(row_sums, 128, 256))
     with pytest.raises(NotInvariant, match=r"from a100 with BLOCK=128.* to a100 with BLOCK=256"):
         sums.check(out, x, 1000, grid=3, outputs=out)
-    assert len(sums.check(out, x, 1000, grid=3, outputs=out, config=1).configs) == 1
+    assert "other configs" not in report.unchecked
+    report = sums.check(out, x, 1000, grid=3, outputs=out, config=1)
+    assert len(report.configs) == 1
+    assert "other configs" in report.unchecked
+
+
+def test_a_launch_says_that_it_ran_only_one_config():
+    x, out = noise(3, 1000), np.zeros(3, np.float32)
+    with emulate_triton() as reports:
+        tuned(row_sums, 128, 256)[(3,)](out, x, 1000)
+        tuned(row_sums, 128)[(3,)](out, x, 1000)
+        row_sums[(3,)](out, x, 1000, 128)
+    assert [report.unchecked for report in reports] == [("other configs",), (), ()]
+
+
+def test_an_earlier_answer_does_not_hide_a_config_that_stores_less():
+    x, out = noise(1000), np.zeros(1000, np.float32)
+    kernel = from_triton(tuned(axpy, 256, 128))
+    kernel.launch(out, x, x, 2.0, 1000, grid=4)
+    with pytest.raises(NotInvariant, match=r"BLOCK=128.*: it skips element 512 but .*BLOCK=256"):
+        kernel.check(out, x, x, 2.0, 1000, grid=4, outputs=out)
 
 
 def test_a_heuristic_sees_the_row_alone():
@@ -156,6 +176,17 @@ def test_a_bad_launch_is_refused(named, message):
 def test_a_plain_function_is_refused():
     with pytest.raises(TypeError, match=r"expected a @triton\.jit function"):
         from_triton(noise)
+
+
+def test_a_script_that_keeps_a_report_exits_quietly():
+    Path("script.py").write_text(
+        "import numpy, samebits.kernels, triton, triton.language as tl\n"
+        "@triton.jit\n"
+        "def one(out): tl.store(out, 1)\n"
+        "report = samebits.kernels.from_triton(one)[(1,)](numpy.zeros(1, numpy.int32))\n"
+    )
+    command = [sys.executable, "-B", "-Wignore", "script.py"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == ""
 
 
 def test_the_guide():

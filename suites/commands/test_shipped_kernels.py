@@ -163,6 +163,51 @@ def test_an_output_that_is_never_stored_fails_and_a_part_of_one_is_counted(ptx):
     assert partial["elements"] == 27
 
 
+@pytest.mark.parametrize(
+    ("count", "keys", "problem"),
+    [
+        ("cap", {"caps": [4, 3]}, "skips element 3 but stores to it at cap 4"),
+        (
+            "arch == 80 ? 4 : 2",
+            {"gpus": ["a100", "l4"]},
+            "skips element 2 but stores to it as a100",
+        ),
+        ("rows / 2 * 2", {"batch": "rows"}, "stores to element 0 but skips it for row 0 alone"),
+    ],
+)
+def test_initial_contents_do_not_stand_in_for_a_store(ptx, count, keys, problem):
+    arguments = ptx, "fill_with_root", output("rows", value=3), {"f32": 9}, {"i32": count}
+    assert problem in only_problem(suite(*arguments, sizes=[{"rows": 4}], **keys))
+
+
+def test_stores_that_change_with_the_order_fail(ptx):
+    tickets = {"scratch": "i32", "shape": [1], "value": 0}
+    flags = suite(ptx, "first_to_arrive", INTEGERS, tickets, grid=2, block=1)
+    assert "stores to element 0 but skips it in another order" in only_problem(flags)
+
+
+def test_an_unstored_element_does_not_excuse_nans(ptx):
+    flags = suite(ptx, "fill_with_root", output(32, value=0), {"f32": -1}, {"i32": 31})
+    assert "all that it stored is NaN" in only_problem(flags)
+
+
+def test_a_pass_names_the_float_atomics_that_were_executed(ptx):
+    def flags(count):
+        buffers = output(2, value=0), given(np.float32([1, 2, 3, 4]))
+        kernel = suite(ptx, "atomic_sums", *buffers, {"i32": count}, grid=4, held_to="golden")
+        return [*kernel, "--golden", "goldens"]
+
+    first, second = (f"shipped.cu:{line}" for line in marked_lines(SOURCE, "atomic"))
+    line = f"Float atomics of atomic_sums at {first}: only the orders that were tried agreed\n"
+    for command in (["golden", "update"], ["check"]):
+        assert line in run(*command, *flags(1)).stdout
+        found = report(*command, *flags(1))
+        assert found["float_atomics"] == [{"kernel": "atomic_sums", "places": first}]
+    found = report("check", *flags(1), "--backend", "cuda", env=on_test_driver())
+    assert found["float_atomics"][0]["places"] == f"{first}, {second}"
+    assert report("check", *suite(ptx, "by_size", INTEGERS, {"i32": 32}))["float_atomics"] == []
+
+
 def test_a_race_is_named_although_no_order_shows_it(ptx):
     arguments = ptx, "forgotten_atomic", output(1, dtype="i32", value=0)
     (line,) = marked_lines(SOURCE, "update")

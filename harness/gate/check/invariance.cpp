@@ -13,17 +13,44 @@ namespace {
 
 using Finding = std::optional<Failure>;
 
-bool is_all_nan(const Outcome& outcome) {
-  if (!is_floating(outcome.dtype)) return false;
-  for (std::uint64_t i = 0; i < outcome.window.count; ++i) {
-    if (!std::isnan(real_value(bits_at(outcome.bytes, outcome.dtype, i), outcome.dtype)))
-      return false;
+/// Why the output shows nothing, if so. Where stores are not known, every element counts as stored.
+Finding without_evidence(const Outcome& first, const FirstLaunch& launch) {
+  const std::vector<bool> stored = launch.stored ? stored_elements(*launch.stored, first.dtype)
+                                                 : std::vector<bool>(first.window.count, true);
+  const std::uint64_t count = std::ranges::count(stored, true);
+  if (launch.stored && count == 0) {
+    return Failure{.odd_one_out = OddOneOut::kernel,
+                   .problem = "it never stored to this output, which shows nothing"};
   }
-  return true;
+  if (!launch.advice_on_nans || !is_floating(first.dtype)) return std::nullopt;
+  for (std::uint64_t i = 0; i < stored.size(); ++i) {
+    if (stored[i] && !std::isnan(real_value(bits_at(first.bytes, first.dtype, i), first.dtype)))
+      return std::nullopt;
+  }
+  return Failure{.problem = formatted("all {} is NaN, which shows nothing; {}",
+                                      count == stored.size() ? "of its output" : "that it stored",
+                                      *launch.advice_on_nans)};
+}
+
+/// Compares the stores of the rerun `which` with the first launch's, from byte `start` of those.
+Finding with_the_stores(const Outcome& first, const FirstLaunch& launch, const std::string& which,
+                        const StoredBytes& again, std::size_t start = 0) {
+  if (!launch.stored || !again) return std::nullopt;
+  for (std::size_t at = 0; at < again->size(); ++at) {
+    const bool was_stored = launch.stored->at(start + at);
+    if ((*again)[at] == was_stored) continue;
+    return Failure{.odd_one_out = OddOneOut::kernel,
+                   .problem = formatted(
+                       "it {} element {} {}, so the bits agree only because of what "
+                       "the output held before",
+                       was_stored ? "stores to" : "skips", (start + at) / size_of(first.dtype),
+                       (was_stored ? "but skips it " : "but stores to it ") + which)};
+  }
+  return std::nullopt;
 }
 
 /// `which` names the rerun in the message of a fault.
-Tensor rerun(const std::string& which, const std::function<Tensor()>& run) {
+RerunOutput rerun(const std::string& which, const std::function<RerunOutput()>& run) {
   throw_if_interrupted();
   try {
     return run();
@@ -51,29 +78,35 @@ Finding with_the_order(const Outcome& first, const FirstLaunch& launch, const Re
   for (std::uint64_t number = 1; number <= reruns.shuffles + 1; ++number) {
     throw_if_interrupted();
     const auto schedule = static_cast<Schedule>(number);
-    Outcome again = outcome_of(reruns.in_order(schedule));
+    RerunOutput output = reruns.in_order(schedule);
+    Outcome again = outcome_of(std::move(output.tensor));
     again.after = first.after;
     if (const auto mismatch = compare(again, first)) {
       return mismatch_failure(OddOneOut::kernel, cause_of(*mismatch, schedule, launch), "rerun",
                               "first", *mismatch);
     }
+    if (Finding failure = with_the_stores(first, launch, "in another order", output.stored))
+      return failure;
   }
   return std::nullopt;
 }
 
-Finding with_the_batch(const Outcome& first, const Reruns& reruns) {
+Finding with_the_batch(const Outcome& first, const FirstLaunch& launch, const Reruns& reruns) {
   if (reruns.rows < 2) return std::nullopt;
   Outcome rows_alone = first;
+  Finding other_stores;
   const std::size_t row_bytes = first.bytes.size() / reruns.rows;
   for (std::uint64_t row = 0; row < reruns.rows; ++row) {
-    const Tensor alone =
-        rerun(formatted("for row {} alone", row), [&] { return reruns.row_alone(row); });
+    const std::string which = formatted("for row {} alone", row);
+    const auto [alone, stored] = rerun(which, [&] { return reruns.row_alone(row); });
     if (alone.bytes.size() != row_bytes)
       throw BadInput("a row alone gives {} bytes, not {}", alone.bytes.size(), row_bytes);
     std::ranges::copy(alone.bytes, &rows_alone.bytes[row * row_bytes]);
+    if (!other_stores)
+      other_stores = with_the_stores(first, launch, which, stored, row * row_bytes);
   }
   const auto mismatch = compare(rows_alone, first);
-  if (!mismatch) return std::nullopt;
+  if (!mismatch) return other_stores;
   const std::uint64_t row = mismatch->first.at(0).index / (first.window.count / reruns.rows);
   return mismatch_failure(
       OddOneOut::kernel,
@@ -93,18 +126,15 @@ Outcome outcome_of(Tensor output) {
 
 Finding check_invariance(const Outcome& first, const FirstLaunch& launch, const Reruns& reruns) {
   if (Finding failure = with_the_order(first, launch, reruns)) return failure;
-  if (launch.stored == 0) {
-    return Failure{.odd_one_out = OddOneOut::kernel,
-                   .problem = "it never stored to this output, which shows nothing"};
-  }
-  if (launch.advice_on_nans && is_all_nan(first))
-    return Failure{.problem =
-                       "all of its output is NaN, which shows nothing; " + *launch.advice_on_nans};
+  if (Finding failure = without_evidence(first, launch)) return failure;
   for (const Reruns::Variant& variant : reruns.variants) {
-    if (const auto mismatch = compare(first, outcome_of(rerun(variant.name, variant.run))))
+    RerunOutput output = rerun(variant.name, variant.run);
+    if (const auto mismatch = compare(first, outcome_of(std::move(output.tensor))))
       return mismatch_failure(OddOneOut::kernel, variant.problem, "got", "first_cap", *mismatch);
+    if (Finding failure = with_the_stores(first, launch, variant.name, output.stored))
+      return failure;
   }
-  return with_the_batch(first, reruns);
+  return with_the_batch(first, launch, reruns);
 }
 
 }  // namespace samebits

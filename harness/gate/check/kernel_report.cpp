@@ -21,6 +21,7 @@ struct Remarks {
   std::map<std::string, std::set<unsigned>> unexecuted;
   PlacesByKernel unsure;
   PlacesByKernel inferred;
+  PlacesByKernel float_atomics;
 
   explicit Remarks(std::span<const Verdict> verdicts) {
     Coverage coverage;
@@ -31,18 +32,15 @@ struct Remarks {
       if (!seen.printed.empty()) printing.push_back(&verdict);
       if (verdict.status != Status::passed) continue;
       if (!seen.stored) ++races_unchecked;
-      if (seen.stored && *seen.stored < verdict.compared) partly_stored.push_back(&verdict);
+      if (seen.unstored_elements > 0) partly_stored.push_back(&verdict);
       const std::string& kernel = verdict.test->user_kernel->kernel->name;
       for (const std::string& place : seen.unsure) unsure[kernel].insert(place);
       for (const std::string& place : seen.inferred) inferred[kernel].insert(place);
+      for (const std::string& place : seen.float_atomics) float_atomics[kernel].insert(place);
     }
     unexecuted = coverage.unexecuted_lines();
   }
 };
-
-std::uint64_t unstored_elements(const Verdict& verdict) {
-  return verdict.compared - verdict.observations->stored.value_or(0);
-}
 
 template <class Item>
 std::string first_few(const std::vector<Item>& items, std::string_view noun, auto describe) {
@@ -60,6 +58,11 @@ std::string printed_text(const Verdict* verdict) {
 
 }  // namespace
 
+std::string float_atomics_remark(std::string_view kernel, const std::set<std::string>& places) {
+  return formatted("Float atomics of {} at {}: only the orders that were tried agreed\n", kernel,
+                   join(places, ", "));
+}
+
 std::string kernel_remarks(std::span<const Verdict> verdicts) {
   const Remarks remarks(verdicts);
   std::string text = first_few(remarks.printing, "more case", printed_text);
@@ -68,12 +71,14 @@ std::string kernel_remarks(std::span<const Verdict> verdicts) {
   for (const auto& [kernel, places] : remarks.inferred)
     text += formatted("No recording confirms the matrix products of {} at {}\n", kernel,
                       join(places, ", "));
+  for (const auto& [kernel, places] : remarks.float_atomics)
+    text += float_atomics_remark(kernel, places);
   for (const auto& [file, lines] : remarks.unexecuted)
     text += formatted("No case executed {}:{}\n", printable(file), line_ranges(lines));
   text += first_few(remarks.partly_stored, "more case", [](const Verdict* verdict) {
     return formatted("Never stored, so compared as they began: {} of {} in {}\n",
-                     grouped(unstored_elements(*verdict)), counted(verdict->compared, "element"),
-                     verdict->test->name);
+                     grouped(verdict->observations->unstored_elements),
+                     counted(verdict->compared, "element"), verdict->test->name);
   });
   if (remarks.races_unchecked == 0) return text;
   return text + formatted("Not checked for races, nor for outputs that are never stored: {}\n",
@@ -87,14 +92,15 @@ void add_kernel_remarks(Json& object, std::span<const Verdict> verdicts) {
                return Json::object({{"file", file.first}, {"lines", Json::list(file.second)}});
              }));
   object.set("unstored", Json::list(remarks.partly_stored, [](const Verdict* verdict) {
-               return Json::object(
-                   {{"case", verdict->test->name}, {"elements", unstored_elements(*verdict)}});
+               return Json::object({{"case", verdict->test->name},
+                                    {"elements", verdict->observations->unstored_elements}});
              }));
   const auto with_places = [](const auto& kernel) {
     return Json::object({{"kernel", kernel.first}, {"places", join(kernel.second, ", ")}});
   };
   object.set("unsure", Json::list(remarks.unsure, with_places));
   object.set("inferred", Json::list(remarks.inferred, with_places));
+  object.set("float_atomics", Json::list(remarks.float_atomics, with_places));
   object.set("printed", Json::list(remarks.printing, [](const Verdict* verdict) {
                return Json::object(
                    {{"case", verdict->test->name}, {"text", verdict->observations->printed}});

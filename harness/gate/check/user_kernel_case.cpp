@@ -10,7 +10,7 @@
 namespace samebits {
 namespace {
 
-using Run = std::function<Tensor(const UserKernelLaunch&)>;
+using Run = std::function<RerunOutput(const UserKernelLaunch&)>;
 
 /// The grid and the architecture change in turn, so that a failure says which one matters.
 std::vector<Reruns::Variant> variants_of(const Case& test, const DeviceInfo& device,
@@ -52,37 +52,14 @@ std::vector<Reruns::Variant> variants_of(const Case& test, const DeviceInfo& dev
   return variants;
 }
 
-}  // namespace
-
-std::optional<std::string> why_not_for(const DeviceInfo& device, const Case& test) {
-  const Gpu* const gpu = test.user_kernel->gpu;
-  if (gpu == nullptr || !device.cap || device.capability == gpu->capability) return std::nullopt;
-  return formatted("they are for compute capability {}, and this GPU has {}", gpu->capability,
-                   device.capability);
-}
-
-Outcome run_user_kernel(const Case& test, Device& device) {
-  const auto observations = std::make_shared<Observations>();
-  const UserKernelLaunch launch(test);
-  Outcome outcome = outcome_of(launch.run(device, Schedule::forwards, *observations));
-  if (!device.info().hardware) {
-    observations->unsure =
-        places_breaking(unsure_fusion_rule, launch.entry(), launch.architecture());
-    observations->inferred =
-        places_breaking(inferred_product_rule, launch.entry(), launch.architecture());
-  }
-  outcome.observations = observations;
-  return outcome;
-}
-
-std::optional<Failure> check_user_kernel(const Case& test, Device& device, const Outcome& first) {
+std::optional<Failure> find_variance_of(const Case& test, Device& device, const Outcome& first) {
   const UserKernelLaunch launch(test);
   const UserKernel& kernel = *test.user_kernel->kernel;
   const auto run_in = [&](const UserKernelLaunch& which, Schedule schedule) {
     Observations seen;
     Tensor output = which.run(device, schedule, seen);
     first.observations->coverage.add(seen.coverage);
-    return output;
+    return RerunOutput{std::move(output), std::move(seen.stored)};
   };
   const Run run = [&](const UserKernelLaunch& which) { return run_in(which, Schedule::forwards); };
 
@@ -109,6 +86,40 @@ std::optional<Failure> check_user_kernel(const Case& test, Device& device, const
     reruns.row_alone = [&](std::uint64_t row) { return run(launch.row_alone(row)); };
   }
   return check_invariance(first, known, reruns);
+}
+
+}  // namespace
+
+std::optional<std::string> why_not_for(const DeviceInfo& device, const Case& test) {
+  const Gpu* const gpu = test.user_kernel->gpu;
+  if (gpu == nullptr || !device.cap || device.capability == gpu->capability) return std::nullopt;
+  return formatted("they are for compute capability {}, and this GPU has {}", gpu->capability,
+                   device.capability);
+}
+
+Outcome run_user_kernel(const Case& test, Device& device) {
+  const auto observations = std::make_shared<Observations>();
+  const UserKernelLaunch launch(test);
+  Outcome outcome = outcome_of(launch.run(device, Schedule::forwards, *observations));
+  if (!device.info().hardware) {
+    observations->unsure =
+        places_breaking(unsure_fusion_rule, launch.entry(), launch.architecture());
+    observations->inferred =
+        places_breaking(inferred_product_rule, launch.entry(), launch.architecture());
+  }
+  outcome.observations = observations;
+  return outcome;
+}
+
+std::optional<Failure> check_user_kernel(const Case& test, Device& device, const Outcome& first) {
+  if (auto failure = find_variance_of(test, device, first)) return failure;
+  Observations& seen = *first.observations;
+  seen.float_atomics = seen.coverage.float_atomics();
+  if (device.info().cap) {  // a GPU does not say which of them it executed
+    const auto places = places_breaking(float_atomic_rule, UserKernelLaunch(test).entry());
+    seen.float_atomics.insert(places.begin(), places.end());
+  }
+  return std::nullopt;
 }
 
 Outcome record_user_kernel(const Case& test) {

@@ -6,6 +6,7 @@
 
 #include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
+#include "harness/gate/check/kernel_report.hpp"
 #include "harness/gate/compare/mismatch_report.hpp"
 
 namespace samebits {
@@ -77,6 +78,8 @@ Report review_report(const Review& review) {
     report.text += formatted(
         "{}: a GPU may give other bits, since what ptxas does is unsure at {}\n", kernel, places);
   }
+  for (const auto& [kernel, places] : review.float_atomics)
+    report.text += float_atomics_remark(kernel, places);
   for (const auto& [kernel, why] : review.unrecordable)
     report.text +=
         formatted("{}: it cannot be recorded, so its goldens stay as they are\n", kernel);
@@ -90,6 +93,10 @@ Report review_report(const Review& review) {
   report.json.set("unsure", Json::list(unsure, [](const auto& kernel) {
                     return Json::object({{"kernel", kernel.first}, {"places", kernel.second}});
                   }));
+  report.json.set(
+      "float_atomics", Json::list(review.float_atomics, [](const auto& kernel) {
+        return Json::object({{"kernel", kernel.first}, {"places", join(kernel.second, ", ")}});
+      }));
   report.json.set(
       "unrecordable", Json::list(review.unrecordable, [](const auto& kernel) {
         return Json::object({{"kernel", kernel.first}, {"problem", kernel.second.problem}});

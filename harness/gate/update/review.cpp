@@ -36,6 +36,7 @@ struct Answered {
   Golden golden;
   std::optional<Change> change;
   std::optional<Unrecordable> unrecordable;
+  std::set<std::string> float_atomics;
 };
 
 Answered answer(const Case& test, const GoldenSet& stored) {
@@ -52,6 +53,7 @@ Answered answer(const Case& test, const GoldenSet& stored) {
     const Outcome outcome = record_user_kernel(test);
     Answered result = answered(outcome);
     result.golden.unsure = join(outcome.observations->unsure, ", ");
+    result.float_atomics = outcome.observations->float_atomics;
     return result;
   } catch (const KernelFault& fault) {
     return refused("has no one answer to record", fault, false);
@@ -137,7 +139,9 @@ Review review(const GoldenCases& golden_cases, const std::set<std::string>& keys
   }
   for (std::size_t i = 0; i < asked.size(); ++i) {
     if (result.unrecordable.contains(asked[i]->subject())) continue;
-    auto& [golden, change, unrecordable] = answers[i];
+    auto& [golden, change, unrecordable, float_atomics] = answers[i];
+    if (!float_atomics.empty())
+      result.float_atomics[std::string(asked[i]->subject())].merge(float_atomics);
     if (result.fresh.try_emplace(asked[i]->golden_key(), std::move(golden)).second && change)
       result.changes.push_back(*change);
   }

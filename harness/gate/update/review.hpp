@@ -49,6 +49,8 @@ struct Review {
   Goldens fresh;                ///< every selected golden that a suite calls for
   std::vector<Change> changes;  ///< sorted by key
   std::map<std::string, Unrecordable, std::less<>> unrecordable;  ///< by the kernel's name
+  std::map<std::string, std::set<std::string>>
+      float_atomics;  ///< likewise, the places of those that ran
 
   [[nodiscard]] std::size_t count(Change::Kind kind) const;
   [[nodiscard]] std::size_t unchanged() const;

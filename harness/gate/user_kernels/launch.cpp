@@ -285,8 +285,12 @@ Tensor UserKernelLaunch::run(Device& device, Schedule schedule, Observations& ob
   device.launch(module.id(), kernel.entry, config, given);
   observations.coverage.add(compiled, report.executed);
   observations.printed = std::move(report.printed);
-  if (config.detects_races && !report.executed.empty())
-    observations.stored = stored_elements(report, addresses[user_case_.output], dtype());
+  if (config.detects_races && !report.executed.empty()) {
+    const std::size_t at = user_case_.output;
+    std::vector<bool> stored = stored_bytes(report, addresses[at], before[at].size());
+    observations.unstored_elements = std::ranges::count(stored_elements(stored, dtype()), false);
+    observations.stored = std::move(stored);
+  }
 
   Tensor output{dtype(), shape()};
   for (std::size_t i = 0; i < memory.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -42,13 +43,10 @@ std::vector<LintFinding> findings_at(const std::vector<emulator::LintSite>& site
   return findings;
 }
 
-}  // namespace
-
-std::vector<std::string> places_breaking(const LintRule& rule, const CompiledKernel& kernel,
-                                         unsigned architecture) {
-  const auto sites = kernel.source->ptx().lint_sites(kernel.info.entry, architecture);
+std::vector<std::string> places_among(const std::vector<emulator::LintSite>& sites,
+                                      const LintRule& rule, const KernelSource& source) {
   std::vector<std::string> places;
-  for (const LintFinding& finding : findings_at(sites, *kernel.source)) {
+  for (const LintFinding& finding : findings_at(sites, source)) {
     if (finding.rule->name != rule.name) continue;
     const auto [file, line] = finding.source.line != 0
                                   ? finding.source
@@ -57,6 +55,27 @@ std::vector<std::string> places_breaking(const LintRule& rule, const CompiledKer
     if (std::ranges::count(places, place) == 0) places.push_back(place);
   }
   return places;
+}
+
+}  // namespace
+
+std::vector<std::string> places_breaking(const LintRule& rule, const CompiledKernel& kernel,
+                                         unsigned architecture) {
+  return places_among(kernel.source->ptx().lint_sites(kernel.info.entry, architecture), rule,
+                      *kernel.source);
+}
+
+std::vector<std::string> executed_float_atomics(const CompiledKernel& kernel,
+                                                const std::vector<bool>& executed) {
+  const emulator::Ptx& ptx = kernel.source->ptx();
+  const std::vector<emulator::StatementInfo> statements = ptx.statements(kernel.info.entry);
+  std::set<unsigned> ptx_lines;
+  for (std::size_t i = 0; i < std::min(statements.size(), executed.size()); ++i) {
+    if (executed[i]) ptx_lines.insert(statements[i].ptx_line);
+  }
+  std::vector<emulator::LintSite> sites = ptx.lint_sites(kernel.info.entry);
+  std::erase_if(sites, [&](const auto& site) { return !ptx_lines.contains(site.ptx_line); });
+  return places_among(sites, float_atomic_rule, *kernel.source);
 }
 
 std::vector<LintFinding> lint_file(const KernelSource& source) {

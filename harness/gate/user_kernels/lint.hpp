@@ -70,6 +70,10 @@ struct KernelSupport {
 std::vector<std::string> places_breaking(const LintRule& rule, const CompiledKernel& kernel,
                                          unsigned architecture = 0);
 
+/// Likewise, the lines of the float atomics that were `executed`, which is as in LaunchReport.
+std::vector<std::string> executed_float_atomics(const CompiledKernel& kernel,
+                                                const std::vector<bool>& executed);
+
 /// Lints every kernel and function. The findings are sorted by file and line, with one for each
 /// rule that a line breaks. Throws CannotRun if there is no code, and BadInput if some cannot be
 /// read.

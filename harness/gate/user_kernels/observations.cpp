@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "harness/core/text.hpp"
+#include "harness/gate/user_kernels/lint.hpp"
 
 namespace samebits {
 
@@ -38,6 +39,14 @@ std::map<std::string, std::set<unsigned>> Coverage::unexecuted_lines() const {
   return unexecuted;
 }
 
+std::set<std::string> Coverage::float_atomics() const {
+  std::set<std::string> places;
+  for (const auto& [kernel, executed] : executed_) {
+    for (const std::string& place : executed_float_atomics(*kernel, executed)) places.insert(place);
+  }
+  return places;
+}
+
 std::string line_ranges(const std::set<unsigned>& lines) {
   std::vector<std::string> ranges;
   for (const unsigned first : lines) {
@@ -49,17 +58,21 @@ std::string line_ranges(const std::set<unsigned>& lines) {
   return join(ranges, ", ");
 }
 
-std::uint64_t stored_elements(const LaunchReport& report, std::uint64_t address, DType dtype) {
+std::vector<bool> stored_bytes(const LaunchReport& report, std::uint64_t address,
+                               std::size_t size) {
   const auto found = report.stored.find(address);
-  if (found == report.stored.end()) return 0;
-  const std::vector<bool>& bytes = found->second;
-  std::uint64_t count = 0;
+  std::vector<bool> bytes = found == report.stored.end() ? std::vector<bool>() : found->second;
+  bytes.resize(size);
+  return bytes;
+}
+
+std::vector<bool> stored_elements(const std::vector<bool>& bytes, DType dtype) {
+  const std::size_t size = size_of(dtype);
+  std::vector<bool> elements(bytes.size() / size);
   for (std::size_t at = 0; at < bytes.size(); ++at) {
-    if (!bytes[at]) continue;
-    ++count;
-    at += size_of(dtype) - 1 - (at % size_of(dtype));
+    if (bytes[at]) elements[at / size] = true;
   }
-  return count;
+  return elements;
 }
 
 }  // namespace samebits

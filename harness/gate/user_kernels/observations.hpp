@@ -1,6 +1,7 @@
 // What the emulator saw while it ran a user's kernel, besides the output.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -23,6 +24,9 @@ class Coverage {
   /// without line information gives lines of its PTX.
   [[nodiscard]] std::map<std::string, std::set<unsigned>> unexecuted_lines() const;
 
+  /// The places of the float atomics that were executed, as in "sum.cu:12".
+  [[nodiscard]] std::set<std::string> float_atomics() const;
+
  private:
   std::map<const CompiledKernel*, std::vector<bool>> executed_;
 };
@@ -30,15 +34,24 @@ class Coverage {
 /// "3-5, 9".
 std::string line_ranges(const std::set<unsigned>& lines);
 
-/// How many elements of the buffer at `address` the launch stored to, wholly or in part.
-std::uint64_t stored_elements(const LaunchReport& report, std::uint64_t address, DType dtype);
+/// Whether a launch stored to each byte of an output. It is known only if races were looked for.
+using StoredBytes = std::optional<std::vector<bool>>;
+
+/// Those of the buffer at `address`, which has `size` bytes.
+std::vector<bool> stored_bytes(const LaunchReport& report, std::uint64_t address, std::size_t size);
+
+/// Whether each element was stored to, wholly or in part.
+std::vector<bool> stored_elements(const std::vector<bool>& bytes, DType dtype);
 
 struct Observations {
-  Coverage coverage;  ///< of the first launch and its reruns
+  // These are of the first launch and its reruns.
+  Coverage coverage;
+  std::set<std::string> float_atomics;  ///< on a GPU, all that the kernel has
 
   // These are of the first launch.
   std::string printed;
-  std::optional<std::uint64_t> stored;  ///< elements of the output; known if races were looked for
+  StoredBytes stored;
+  std::uint64_t unstored_elements = 0;  ///< of the output, as far as that is known
 
   /// The places at which a GPU may round otherwise than the emulator did, as in "sum.cu:12".
   std::vector<std::string> unsure;

@@ -17,6 +17,9 @@ from samebits.kernels._setting import Setting, rebuilt, setting_of
 # Takes the setting and the arguments, and gives a launch for each config of the autotuner.
 Prepare: TypeAlias = Callable[[Setting, tuple[Any, ...], dict[str, Any]], Iterator[Launch]]
 
+# An output, and if stores were tracked, 1 for each of its bytes that was stored to.
+LaunchOutput: TypeAlias = tuple[_native.Tensor, bytes | None]
+
 
 class NotInvariant(AssertionError):
     """A kernel has more than one answer, or gave none that could be compared."""
@@ -31,11 +34,19 @@ def _pointers(option: str, arrays: TensorLike | Sequence[TensorLike]) -> list[Po
     return [Pointer(array, f"{option}[{index}]") for index, array in enumerate(listed)]
 
 
-def _for_the_judge(output: Array) -> _native.Tensor:
-    """It reads 8-bit floats as bytes, among which it would see no NaN."""
-    if output.dtype.name.startswith("float8") and np.isnan(output).all():
-        output = output.astype(np.float32)
-    return native_tensor(output)
+def _hides_nans(result: Result, output: Pointer) -> bool:
+    """The judge reads 8-bit floats as bytes, so it would not see that all it judges are NaN."""
+    if not output.array.dtype.name.startswith("float8"):
+        return False
+    is_nan = np.isnan(result.contents_of(output))
+    return bool(is_nan.all(where=result.stored_bytes(output).any(-1) | (not result.tracks_stores)))
+
+
+def _for_the_judge(result: Result, output: Pointer, *, as_f32: bool = False) -> LaunchOutput:
+    contents, stored = result.contents_of(output), result.stored_bytes(output)
+    if as_f32:
+        contents, stored = contents.astype(np.float32), stored.repeat(4, -1)
+    return native_tensor(contents), stored.tobytes() if result.tracks_stores else None
 
 
 def _counted(count: int, noun: str) -> str:
@@ -114,7 +125,7 @@ class Check:
                 self._judge(whole or wholes[0], alone)
         assert self._first is not None
         self._first.write_back()
-        return self._report(self._first)
+        return self._report(self._first, is_config_named=named.get("config") is not None)
 
     def _launch(
         self, launch: Launch, schedule: int, row: int | None = None, *, which: str
@@ -134,28 +145,27 @@ class Check:
         forwards = self._launch(whole, 0, which="")
         first = self._first = self._first or forwards
         self._launches.append(whole)
+        as_f32 = {one: _hides_nans(forwards, one) for one in self._outputs}
 
         @functools.cache
-        def in_order(schedule: int) -> dict[Pointer, _native.Tensor]:
+        def in_order(schedule: int) -> dict[Pointer, LaunchOutput]:
             order = ", backwards" if schedule == 1 else f", in order {schedule - 2}"
             result = self._launch(whole, schedule, which=order) if schedule else forwards
-            return {one: _for_the_judge(result.contents_of(one)) for one in self._outputs}
+            return {one: _for_the_judge(result, one, as_f32=as_f32[one]) for one in self._outputs}
 
         @functools.cache
-        def row_alone(row: int) -> dict[Pointer, _native.Tensor]:
+        def row_alone(row: int) -> dict[Pointer, LaunchOutput]:
             assert alone is not None
             result = self._launch(alone, 0, row, which=f", for row {row} alone")
-            return {
-                one: native_tensor(result.contents_of(one.first_row())) for one in self._batched
-            }
+            return {one: _for_the_judge(result, one.first_row()) for one in self._batched}
 
         def find_variance(output: Pointer) -> str | None:
-            change = f"its bits change from {self._launches[0].label} to {whole.label}"
-            rival = (change + self._cause(whole), _for_the_judge(first.contents_of(output)))
+            earlier = self._launches[0].label
+            change = f"its bits change from {earlier} to {whole.label}{self._cause(whole)}"
+            rival = (f"as {earlier}", change, _for_the_judge(first, output))
             return _native.find_variance(
                 lambda schedule: in_order(schedule)[output],
                 self._shuffles,
-                forwards.stored_elements(output) if self._races else None,
                 lambda: min(whole.entry.float_atomics(), default=None),
                 [] if first is forwards else [rival],
                 len(output.array) if alone and output in self._batched else 0,
@@ -174,11 +184,13 @@ class Check:
             causes.append("matrix units differ, and code is compiled for each architecture")
         return f" ({'; '.join(causes)})" if causes else ""
 
-    def _report(self, first: Result) -> Report:
+    def _report(self, first: Result, *, is_config_named: bool) -> Report:
         gpus = tuple(dict.fromkeys(one.setting.gpu for one in self._launches))
         configs = tuple(dict.fromkeys(one.config for one in self._launches if one.config))
         checked = [f"{self._shuffles + 2} orders of blocks and warps"]
         unchecked = [] if len(gpus) > 1 else ["other GPUs"]
+        if is_config_named and self._launches[0].has_other_configs:
+            unchecked.append("other configs")
         if self._races:
             checked.insert(0, "races")
         else:
@@ -190,7 +202,7 @@ class Check:
         else:
             unchecked.append("rows alone")
         for output in self._outputs if self._races else []:
-            if count := output.array.size - first.stored_elements(output):
+            if count := output.array.size - int(first.stored_bytes(output).any(-1).sum()):
                 whole = _counted(output.array.size, "element")
                 unchecked.append(f"{count:,} of {whole} of {output.name}, never stored")
         name = self._launches[0].name

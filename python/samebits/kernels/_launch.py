@@ -57,6 +57,7 @@ class Result:
     """By allocation, its bytes after a launch, and 1 for each of them that was stored to."""
 
     run: _native.Run
+    tracks_stores: bool  # if not, a store shows only where it changed a byte
     after: dict[Allocation, NDArray[np.uint8]] = field(default_factory=dict)
     stored: dict[Allocation, NDArray[np.uint8]] = field(default_factory=dict)
 
@@ -69,10 +70,10 @@ class Result:
         elements = allocation.elements(pointer, self.after[allocation]).copy()
         return elements.view(pointer.array.dtype)[..., 0]
 
-    def stored_elements(self, pointer: Pointer) -> int:
-        """How many of them were stored to, wholly or in part."""
+    def stored_bytes(self, pointer: Pointer) -> NDArray[np.uint8]:
+        """1 for those that were stored to. The last axis has each element's bytes."""
         allocation = _holder(pointer, self.stored)
-        return int(allocation.elements(pointer, self.stored[allocation]).any(-1).sum())
+        return allocation.elements(pointer, self.stored[allocation])
 
     def write_back(self) -> None:
         for allocation, after in self.after.items():
@@ -91,6 +92,7 @@ class Launch:
     cooperative: bool
     variables: dict[str, Pointer] = field(default_factory=dict)  # by their names in the PTX
     config: str | None = None
+    has_other_configs: bool = False  # that the autotuner could choose instead
     may_be_empty: bool = False  # Triton skips a launch of no blocks, which CUDA refuses
 
     def __post_init__(self) -> None:
@@ -116,7 +118,7 @@ class Launch:
         contents: Sequence[tuple[Pointer, Array]] = (),
     ) -> Result:
         """Leaves the arrays as they are. The kernel sees `contents` in place of their own."""
-        result = Result(_native.Run(self.entry))
+        result = Result(_native.Run(self.entry), races)
         addresses = self._allocate(result.run)
         before = {allocation: self._contents(allocation) for allocation in addresses}
         for pointer, values in contents:
@@ -155,9 +157,11 @@ class Launch:
         result.write_back()
         coverage = _native.Coverage()
         coverage.add(result.run)
-        checked, unchecked = (("races",), ()) if races else ((), ("races",))
+        checked, unchecked = (("races",), []) if races else ((), ["races"])
+        if self.has_other_configs:
+            unchecked.append("other configs")
         gpus, configs = (self.setting.gpu,), (self.config,) if self.config else ()
-        return Report(self.name, gpus, configs, result.printed, checked, unchecked, coverage)
+        return Report(self.name, gpus, configs, result.printed, checked, tuple(unchecked), coverage)
 
     def _allocate(self, run: _native.Run) -> dict[Allocation, int]:
         addresses = {}
@@ -195,6 +199,13 @@ class Launch:
             if allocation.elements(pointer, forbidden).any():
                 raise _native.KernelFault(
                     f"{self.name}: it stores to {pointer.name}, which is read-only"
+                )
+        address = allocation.start - allocation.padding + int(forbidden.argmax())
+        for pointer in allocation.pointers:
+            if pointer.start <= address < pointer.end:
+                raise _native.KernelFault(
+                    f"{self.name}: it stores between the elements of {pointer.name}, "
+                    f"at byte {address - pointer.start:,} of that view's span"
                 )
         raise _native.KernelFault(
             f"{self.name}: it stores outside the elements of {allocation.pointers[0].name}"

@@ -97,15 +97,11 @@ class Allocation:
         return np.ndarray(shape, np.uint8, memory, self.offset_of(pointer), strides)
 
     def protected_bytes(self) -> NDArray[np.uint8]:
-        """1 for the padding and for what only a read-only array has, and 0 for the other bytes."""
+        """0 for the bytes of a writable array's elements, and 1 for all the others."""
         protected = np.ones(self.size, np.uint8)
-        writable = [pointer for pointer in self.pointers if pointer.array.flags.writeable]
-        for pointer in writable:
-            first = self.padding + pointer.start - self.start
-            protected[first : first + pointer.end - pointer.start] = 0
-        if len(writable) < len(self.pointers):
-            for pointer in sorted(self.pointers, key=lambda one: one.array.flags.writeable):
-                self.elements(pointer, protected)[...] = not pointer.array.flags.writeable
+        for pointer in self.pointers:
+            if pointer.array.flags.writeable:
+                self.elements(pointer, protected)[...] = 0
         return protected
 
 

@@ -36,6 +36,11 @@ class Report:
         """The places of matrix products whose rule no recording from a GPU confirms."""
         return sorted(self._coverage.inferred_products())
 
+    @functools.cached_property
+    def float_atomics(self) -> list[str]:
+        """The places of those that were executed. Another order may round otherwise."""
+        return sorted(self._coverage.float_atomics())
+
     def __str__(self) -> str:
         lines = [f"{self.kernel} as {', '.join(self.gpus)} (PTX emulator; no GPU ran)"]
         lines += [f"Config: {config}" for config in self.configs]
@@ -49,4 +54,9 @@ class Report:
             lines.append(f"What ptxas does is unsure at {', '.join(self.unsure)}")
         if self.inferred:
             lines.append(f"No recording confirms the matrix products at {', '.join(self.inferred)}")
+        if self.float_atomics:
+            lines.append(
+                f"Float atomics at {', '.join(self.float_atomics)}: "
+                "only the orders that were tried are known to give these bits"
+            )
         return "\n  ".join(map(_native.printable, lines))

@@ -190,10 +190,13 @@ class TritonKernel(Kernel):
         from triton.runtime.errors import OutOfResources, PTXASError
 
         configs = self._candidates(args, named) if config is None else [self._chosen(config)]
+        choices = configs if config is None else self.configs
         unfit = []
         for candidate in configs:
             try:
-                yield self._launch(setting, args, named, grid, candidate)
+                launch = self._launch(setting, args, named, grid, candidate)
+                launch.has_other_configs = any(one is not candidate for one in choices)
+                yield launch
             except (OutOfResources, CompileTimeAssertionFailure, PTXASError) as error:
                 unfit.append(error)  # the autotuner passes over these too
         if len(unfit) == len(configs):
