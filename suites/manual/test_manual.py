@@ -15,6 +15,7 @@ import pytest
 
 from suites.support.harness import BUILD, ROOT, run
 
+CUDA_BIN = Path(os.environ.get("SAMEBITS_CUDA_BIN", "/usr/local/cuda/bin"))
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(\w+)(?: title=(\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
@@ -34,7 +35,11 @@ def test_the_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, target in {"examples": ROOT / "examples", "build": BUILD}.items():
         Path(name).symlink_to(target)
-    path = os.pathsep.join([str(BUILD), str(Path(sys.executable).parent), os.environ["PATH"]])
+    folders = [BUILD, Path(sys.executable).parent, os.environ["PATH"], CUDA_BIN]
+    path = os.pathsep.join(map(str, folders))
+    # NVIDIA's wheels lack the libcudart.so that `nvcc -cudart shared` links.
+    for runtime in sorted(CUDA_BIN.parent.glob("lib*/libcudart.so.13"))[:1]:
+        Path("libcudart.so").symlink_to(runtime)
     for language, title, text in BLOCK.findall(page.read_text()):
         if title:
             Path(title).write_text(text)
@@ -47,7 +52,7 @@ def test_the_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
                 line,
                 program="bash",
                 status=None,
-                env={"PATH": path, "POCL_CACHE_DIR": str(tmp_path)},
+                env={"PATH": path, "LIBRARY_PATH": str(tmp_path), "POCL_CACHE_DIR": str(tmp_path)},
             )
             status = done.returncode
             assert re.fullmatch(pattern_of(shown), done.stdout), (command, done.stdout, done.stderr)
