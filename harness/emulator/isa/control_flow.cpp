@@ -13,7 +13,7 @@ void read_guard(Warp& warp, const Instruction& instruction) {
 }
 
 void trap(Warp& warp, const Instruction& /*instruction*/) {
-  throw LaneFault{first_lane(warp.active), "it trapped, or an assertion failed"};
+  throw LaneFault{first_lane(warp.active), "it trapped"};
 }
 
 }  // namespace

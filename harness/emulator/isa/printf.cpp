@@ -1,6 +1,7 @@
 // PTX Interoperability, "System Calls": vprintf, which is what a kernel's printf calls. The inliner
 // makes it an instruction, whose sources are the local addresses of the call's result, of the
-// pointer to the format, and of the pointer to the arguments.
+// pointer to the format, and of the pointer to the arguments. __assertfail likewise becomes
+// assertfail, with the local address of the pointer to the asserted expression.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -17,8 +18,9 @@ namespace {
 constexpr std::size_t max_printed_bytes = 1 << 20;
 constexpr int max_arguments = 32;
 constexpr int max_field_width = 4096;
+constexpr std::size_t max_expression_bytes = 1024;
 
-/// One thread's call of printf.
+/// One thread's call of printf, or of an assert that prints its expression.
 class PrintfCall {
  public:
   PrintfCall(const Warp& warp, unsigned lane) : warp_(warp), lane_(lane) {}
@@ -54,7 +56,6 @@ class PrintfCall {
 
   [[nodiscard]] const std::string& text() const { return text_; }
 
- private:
   [[nodiscard]] std::string string_at(std::uint64_t address, std::size_t longest) const {
     std::string text;
     while (text.size() < longest && value_at<char>(address) != '\0')
@@ -62,6 +63,7 @@ class PrintfCall {
     return text;
   }
 
+ private:
   template <class T>
   T take_argument() {
     const std::uint64_t address = ceil_div(next_argument_, sizeof(T)) * sizeof(T);
@@ -158,10 +160,21 @@ void call_vprintf(Warp& warp, const Instruction& instruction) {
   });
 }
 
+void call_assertfail(Warp& warp, const Instruction& instruction) {
+  const unsigned lane = first_lane(warp.active);
+  const PrintfCall call(warp, lane);
+  const auto address = call.value_at<std::uint64_t>(generic_window(Space::local) +
+                                                    warp.wide(instruction.source(0))[lane]);
+  const std::string expression =
+      address == 0 ? "(null)" : call.string_at(address, max_expression_bytes);
+  throw LaneFault{lane, "an assertion failed: " + printable(expression)};
+}
+
 }  // namespace
 
 void define_printf(InstructionSet& set) {
   set.add("vprintf", {.sources = {b64, b64, b64}, .plain = call_vprintf});
+  set.add("assertfail", {.sources = {b64}, .plain = call_assertfail});
 }
 
 }  // namespace samebits::emulator

@@ -104,9 +104,10 @@ class Inliner {
       kernel_.statements.push_back(std::move(call));
       return;
     }
-    if (name == "__assertfail") {
-      static const Opcode trap("trap");
-      kernel_.statements.push_back({call.line, call.guard, &trap, {}, call.source});
+    if (name == "__assertfail" && !arguments.empty()) {
+      static const Opcode fail("assertfail");
+      const Operand text{.terms = {Term{Term::Kind::local, arguments[0]}}};
+      kernel_.statements.push_back({call.line, call.guard, &fail, {text}, call.source});
       return;
     }
     const auto function = std::ranges::find(functions_, name, &Function::name);

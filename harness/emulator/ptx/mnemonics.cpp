@@ -29,6 +29,7 @@ constexpr auto mnemonics = std::to_array<Mnemonic>({
     {"exit", Roles::sources_only, Effect::returns, Decoder::exit},
     {"trap", Roles::sources_only, Effect::traps},
     {"brkpt", Roles::sources_only, Effect::traps},
+    {"assertfail", Roles::sources_only, Effect::traps},  // the inliner makes it from a call
 
     {"bar", Roles::result_first_if_red, Effect::synchronizes, Decoder::barrier},
     {"barrier", Roles::result_first_if_red, Effect::synchronizes, Decoder::barrier},
