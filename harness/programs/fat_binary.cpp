@@ -35,9 +35,11 @@ struct FatHeader {
 
 struct FatEntry {
   static constexpr std::uint16_t ptx_kind = 1;
+  static constexpr std::uint16_t cubin_kind = 2;
   static constexpr std::uint64_t lz4_flag = 0x2000;
   static constexpr std::uint64_t zstd_flag = 0x8000;
   static constexpr std::uint64_t specific_flag = 0x100000;
+  static constexpr std::uint64_t family_flag = 0x200000;
 
   std::uint16_t kind;
   std::uint16_t version;
@@ -56,10 +58,15 @@ static_assert(sizeof(FatEntry) == 64);
 
 std::string_view before_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
 
+std::string target_name(unsigned architecture, bool is_specific, bool is_for_family) {
+  return formatted("sm_{}{}{}", architecture, is_specific ? "a" : "", is_for_family ? "f" : "");
+}
+
 PackedPtx read_fat_entry(std::string_view header, std::string_view payload) {
   const auto entry = field_in<FatEntry>(header, 0);
   PackedPtx ptx{.architecture = entry.architecture,
                 .is_specific = (entry.flags & FatEntry::specific_flag) != 0,
+                .is_for_family = (entry.flags & FatEntry::family_flag) != 0,
                 .payload = payload,
                 .unpacked_size = payload.size()};
   if ((entry.flags & (FatEntry::lz4_flag | FatEntry::zstd_flag)) != 0) {
@@ -75,19 +82,27 @@ PackedPtx read_fat_entry(std::string_view header, std::string_view payload) {
   return ptx;
 }
 
-std::vector<PackedPtx> ptx_in_fat_binary(std::string_view image) {
+/// Gives `visit` the header and the payload of each entry of this kind.
+template <class Visit>
+void for_each_fat_entry(std::string_view image, std::uint16_t kind, Visit visit) {
   const auto header = field_in<FatHeader>(image, 0);
-  std::vector<PackedPtx> found;
   for (std::string_view rest = bytes_in(image, header.header_size, header.entries_size);
        !rest.empty();) {
     const auto entry = field_in<FatEntry>(rest, 0);
     if (entry.header_size < sizeof entry)
       throw CannotRun("the binary is damaged: an entry's header has {} bytes", entry.header_size);
     const std::string_view payload = bytes_in(rest, entry.header_size, entry.padded_size);
-    if (entry.kind == FatEntry::ptx_kind)
-      found.push_back(read_fat_entry(rest.substr(0, entry.header_size), payload));
+    if (entry.kind == kind) visit(rest.substr(0, entry.header_size), payload);
     rest.remove_prefix(entry.header_size + payload.size());
   }
+}
+
+std::vector<PackedPtx> ptx_in_fat_binary(std::string_view image) {
+  std::vector<PackedPtx> found;
+  for_each_fat_entry(image, FatEntry::ptx_kind,
+                     [&](std::string_view header, std::string_view payload) {
+                       found.push_back(read_fat_entry(header, payload));
+                     });
   return found;
 }
 
@@ -131,6 +146,10 @@ std::string decompressed_ptx(const PackedPtx& ptx) {
 }
 
 }  // namespace
+
+std::string PackedPtx::target() const {
+  return target_name(architecture, is_specific, is_for_family);
+}
 
 std::string PackedPtx::unpack(std::string_view more_options) const {
   if (std::max<std::uint64_t>(unpacked_size, payload.size()) > max_module_bytes)
@@ -189,8 +208,26 @@ const PackedPtx& choose_ptx(std::span<const PackedPtx> choices, unsigned capabil
     const bool fits =
         ptx.is_specific ? ptx.architecture == capability : ptx.architecture <= capability;
     const std::int64_t architecture = ptx.architecture;
-    return std::tuple(fits, fits ? architecture : -architecture, ptx.is_specific);
+    return std::tuple(fits, fits ? architecture : -architecture, ptx.is_specific,
+                      ptx.is_for_family);
   });
+}
+
+std::optional<std::string> chosen_cubin(std::string_view image, unsigned capability) {
+  if (!image.starts_with(fat_binary_magic)) return std::nullopt;
+  std::optional<std::tuple<unsigned, bool, bool>> best;
+  for_each_fat_entry(image, FatEntry::cubin_kind,
+                     [&](std::string_view header, std::string_view /*payload*/) {
+                       const auto entry = field_in<FatEntry>(header, 0);
+                       const bool is_specific = (entry.flags & FatEntry::specific_flag) != 0;
+                       const unsigned oldest = is_specific ? capability : capability / 10 * 10;
+                       if (entry.architecture < oldest || entry.architecture > capability) return;
+                       const std::tuple target(entry.architecture, is_specific,
+                                               (entry.flags & FatEntry::family_flag) != 0);
+                       if (!best || target > *best) best = target;
+                     });
+  if (!best) return std::nullopt;
+  return std::apply(target_name, *best);
 }
 
 }  // namespace samebits

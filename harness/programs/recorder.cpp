@@ -44,7 +44,17 @@ SourcePlace place_of_line(const emulator::SourceLine& source) {
   return source.line == 0 ? SourcePlace() : SourcePlace{source.file, source.line};
 }
 
+bool passed_step_limit(const KernelFault& fault) {
+  return !is_failed_assertion(fault) &&
+         std::string_view(fault.what()).find("): its warp passed the limit of ") !=
+             std::string_view::npos;
+}
+
 }  // namespace
+
+bool is_failed_assertion(const KernelFault& fault) {
+  return std::string_view(fault.what()).find("): an assertion failed: ") != std::string_view::npos;
+}
 
 struct Recorder::State {
   State(RunSettings run_settings, emulator::GlobalMemory& device_memory)
@@ -143,8 +153,9 @@ const RunSettings& Recorder::settings() const { return state_->settings; }
 
 void Recorder::allocated(std::uint64_t address, std::uint64_t size, Memory kind) {
   const std::byte filling = poison_of(settings().schedule);
-  if (kind != Memory::pinned) std::ranges::fill(state_->memory.at(address, size), filling);
-  constexpr std::array<std::string_view, 3> names{"", "managed memory", "pinned memory"};
+  if (kind != Memory::registered) std::ranges::fill(state_->memory.at(address, size), filling);
+  constexpr std::array<std::string_view, 4> names{"", "managed memory", "pinned memory",
+                                                  "pinned memory"};
   state_->record([&] {
     state_->flow.allocate({address, address + size}, names.at(static_cast<std::size_t>(kind)));
   });
@@ -214,6 +225,14 @@ std::string Recorder::launch(emulator::Module& module, const emulator::Ptx& ptx,
     fail(step_kind::race, place_of_line(race.finding().second.source), race.what());
     throw;
   } catch (const emulator::StatementFault& fault) {
+    if (passed_step_limit(fault)) {
+      const std::string reason = formatted(
+          "{}. The emulator cannot tell a kernel that never ends from a long one. Run a smaller "
+          "case",
+          fault.what());
+      fail(step_kind::refusal, place_of_line(fault.source()), reason.c_str());
+      throw CannotRun("{}", reason);
+    }
     fail(step_kind::fault, place_of_line(fault.source()), fault.what());
     throw;
   } catch (const KernelFault& fault) {
@@ -242,6 +261,8 @@ void Recorder::refuse(std::string_view name, std::string_view reason) {
   state_->remark(new_step(step_kind::refusal, name), reason);
 }
 
-void Recorder::note(std::string_view text) { state_->remark(new_step(step_kind::note, ""), text); }
+void Recorder::note(std::string_view text) {
+  if (!settings().folder.empty()) state_->remark(new_step(step_kind::note, ""), text);
+}
 
 }  // namespace samebits

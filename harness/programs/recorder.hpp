@@ -21,6 +21,9 @@ struct DeviceRows {
   std::uint64_t pitch = 0;
 };
 
+/// Whether a kernel was stopped by an `assert`.
+bool is_failed_assertion(const KernelFault& fault);
+
 /// A process has one, which its threads share. With no `folder` in its settings, it runs launches
 /// and records nothing. If the trace cannot be written, it says so and ends the process.
 class Recorder {
@@ -31,9 +34,10 @@ class Recorder {
   [[nodiscard]] const RunSettings& settings() const;
 
   enum class Memory {
-    device,   ///< the recorder fills it with this order's poison
-    managed,  ///< the same, but the host sees what is written to it
-    pinned,   ///< the host's own memory, which keeps its contents
+    device,      ///< the recorder fills it with this order's poison
+    managed,     ///< the same, but the host sees what is written to it
+    pinned,      ///< likewise
+    registered,  ///< the host's own memory, which keeps its contents
   };
 
   /// Follows GlobalMemory::allocate() or admit(). A module's variables need no such call.
@@ -55,7 +59,8 @@ class Recorder {
 
   /// Runs a kernel of `module`, which was loaded from `ptx`, and returns what it printed. Of
   /// `config`, give the sizes, `is_cooperative` and `architecture`. It records a fault, a race or a
-  /// refusal, and then throws what Module::launch() threw.
+  /// refusal, and then throws what Module::launch() threw. A kernel that passes the step limit may
+  /// only be long, so for that it throws CannotRun.
   std::string launch(emulator::Module& module, const emulator::Ptx& ptx, std::string_view entry,
                      LaunchConfig config, std::span<const Bytes> arguments);
 

@@ -65,7 +65,7 @@ Environment unpack_stand_in(const Path& folder) {
   const Path library = home / "libcuda.so.1";
   if (!(std::ofstream(library, std::ios::binary) << files[0].contents).flush())
     throw CannotRun("cannot write {}", quote_path(library));
-  for (const char* name : {"libcuda.so", "libcudart.so.12", "libcudart.so.13"}) {
+  for (const char* name : {"libcuda.so", "libcudart.so", "libcudart.so.12", "libcudart.so.13"}) {
     std::error_code error;
     create_symlink(library.filename(), home / name, error);
     if (error && error != std::errc::file_exists)

@@ -112,6 +112,18 @@ def test_the_device_outlasts_the_programs_exit_handlers():
         ("long-copy", "InvalidValue", "8 bytes at offset 0 of a device allocation of 4 bytes"),
         ("long-fill", "InvalidValue", "8 bytes at offset 0 of a device allocation of 4 bytes"),
         ("swapped-copy", "InvalidValue", "host address, where device memory is needed"),
+        ("to-symbol", "InvalidMemcpyDirection", "puts the variable on the host"),
+        ("from-symbol", "InvalidMemcpyDirection", "puts the variable on the host"),
+        ("peer-copy", "InvalidDevice", "there is no device 1"),
+        ("hint-stream", "InvalidResourceHandle", "the stream was never created, or is destroyed"),
+        ("hint-memory", "InvalidValue", "the memory is not managed"),
+        ("hint-device", "InvalidDevice", "there is no device 7"),
+        ("hint-flags", "InvalidValue", "a prefetch has no flags"),
+        ("hint-advice", "InvalidDevice", "there is no device 7"),
+        ("hint-attach", "InvalidValue", "only a whole allocation"),
+        ("hint-cache", "InvalidValue", "no such cache preference"),
+        ("call-in-callback", "NotPermitted", "may not call CUDA"),
+        ("assert", "Assert", "an assertion failed: value == 0"),
         ("double-free", "InvalidValue", "already freed"),
         ("dead-stream", "InvalidResourceHandle", "the stream was never created, or is destroyed"),
         ("large-block", "InvalidConfiguration", "cannot launch blocks of 65x1x1"),
@@ -125,6 +137,46 @@ def test_a_fault_counts_though_the_program_ignores_it(task, code, words):
     (finding,) = report["findings"]
     assert finding["kind"] == "fault"
     assert words in finding["problem"]
+
+
+@pytest.mark.parametrize(
+    ("task", "code", "words"),
+    [
+        ("mislabelled-copy", "cudaSuccess", "named the host for device memory"),
+        ("overlapping-copy", "cudaSuccess", "overlapped"),
+        ("second-device", "cudaErrorInvalidDevice", "asked for device 1"),
+    ],
+)
+def test_what_a_gpu_tolerates_is_only_noted(task, code, words):
+    report = judge(CARELESS, task, flags=("--gpu", "a100"))
+    assert report["stdout"] == f"{code}\n"
+    (note,) = report["notes"]
+    assert words in note
+
+
+def test_pinned_memory_is_poisoned_but_need_not_all_be_used():
+    (finding,) = judge(CARELESS, "unwritten-pinned", flags=("--orders", 3), status=1)["findings"]
+    assert finding["kind"] == "unwritten-memory"
+    assert judge(CARELESS, "part-of-pinned", flags=("--orders", 3))["equal"]
+
+
+def test_managed_and_pinned_memory_have_the_same_addresses_in_every_run():
+    report = judge(CARELESS, "print-pointers", flags=("--orders", 3))
+    assert report["equal"]
+    assert report["stdout"].count("0x") == 2
+
+
+@pytest.mark.slow
+def test_a_kernel_that_passes_the_step_limit_is_refused_but_a_deadlock_is_a_fault():
+    def load(loop, status):
+        Path("image").write_text(HEADER + KERNEL.replace("ret;", f"again: {loop} bra again;"))
+        return judge(*THROUGH_DRIVER, "load", "image", flags=("--no-races",), status=status)
+
+    report = load("add.f32 %f1, %f1, %f1;" * 100, status=3)
+    assert report["findings"] == []
+    assert "limit of 268,435,456 steps" in report["refusals"][0]["reason"]
+    report = load("ld.volatile.global.f32 %f1, [%rd1];", status=1)
+    assert "deadlock" in report["findings"][0]["problem"]
 
 
 @pytest.mark.parametrize(
@@ -193,6 +245,30 @@ def test_the_options_that_an_image_records_for_ptxas_are_obeyed(make, bits):
     assert judge(*THROUGH_DRIVER, "load", make())["stdout"] == bits
 
 
+@pytest.mark.parametrize(
+    ("machine_code", "ptx", "gpu", "is_noted"),
+    [
+        ("90a", "90", "h100-sxm", True),
+        ("90a", "90a", "h100-sxm", False),
+        ("90a", "90", "b200", False),
+        ("86", "80", "l4", True),
+        ("86", "80", "a100", False),
+        ("100f", "100", "b200", True),
+    ],
+)
+def test_machine_code_that_a_gpu_would_prefer_is_noted(machine_code, ptx, gpu, is_noted):
+    header = HEADER.replace("8.0", "8.8").replace("sm_80", f"sm_{ptx}")
+    Path("module.ptx").write_text(header + KERNEL)
+    ptxas = [CUDA_BIN / "ptxas", f"-arch=sm_{machine_code}", "module.ptx", "-o", "cubin"]
+    subprocess.run(ptxas, check=True)
+    images = [f"kind=elf,sm={machine_code},file=cubin", f"kind=ptx,sm={ptx},file=module.ptx"]
+    options = ["--create=image", "-64", *(f"--image3={image}" for image in images)]
+    subprocess.run([CUDA_BIN / "fatbinary", *options], check=True)
+    notes = judge(*THROUGH_DRIVER, "load", "image", flags=("--gpu", gpu))["notes"]
+    words = f"machine code for sm_{machine_code}. The emulator ran its PTX for sm_{ptx},"
+    assert [words in note for note in notes] == [True] * is_noted
+
+
 def test_only_the_launched_kernel_is_parsed_and_it_keeps_its_line_numbers():
     others = "".join(f'.entry k{i}() {{\n {{ no PTX "}}" /* }} */ }}\n}}\n' for i in range(1000))
     text = HEADER + others + KERNEL.replace("[%rd1]", "[%rd1+4]") + others.replace(" k", " l")
@@ -240,6 +316,15 @@ def test_nvrtc_gives_ptx_for_a_cubin(options, bits):
 def test_cuda_12_gets_its_own_version_and_layout():
     report = judge(*THROUGH_DRIVER, "describe_as_cuda_12", status=3)  # it launches nothing
     assert report["stdout"] == f"12\n13\n8 108 2048 {163 << 10} 1 -1\n"
+
+
+def test_cuda_12_names_a_device_in_its_hints():
+    assert judge(*THROUGH_DRIVER, "hint_as_cuda_12", status=1)["stdout"] == "0 0 101\n" * 6
+
+
+@pytest.mark.parametrize("name", ["libcuda.so", "libcudart.so"])
+def test_dlopen_finds_it_without_a_version(name):
+    assert judge(*THROUGH_DRIVER, "open_by_name", name, status=3)["stdout"] == "True\n"
 
 
 def test_a_program_may_watch_the_drivers_log():

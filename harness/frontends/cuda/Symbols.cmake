@@ -28,7 +28,7 @@ set(same_functions
   cuStreamGetCaptureInfo_v2=cuStreamGetCaptureInfo_v3)
 foreach(name IN ITEMS cuCtxDestroy cuCtxPopCurrent cuCtxPushCurrent cuDeviceGetUuid
     cuDevicePrimaryCtxRelease cuDevicePrimaryCtxReset cuDevicePrimaryCtxSetFlags cuEventDestroy
-    cuEventElapsedTime cuMemAdvise cuMemHostRegister cuMemPrefetchAsync cuStreamDestroy)
+    cuEventElapsedTime cuMemHostRegister cuStreamDestroy)
   list(APPEND same_functions ${name}=${name}_v2)
 endforeach()
 

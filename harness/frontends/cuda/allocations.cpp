@@ -1,5 +1,8 @@
 #include "harness/frontends/cuda/allocations.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstring>
 #include <new>
 #include <vector>
@@ -13,14 +16,8 @@ namespace {
 /// The host's addresses are below this, and those of the emulator's own allocations above it.
 constexpr std::uint64_t first_device_address = std::uint64_t{1} << 48;
 
-/// A gap follows, so that a kernel that runs past the end does not land in the next allocation.
-void* allocate_on_host(std::uint64_t size) {
-  constexpr std::uint64_t alignment = 512;
-  require_memory(size, "a pinned or managed allocation");
-  void* const bytes = std::aligned_alloc(alignment, (ceil_div(size, alignment) + 8) * alignment);
-  if (bytes == nullptr) throw std::bad_alloc();
-  return std::memset(bytes, 0, size);
-}
+/// Linux, and AddressSanitizer, put nothing of their own here.
+constexpr std::uint64_t first_mapped_address = std::uint64_t{1} << 45;
 
 std::string_view origin_of(Allocation::Kind kind) {
   switch (kind) {
@@ -62,7 +59,24 @@ std::uint64_t checked_product(std::uint64_t count, std::uint64_t size) {
   return count * size;
 }
 
+void Allocation::Unmap::operator()(void* bytes) const { munmap(bytes, size); }
+
+/// The addresses are the same in every run, since a result may hold a pointer. A spare page follows
+/// each allocation, so that a kernel that runs past the end does not land in the next.
+Allocation::HostBytes Allocations::map_on_host(std::uint64_t size) {
+  require_memory(size, "a pinned or managed allocation");
+  const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+  const std::uint64_t whole = (ceil_div(size, page) + 1) * page;
+  void* const bytes = mmap(pointer_to(first_mapped_address + mapped_), whole,
+                           PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (bytes == MAP_FAILED) throw std::bad_alloc();
+  mapped_ += whole;
+  return {bytes, Allocation::Unmap{whole}};
+}
+
 std::uint64_t Allocations::allocate(std::uint64_t size, Kind kind, unsigned flags) {
+  if (kind == Kind::managed && flags != cudaMemAttachGlobal && flags != cudaMemAttachHost)
+    throw Misuse(cudaErrorInvalidValue, "managed memory has no flag {}", flags);
   if (size > total_memory - (kind == Kind::pinned ? 0 : used_)) {
     recorder_.note(formatted("An allocation failed, since every emulated GPU has {} GiB of memory.",
                              total_memory >> 30));
@@ -72,7 +86,7 @@ std::uint64_t Allocations::allocate(std::uint64_t size, Kind kind, unsigned flag
   if (kind == Kind::device || kind == Kind::variable) {
     made.address = memory_.allocate(size);
   } else {
-    made.host_bytes.reset(allocate_on_host(size));
+    made.host_bytes = map_on_host(size);
     made.address = memory_.admit({static_cast<std::byte*>(made.host_bytes.get()), size});
   }
   const Allocation& added = table_.emplace(made.address, std::move(made)).first->second;
@@ -93,7 +107,7 @@ void Allocations::register_host(std::uint64_t address, std::uint64_t size, unsig
     throw Failure{cudaErrorHostMemoryAlreadyRegistered};
   memory_.admit({pointer_to<std::byte*>(address), size});
   table_.emplace(address, Allocation{Kind::registered, address, size, flags});
-  recorder_.allocated(address, size, Recorder::Memory::pinned);
+  recorder_.allocated(address, size, Recorder::Memory::registered);
 }
 
 void Allocations::release(std::uint64_t address, Kind kind) {
@@ -154,6 +168,22 @@ Allocations::Side Allocations::locate(Rows rows, Box box, bool must_be_known) co
   return {memory_.find(rows.address, extent), is_device};
 }
 
+void Allocations::note_if_undefined(Rows to, Rows from, Box box, cudaMemcpyKind direction) {
+  const auto is_only_on_device = [](Rows rows) { return rows.address >= first_device_address; };
+  const bool is_on_host = direction == cudaMemcpyHostToHost;
+  if ((is_only_on_device(to) && (is_on_host || direction == cudaMemcpyDeviceToHost)) ||
+      (is_only_on_device(from) && (is_on_host || direction == cudaMemcpyHostToDevice))) {
+    recorder_.note(
+        "A copy's direction named the host for device memory, which CUDA leaves undefined. The "
+        "copy followed its pointers.");
+  }
+  if (std::max(to.address, from.address) - std::min(to.address, from.address) < box.width) {
+    recorder_.note(
+        "A copy's source and destination overlapped, which CUDA leaves undefined. The copy worked "
+        "as memmove does.");
+  }
+}
+
 void Allocations::copy(Rows to, Rows from, Box box, cudaMemcpyKind direction) {
   if (static_cast<unsigned>(direction) > cudaMemcpyDefault)
     throw Misuse(cudaErrorInvalidMemcpyDirection, "there is no such direction");
@@ -161,6 +191,7 @@ void Allocations::copy(Rows to, Rows from, Box box, cudaMemcpyKind direction) {
   const bool is_within = direction == cudaMemcpyDeviceToDevice;
   const Side target = locate(to, box, is_within || direction == cudaMemcpyHostToDevice);
   const Side source = locate(from, box, is_within || direction == cudaMemcpyDeviceToHost);
+  note_if_undefined(to, from, box, direction);
   for (std::uint64_t slice = 0; slice < box.depth; ++slice) {
     for (std::uint64_t row = 0; row < box.height; ++row) {
       std::memmove(target.bytes + offset_of(to, slice, row),

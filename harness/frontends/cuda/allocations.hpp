@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 #include <map>
 #include <memory>
 #include <span>
@@ -19,15 +18,17 @@ inline constexpr std::uint64_t total_memory = std::uint64_t{16} << 30;
 struct Allocation {
   enum class Kind { device, managed, pinned, registered, variable, managed_variable };
 
-  struct Free {
-    void operator()(void* bytes) const { std::free(bytes); }
+  struct Unmap {
+    std::size_t size;
+    void operator()(void* bytes) const;
   };
+  using HostBytes = std::unique_ptr<void, Unmap>;
 
   Kind kind;
   std::uint64_t address;
   std::uint64_t size;
   unsigned flags;
-  std::unique_ptr<void, Free> host_bytes;
+  HostBytes host_bytes;
 
   [[nodiscard]] bool is_managed() const {
     return kind == Kind::managed || kind == Kind::managed_variable;
@@ -87,12 +88,15 @@ class Allocations {
     bool is_device;
   };
 
+  Allocation::HostBytes map_on_host(std::uint64_t size);
   [[nodiscard]] Side locate(Rows rows, Box box, bool must_be_known) const;
+  void note_if_undefined(Rows to, Rows from, Box box, cudaMemcpyKind direction);
 
   emulator::GlobalMemory& memory_;
   Recorder& recorder_;
   std::map<std::uint64_t, Allocation> table_;
   std::uint64_t used_ = 0;
+  std::uint64_t mapped_ = 0;  ///< on the host, including what is freed
 };
 
 /// The distance between the rows of a pitched allocation.

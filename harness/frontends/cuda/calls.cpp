@@ -11,6 +11,7 @@ namespace {
 std::mutex turn;
 Device* the_device = nullptr;
 bool is_forked = false;
+thread_local bool is_in_host_function = false;
 
 enum class Interface { runtime, driver };
 
@@ -34,6 +35,8 @@ Device* find_device() {
 }
 
 void prepare(Device& device, Interface interface, Needs needs) {
+  if (is_in_host_function)
+    throw Misuse(cudaErrorNotPermitted, "a host function or a stream's callback may not call CUDA");
   if (interface == Interface::runtime) device.is_started = true;
   if (needs != Needs::nothing && !device.is_started) throw Failure{cudaErrorInitializationError};
   if (needs != Needs::context) return;
@@ -108,6 +111,9 @@ CUresult driver_call(Work work, Needs needs, const char* name) {
       return static_cast<CUresult>(code);
   }
 }
+
+InHostFunction::InHostFunction() { is_in_host_function = true; }
+InHostFunction::~InHostFunction() { is_in_host_function = false; }
 
 std::unique_lock<std::mutex> take_turn() {
   return is_forked ? std::unique_lock<std::mutex>() : std::unique_lock(turn);

@@ -36,6 +36,16 @@ cudaError_t runtime_call(Work work, Needs needs = Needs::context,
 CUresult driver_call(Work work, Needs needs = Needs::context,
                      const char* name = __builtin_FUNCTION());
 
+/// While one exists, the thread is in a host function or a stream's callback, and may not call
+/// CUDA.
+class InHostFunction {
+ public:
+  InHostFunction();
+  InHostFunction(const InHostFunction&) = delete;
+  InHostFunction& operator=(const InHostFunction&) = delete;
+  ~InHostFunction();
+};
+
 /// Locks the Registry and the device. In a child that was forked after CUDA had started, it locks
 /// nothing, and neither may be used.
 std::unique_lock<std::mutex> take_turn();

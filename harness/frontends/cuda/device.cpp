@@ -53,9 +53,16 @@ Card Device::card(int ordinal) {
 }
 
 void Device::select(int ordinal) {
+  if (ordinal < 0 || ordinal >= card_count()) {
+    recorder.note(formatted("The program asked for device {}, and there is only one.", ordinal));
+    throw Failure{cudaErrorInvalidDevice};
+  }
+  selected_ = ordinal;
+}
+
+void Device::require_card(int ordinal) const {
   if (ordinal < 0 || ordinal >= card_count())
     throw Misuse(cudaErrorInvalidDevice, "there is no device {}", ordinal);
-  selected_ = ordinal;
 }
 
 std::uint64_t Device::free_memory() const { return total_memory - allocations.used(); }

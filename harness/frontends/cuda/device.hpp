@@ -31,9 +31,12 @@ class Device {
   [[nodiscard]] virtual int card_count() const { return 1; }
   virtual Card card(int ordinal);
 
-  /// Chooses the card on which all contexts are.
+  /// Chooses the card on which all contexts are. A program may try one to see whether it exists.
   virtual void select(int ordinal);
   [[nodiscard]] int selected() const { return selected_; }
+
+  /// For a call that sends work to a card. Throws Misuse if there is none.
+  void require_card(int ordinal) const;
 
   [[nodiscard]] virtual std::uint64_t free_memory() const;
   virtual std::uint64_t allocate(std::uint64_t size);

@@ -59,7 +59,7 @@ void Device::unload_library(Library& library) {
 }
 
 Library& Device::open(Library& library) {
-  library.open(card(selected_).capability);
+  library.open(card(selected_), recorder);
   return library;
 }
 
@@ -117,6 +117,7 @@ void Device::set_kernel_attribute(const void* key, int which, int value) {
       throw Failure{cudaErrorInvalidValue};
     kernel.max_dynamic_shared_bytes = value;
   } else if (which == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {
+    if (value < -1 || value > 100) throw Failure{cudaErrorInvalidValue};
     kernel.shared_carveout = value;
   } else if (which >= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH &&
              which <= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH) {
@@ -172,8 +173,8 @@ void Device::launch(const void* key, LaunchConfig config, CUstream stream, void*
     printed_ = execute(kernel, config, values);
   } catch (const emulator::RaceFault&) {
     sticky_error = cudaErrorLaunchFailure;
-  } catch (const KernelFault&) {
-    sticky_error = cudaErrorIllegalAddress;
+  } catch (const KernelFault& fault) {
+    sticky_error = is_failed_assertion(fault) ? cudaErrorAssert : cudaErrorIllegalAddress;
   } catch (const CannotRun&) {
     throw Failure{cudaErrorNotSupported};
   }

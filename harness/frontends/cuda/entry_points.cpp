@@ -22,6 +22,8 @@ void* driver_function(const char* name, int cuda_version) {
       {"cuCtxGetDevice", 13000, 1},
       {"cuCtxSynchronize", 13000, 1},
       {"cuGetProcAddress", 12000, 1},
+      {"cuMemAdvise", 12020, 1},
+      {"cuMemPrefetchAsync", 12020, 1},
       {"cuStreamGetCtx", 12050, 1},
   });
   const auto* const change = std::ranges::find_if(

@@ -32,6 +32,8 @@ const char* description_of(int code, const char* name) {
       return "invalid resource handle";
     case cudaErrorIllegalAddress:
       return "an illegal memory access was encountered";
+    case cudaErrorAssert:
+      return "device-side assert triggered";
     case cudaErrorLaunchFailure:
       return "unspecified launch failure";
     case cudaErrorNotSupported:

@@ -16,10 +16,13 @@ std::string capability_text(unsigned capability) {
 
 }  // namespace
 
+std::vector<std::string_view> Library::images() const {
+  return is_registered() ? registered_images(registered_) : std::vector<std::string_view>{image_};
+}
+
 std::vector<PackedPtx> Library::chosen_ptx(unsigned capability) const {
   std::vector<PackedPtx> chosen;
-  for (const std::string_view image :
-       is_registered() ? registered_images(registered_) : std::vector<std::string_view>{image_}) {
+  for (const std::string_view image : images()) {
     const std::vector<PackedPtx> choices = ptx_in(image);
     if (!choices.empty()) chosen.push_back(choose_ptx(choices, capability));
   }
@@ -40,17 +43,28 @@ Refusal Library::without_ptx() const {
           cudaErrorNoKernelImageForDevice};
 }
 
-void Library::open(unsigned capability) {
+void Library::open(const Card& card, Recorder& recorder) {
   if (!modules_.empty()) return;
+  const std::string name = is_registered() ? object_name_at(registered_) : "a module";
   std::list<PtxIndex> modules;
-  for (const PackedPtx& ptx : chosen_ptx(capability)) {
-    if (ptx.architecture > capability) {
+  for (const std::string_view image : images()) {
+    const std::vector<PackedPtx> choices = ptx_in(image);
+    if (choices.empty()) continue;
+    const PackedPtx& ptx = choose_ptx(choices, card.capability);
+    if (ptx.architecture > card.capability) {
       throw Refusal{
-          is_registered() ? object_name_at(registered_) : "a module",
+          name,
           formatted("its PTX needs compute capability {}, and the device has told the "
                     "program {}. Name a newer GPU, or compile all the code for the same one",
-                    capability_text(ptx.architecture), capability_text(capability)),
+                    capability_text(ptx.architecture), capability_text(card.capability)),
           cudaErrorNoKernelImageForDevice};
+    }
+    const std::optional<std::string> cubin = chosen_cubin(image, capability_of(*card.model));
+    if (cubin && *cubin != ptx.target()) {
+      recorder.note(formatted(
+          "On a real {}, {} would run its machine code for {}. The emulator ran its PTX for {}, "
+          "whose code may differ.",
+          card.model->name, name, *cubin, ptx.target()));
     }
     modules.emplace_back(ptx.unpack(ptxas_options_));
   }

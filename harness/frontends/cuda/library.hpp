@@ -11,6 +11,7 @@
 
 #include "harness/emulator/emulator.hpp"
 #include "harness/frontends/cuda/allocations.hpp"
+#include "harness/frontends/cuda/attributes.hpp"
 #include "harness/programs/fat_binary.hpp"
 #include "harness/programs/ptx_index.hpp"
 
@@ -51,8 +52,9 @@ class Library {
   /// There are several only if the program was compiled with -rdc.
   [[nodiscard]] std::vector<PackedPtx> chosen_ptx(unsigned capability) const;
 
-  /// Unpacks that PTX, the first time. Throws Refusal if there is none.
-  void open(unsigned capability);
+  /// Unpacks that PTX, the first time. Throws Refusal if there is none. It notes if a real card
+  /// would run machine code for another target.
+  void open(const Card& card, Recorder& recorder);
 
   /// Makes a record for the kernel, without looking for it.
   Kernel& kernel(std::string_view name);
@@ -79,6 +81,7 @@ class Library {
 
   static VariableKey key_of(const std::string& name, const PtxIndex& module);
   Piece cut(const PtxIndex& module, std::string_view name, Allocations& allocations);
+  [[nodiscard]] std::vector<std::string_view> images() const;
   [[nodiscard]] Refusal without_ptx() const;
 
   const void* registered_ = nullptr;

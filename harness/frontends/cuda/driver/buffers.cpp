@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "harness/frontends/cuda/calls.hpp"
+#include "harness/frontends/cuda/hints.hpp"
 
 namespace samebits::stand_in {
 namespace {
@@ -157,25 +158,32 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* which, void
       Needs::driver);
 }
 
-// Managed memory never moves, so these hints only check their range. Their versions differ in the
-// arguments that follow it.
-
-CUresult cuMemPrefetchAsync(CUdeviceptr address, std::size_t size, CUmemLocation /*location*/,
-                            unsigned /*flags*/, CUstream /*stream*/) {
-  return driver_call([&](Device& device) { device.allocations.require(address, size); });
+CUresult cuMemPrefetchAsync(CUdeviceptr address, std::size_t size, CUmemLocation location,
+                            unsigned flags, CUstream stream) {
+  return driver_call(
+      [&](Device& device) { check_prefetch(device, address, size, location, flags, stream); });
 }
 
-CUresult cuMemAdvise(CUdeviceptr address, std::size_t size, CUmem_advise /*advice*/,
-                     CUmemLocation /*location*/) {
-  return driver_call([&](Device& device) { device.allocations.require(address, size); });
+#undef cuMemPrefetchAsync
+CUresult cuMemPrefetchAsync(CUdeviceptr address, std::size_t size, CUdevice card, CUstream stream) {
+  return cuMemPrefetchAsync_v2(address, size, location_of(card), 0, stream);
+}
+
+CUresult cuMemAdvise(CUdeviceptr address, std::size_t size, CUmem_advise advice,
+                     CUmemLocation location) {
+  return driver_call(
+      [&](Device& device) { check_advice(device, address, size, advice, location); });
+}
+
+#undef cuMemAdvise
+CUresult cuMemAdvise(CUdeviceptr address, std::size_t size, CUmem_advise advice, CUdevice card) {
+  return cuMemAdvise_v2(address, size, advice, location_of(card));
 }
 
 CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, std::size_t size,
-                                unsigned /*flags*/) {
-  return driver_call([&](Device& device) {
-    device.streams[stream];
-    device.allocations.require(address, size);
-  });
+                                unsigned flags) {
+  return driver_call(
+      [&](Device& device) { check_attachment(device, address, size, flags, stream); });
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr* address, std::size_t size, CUstream stream) {

@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "harness/frontends/cuda/calls.hpp"
+#include "harness/frontends/cuda/hints.hpp"
 
 namespace samebits::stand_in {
 
@@ -261,7 +262,8 @@ CUresult cuCtxGetLimit(std::size_t* value, CUlimit which) {
 }
 
 CUresult cuCtxSetCacheConfig(CUfunc_cache preference) {
-  return driver_call([&](Device& device) { device.cache_preference = preference; });
+  return driver_call(
+      [&](Device& device) { device.cache_preference = check_cache_preference(preference); });
 }
 
 CUresult cuCtxGetCacheConfig(CUfunc_cache* preference) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "harness/frontends/cuda/calls.hpp"
+#include "harness/frontends/cuda/hints.hpp"
 #include "harness/frontends/cuda/launches.hpp"
 
 namespace samebits::stand_in {
@@ -255,8 +256,11 @@ CUresult cuFuncGetParamInfo(CUfunction function, std::size_t index, std::size_t*
 }
 
 /// The emulator has no cache to configure.
-CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache /*preference*/) {
-  return driver_call([&](Device& /*device*/) { registry().kernel(function); });
+CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache preference) {
+  return driver_call([&](Device& /*device*/) {
+    registry().kernel(function);
+    check_cache_preference(preference);
+  });
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads,

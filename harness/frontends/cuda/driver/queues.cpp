@@ -76,7 +76,9 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
     at(function);
     device.synchronize(stream);
   });
-  if (code == CUDA_SUCCESS) function(data);
+  if (code != CUDA_SUCCESS) return code;
+  const InHostFunction inside;
+  function(data);
   return code;
 }
 
@@ -86,7 +88,9 @@ CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback function, void* d
     at(function);
     device.synchronize(stream);
   });
-  if (code == CUDA_SUCCESS) function(stream, code, data);
+  if (code != CUDA_SUCCESS) return code;
+  const InHostFunction inside;
+  function(stream, code, data);
   return code;
 }
 

@@ -4,6 +4,13 @@
 namespace samebits::stand_in {
 namespace {
 
+cudaMemcpyKind direction_between(CUmemorytype from, CUmemorytype to) {
+  if (from == CU_MEMORYTYPE_UNIFIED || to == CU_MEMORYTYPE_UNIFIED) return cudaMemcpyDefault;
+  if (from == CU_MEMORYTYPE_HOST)
+    return to == CU_MEMORYTYPE_HOST ? cudaMemcpyHostToHost : cudaMemcpyHostToDevice;
+  return to == CU_MEMORYTYPE_HOST ? cudaMemcpyDeviceToHost : cudaMemcpyDeviceToDevice;
+}
+
 /// Takes CUDA_MEMCPY2D or CUDA_MEMCPY3D.
 template <class Copy>
 void copy_rows(Device& device, const Copy& copy) {
@@ -14,15 +21,15 @@ void copy_rows(Device& device, const Copy& copy) {
   Rows from{start(copy.srcMemoryType, copy.srcHost, copy.srcDevice), copy.srcPitch};
   to.address += (copy.dstY * copy.dstPitch) + copy.dstXInBytes;
   from.address += (copy.srcY * copy.srcPitch) + copy.srcXInBytes;
+  const cudaMemcpyKind direction = direction_between(copy.srcMemoryType, copy.dstMemoryType);
   if constexpr (requires { copy.Depth; }) {
     to.slice_pitch = checked_product(copy.dstHeight, copy.dstPitch);
     from.slice_pitch = checked_product(copy.srcHeight, copy.srcPitch);
     to.address += copy.dstZ * to.slice_pitch;
     from.address += copy.srcZ * from.slice_pitch;
-    device.allocations.copy(to, from, {copy.WidthInBytes, copy.Height, copy.Depth},
-                            cudaMemcpyDefault);
+    device.allocations.copy(to, from, {copy.WidthInBytes, copy.Height, copy.Depth}, direction);
   } else {
-    device.allocations.copy(to, from, {copy.WidthInBytes, copy.Height}, cudaMemcpyDefault);
+    device.allocations.copy(to, from, {copy.WidthInBytes, copy.Height}, direction);
   }
 }
 

@@ -27,6 +27,13 @@ Rows inside_symbol(Device& device, const void* symbol, std::size_t offset, std::
   return {address + offset};
 }
 
+/// `with_host` is the direction of this call if its other side is the host.
+cudaMemcpyKind symbol_direction(cudaMemcpyKind kind, cudaMemcpyKind with_host) {
+  if (kind != with_host && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
+    throw Misuse(cudaErrorInvalidMemcpyDirection, "the direction puts the variable on the host");
+  return kind;
+}
+
 Rows rows_at(const cudaPitchedPtr& pointer, cudaPos corner = {}) {
   const std::uint64_t slice = checked_product(pointer.ysize, pointer.pitch);
   return {address_of(pointer.ptr) + (corner.z * slice) + (corner.y * pointer.pitch) + corner.x,
@@ -102,8 +109,8 @@ cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* copy, cudaStream_t stream
 cudaError_t cudaMemcpyPeer(void* to, int to_card, const void* from, int from_card,
                            std::size_t size) {
   return runtime_call([&](Device& device) {
-    device.select(to_card);
-    device.select(from_card);
+    device.require_card(to_card);
+    device.require_card(from_card);
     device.allocations.copy({address_of(to)}, {address_of(from)}, {size}, cudaMemcpyDeviceToDevice);
     device.synchronize();
   });
@@ -113,8 +120,8 @@ cudaError_t cudaMemcpyPeerAsync(void* to, int to_card, const void* from, int fro
                                 std::size_t size, cudaStream_t stream) {
   return runtime_call([&](Device& device) {
     device.streams[stream];
-    device.select(to_card);
-    device.select(from_card);
+    device.require_card(to_card);
+    device.require_card(from_card);
     device.allocations.copy({address_of(to)}, {address_of(from)}, {size}, cudaMemcpyDeviceToDevice);
   });
 }
@@ -123,7 +130,7 @@ cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, std::size_t
                                std::size_t offset, cudaMemcpyKind kind) {
   return runtime_call([&](Device& device) {
     device.allocations.copy(inside_symbol(device, symbol, offset, size), {address_of(from)}, {size},
-                            kind);
+                            symbol_direction(kind, cudaMemcpyHostToDevice));
     device.synchronize();
   });
 }
@@ -133,7 +140,7 @@ cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, std::s
   return runtime_call([&](Device& device) {
     device.streams[stream];
     device.allocations.copy(inside_symbol(device, symbol, offset, size), {address_of(from)}, {size},
-                            kind);
+                            symbol_direction(kind, cudaMemcpyHostToDevice));
   });
 }
 
@@ -141,7 +148,7 @@ cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, std::size_t size,
                                  cudaMemcpyKind kind) {
   return runtime_call([&](Device& device) {
     device.allocations.copy({address_of(to)}, inside_symbol(device, symbol, offset, size), {size},
-                            kind);
+                            symbol_direction(kind, cudaMemcpyDeviceToHost));
     device.synchronize();
   });
 }
@@ -152,7 +159,7 @@ cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, std::size_t 
   return runtime_call([&](Device& device) {
     device.streams[stream];
     device.allocations.copy({address_of(to)}, inside_symbol(device, symbol, offset, size), {size},
-                            kind);
+                            symbol_direction(kind, cudaMemcpyDeviceToHost));
   });
 }
 

@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "harness/frontends/cuda/calls.hpp"
+#include "harness/frontends/cuda/hints.hpp"
 
 namespace samebits::stand_in {
 namespace {
@@ -106,7 +107,8 @@ cudaError_t cudaDeviceGetLimit(std::size_t* value, cudaLimit which) {
 }
 
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache preference) {
-  return runtime_call([&](Device& device) { device.cache_preference = preference; });
+  return runtime_call(
+      [&](Device& device) { device.cache_preference = check_cache_preference(preference); });
 }
 
 cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* preference) {

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "harness/frontends/cuda/calls.hpp"
+#include "harness/frontends/cuda/hints.hpp"
 #include "harness/frontends/cuda/launches.hpp"
 
 namespace samebits::stand_in {
@@ -150,8 +151,11 @@ cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribu
 }
 
 /// The emulator has no cache to configure.
-cudaError_t cudaFuncSetCacheConfig(const void* kernel, cudaFuncCache /*preference*/) {
-  return runtime_call([&](Device& /*device*/) { registry().kernel(kernel); });
+cudaError_t cudaFuncSetCacheConfig(const void* kernel, cudaFuncCache preference) {
+  return runtime_call([&](Device& /*device*/) {
+    registry().kernel(kernel);
+    check_cache_preference(preference);
+  });
 }
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel,

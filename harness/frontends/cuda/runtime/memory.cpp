@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "harness/frontends/cuda/calls.hpp"
+#include "harness/frontends/cuda/hints.hpp"
 
 namespace samebits::stand_in {
 namespace {
@@ -112,28 +113,44 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   });
 }
 
-// Managed memory never moves, so these hints only check their range. CUDA 12 and 13 differ in the
-// arguments that follow it.
-
-cudaError_t cudaMemPrefetchAsync(const void* pointer, std::size_t size,
-                                 cudaMemLocation /*location*/, unsigned /*flags*/,
-                                 cudaStream_t /*stream*/) {
-  return runtime_call(
-      [&](Device& device) { device.allocations.require(address_of(pointer), size); });
+cudaError_t cudaMemPrefetchAsync(const void* pointer, std::size_t size, cudaMemLocation location,
+                                 unsigned flags, cudaStream_t stream) {
+  return runtime_call([&](Device& device) {
+    check_prefetch(device, address_of(pointer), size, std::bit_cast<CUmemLocation>(location), flags,
+                   stream);
+  });
 }
 
-cudaError_t cudaMemAdvise(const void* pointer, std::size_t size, cudaMemoryAdvise /*advice*/,
-                          cudaMemLocation /*location*/) {
-  return runtime_call(
-      [&](Device& device) { device.allocations.require(address_of(pointer), size); });
+cudaError_t cudaMemAdvise(const void* pointer, std::size_t size, cudaMemoryAdvise advice,
+                          cudaMemLocation location) {
+  return runtime_call([&](Device& device) {
+    check_advice(device, address_of(pointer), size, advice, std::bit_cast<CUmemLocation>(location));
+  });
 }
+
+// Under these names, CUDA 12 takes a card's number for the location.
+
+cudaError_t prefetch_12(const void* pointer, std::size_t size, int ordinal, cudaStream_t stream) {
+  return cudaMemPrefetchAsync(pointer, size, std::bit_cast<cudaMemLocation>(location_of(ordinal)),
+                              0, stream);
+}
+asm(".symver prefetch_12, cudaMemPrefetchAsync@libcudart.so.12");
+
+cudaError_t prefetch_per_thread_12(const void* pointer, std::size_t size, int ordinal,
+                                   cudaStream_t stream) {
+  return prefetch_12(pointer, size, ordinal, stream);
+}
+asm(".symver prefetch_per_thread_12, cudaMemPrefetchAsync_ptsz@libcudart.so.12");
+
+cudaError_t advise_12(const void* pointer, std::size_t size, cudaMemoryAdvise advice, int ordinal) {
+  return cudaMemAdvise(pointer, size, advice, std::bit_cast<cudaMemLocation>(location_of(ordinal)));
+}
+asm(".symver advise_12, cudaMemAdvise@libcudart.so.12");
 
 cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* pointer, std::size_t size,
-                                     unsigned /*flags*/) {
-  return runtime_call([&](Device& device) {
-    device.streams[stream];
-    device.allocations.require(address_of(pointer), size);
-  });
+                                     unsigned flags) {
+  return runtime_call(
+      [&](Device& device) { check_attachment(device, address_of(pointer), size, flags, stream); });
 }
 
 cudaError_t cudaMallocAsync(void** pointer, std::size_t size, cudaStream_t stream) {

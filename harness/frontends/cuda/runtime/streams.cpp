@@ -71,7 +71,9 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void*
     at(function);
     device.synchronize(stream);
   });
-  if (code == cudaSuccess) function(data);
+  if (code != cudaSuccess) return code;
+  const InHostFunction inside;
+  function(data);
   return code;
 }
 
@@ -81,7 +83,9 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t func
     at(function);
     device.synchronize(stream);
   });
-  if (code == cudaSuccess) function(stream, code, data);
+  if (code != cudaSuccess) return code;
+  const InHostFunction inside;
+  function(stream, code, data);
   return code;
 }
 
