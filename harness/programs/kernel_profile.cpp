@@ -98,15 +98,19 @@ KernelProfile::KernelProfile(const emulator::Ptx& ptx, std::string_view entry,
       products.push_back(i);
     if (place_.file.empty()) place_ = place_of(i);
   }
-  if (atomics.empty() && products.empty()) return;
 
   // Lint also knows a float sum that is built from compare-and-swap.
   using Kind = emulator::LintSite::Kind;
   std::set<unsigned> on_floats;
   std::set<unsigned> inferred;
+  std::set<unsigned> unsure;
   for (const emulator::LintSite& site : ptx.lint_sites(entry, architecture)) {
     if (site.kind == Kind::float_atomic) on_floats.insert(site.ptx_line);
     if (site.kind == Kind::inferred_product) inferred.insert(site.ptx_line);
+    if (site.kind == Kind::unsure_fusion) unsure.insert(site.ptx_line);
+  }
+  for (std::size_t i = 0; i < statements_.size(); ++i) {
+    if (unsure.contains(statements_[i].ptx_line)) sites_.push_back({"unsure_fusion", i});
   }
   for (const std::size_t i : products) {
     sites_.push_back({"matrix", i});

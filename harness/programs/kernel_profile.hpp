@@ -35,8 +35,8 @@ class KernelProfile {
   [[nodiscard]] std::optional<DType> stored_type(std::optional<std::size_t> parameter,
                                                  std::size_t statement) const;
 
-  /// Where a launch first ran a `float_atomic`, any `atomic`, a `matrix` instruction, and an
-  /// `inferred_product`, whose bits no recording confirms.
+  /// Where a launch first ran a `float_atomic`, any `atomic`, a `matrix` instruction, an
+  /// `inferred_product`, whose bits no recording confirms, and an `unsure_fusion`.
   [[nodiscard]] TraceFacts sites(const std::vector<bool>& executed) const;
 
  private:

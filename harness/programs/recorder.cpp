@@ -250,6 +250,8 @@ std::string Recorder::launch(emulator::Module& module, const emulator::Ptx& ptx,
     note(formatted("As {}, no recording confirms the matrix product at {}.", settings().gpu->name,
                    site));
   }
+  if (const std::string_view site = fact(step.facts, "unsure_fusion"); !site.empty())
+    note(formatted("What ptxas does is unsure at {}, so a GPU may round otherwise.", site));
   return std::move(report.printed);
 }
 
