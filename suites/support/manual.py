@@ -22,6 +22,8 @@ def python_examples(framework=None):
     def imported(block):
         return next((name for name in ("torch", "paddle") if f"import {name}" in block), None)
 
-    chosen = [block for block in examples("reference/python.md", "python") if imported(block) == framework]
+    chosen = [
+        block for block in examples("reference/python.md", "python") if imported(block) == framework
+    ]
     assert chosen
     return chosen
