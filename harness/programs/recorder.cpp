@@ -13,6 +13,7 @@
 #include "harness/core/text.hpp"
 #include "harness/programs/kernel_profile.hpp"
 #include "harness/programs/memory_flow.hpp"
+#include "harness/programs/process_marks.hpp"
 
 namespace samebits {
 namespace {
@@ -146,7 +147,9 @@ struct Recorder::State {
 };
 
 Recorder::Recorder(RunSettings settings, emulator::GlobalMemory& memory)
-    : state_(std::make_unique<State>(std::move(settings), memory)) {}
+    : state_(std::make_unique<State>(std::move(settings), memory)) {
+  if (!state_->settings.folder.empty()) mark_until_exit(state_->settings.folder);
+}
 Recorder::~Recorder() = default;
 
 const RunSettings& Recorder::settings() const { return state_->settings; }

@@ -41,6 +41,9 @@ inline constexpr std::string_view module = "module";  ///< as a variable's first
 
 }  // namespace input_source
 
+/// The fact `status` of the exit of a command that did not fail.
+inline constexpr std::string_view successful_exit = "exited with 0";
+
 /// The name of the output that holds what a kernel printed.
 inline constexpr std::string_view printed_output = "printf";
 

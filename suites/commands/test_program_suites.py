@@ -102,6 +102,8 @@ def test_no_report_replaces_a_programs_file():
     declare(program("scratch", "scratch", "data"))
     Path("mine/data").write_text("kept")
     assert "an input is never touched" in refusal("check", *SUITE, "--junit", "mine/data")
+    declare({**program("scratch"), "command": "./verdicts scratch <data"})
+    assert "an input is never touched" in refusal("check", *SUITE, "--junit", "mine/data")
 
 
 @pytest.mark.parametrize(

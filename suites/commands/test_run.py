@@ -34,6 +34,9 @@ def shell(script):
         ("pieces", TWO_ORDERS, "float-atomic", "atomic_sum", "atomic"),
         ("threads-atomic", TWO_ORDERS, "float-atomic", "atomic_sum", "atomic"),
         ("tickets", TWO_ORDERS, "atomic-order", "take_tickets", "ticket"),
+        ("queue", TWO_ORDERS, "atomic-order", "enqueue", "enqueue"),
+        ("leak", TWO_ORDERS, "unwritten-memory", "count_and_leak", None),
+        ("padded", TWO_ORDERS, "float-atomic", "padded_sum", "padded"),
         ("moved-mark", TWO_ORDERS, "atomic-order", "mark_by_ticket", None),
         ("overrun", (), "fault", "overrun", "overrun"),
         ("overrun", BOTH, "fault", "overrun", "overrun"),
@@ -55,6 +58,24 @@ def test_the_right_kernel_is_blamed(program, flags, kind, kernel, mark):
     assert Path(finding["file"]).name == SOURCE.name
     assert mark is None or finding["line"] in lines_marked(mark)
     assert f"FAIL {kind} in {kernel} (verdicts.cu:{finding['line']}): " in report["text"]
+    is_observed = kind in ("fault", "race") or program == "unwritten-copy"
+    assert finding["problem"].startswith("likely because") != is_observed
+
+
+@pytest.mark.parametrize(
+    ("program", "flags", "words"),
+    [("grid-and-scalar", TWO_GPUS, "scalar arguments"), ("padded", TWO_ORDERS, "also read")],
+)
+def test_a_second_possible_cause_is_named(program, flags, words):
+    assert words in judge(*flags, "--", VERDICTS, program, status=1)["text"]
+
+
+def test_no_kernel_is_blamed_for_the_size_of_a_copy():
+    report = judge(*TWO_GPUS, "--", VERDICTS, "chunk", status=1)
+    assert [(found["kind"], found["kernel"]) for found in report["findings"]] == [
+        ("host-code", None)
+    ]
+    assert "the 108 in common agree" in report["text"]
 
 
 def test_the_elements_are_those_that_the_kernels_computed():
@@ -103,7 +124,9 @@ def test_a_matrix_product_that_no_recording_confirms_is_noted():
 
 def test_a_pass_says_what_it_left_out():
     report = judge("--no-races", "--", VERDICTS, "race", status=0)
-    assert {"other GPUs", "other orders", "races"} < set(report["not_checked"])
+    assert {"other GPUs", "other orders", "races", "the host's missing waits"} < set(
+        report["not_checked"]
+    )
     assert "Not checked: other GPUs, other orders, races, " in report["text"]
 
 
@@ -111,7 +134,7 @@ def test_a_pass_says_what_it_left_out():
 def test_a_program_that_is_seeded_from_the_clock_differs_by_itself(flags):
     (finding,) = judge(*flags, "--", VERDICTS, "clock", status=1)["findings"]
     assert (finding["kind"], finding["kernel"]) == ("differs-by-itself", None)
-    assert "seeded from the clock" in finding["problem"]
+    assert "may use the clock" in finding["problem"]
 
 
 def test_output_that_varies_hides_no_kernel_and_can_be_left_out():
@@ -173,6 +196,43 @@ def test_a_program_without_a_launch_does_not_pass(command):
     assert "no kernel was launched" in judge("--", *command, status=3)["text"]
 
 
+def test_a_gpu_on_which_nothing_ran_does_not_pass():
+    script = 'test $SAMEBITS_RUN_GPU != a100 || "$0" unfetched'
+    assert "h100-sxm" in judge(*TWO_GPUS, *shell(script), status=3)["inconclusive"]
+
+
+def test_a_killed_cuda_process_is_noted_even_if_a_script_hides_it():
+    def is_noted(program):
+        notes = judge(*shell(f'"$0" {program}; true'), status=0)["notes"]
+        return any("died by a signal" in note and "verdicts" in note for note in notes)
+
+    assert is_noted("killed")
+    assert not is_noted("scratch")
+
+
+def test_a_child_that_outlives_the_command_is_noted():
+    script = '"$0" scratch; (sleep 600 >/dev/null 2>&1 & echo $! >pid)'
+    text = judge(*shell(script), status=0)["text"]
+    os.kill(int(Path("pid").read_text()), signal.SIGKILL)
+    assert "what they do later is not checked: sleep." in text
+
+
+def test_what_a_program_leaves_of_a_pipe_is_left_for_the_next_reader():
+    script = '"$0" run --orders 2 -- sh -c "$2"\'; "$0" number $x\' "$1"; cat'
+    for reading, printed in [("x=9", "18\n1\n2\n"), ("read x", "2\n2\n")]:
+        words = ["-c", script, PROGRAM, VERDICTS, reading]
+        done = run(*words, program="sh", input="1\n2\n")
+        assert (done.stdout, "PASSED" in done.stderr) == (printed, True)
+
+
+@pytest.mark.parametrize("closing", ["<&-", ">&-"])
+def test_a_closed_stream_is_an_empty_one(closing):
+    script = f'exec "$0" run --orders 2 -- "$1" input {closing}'
+    assert (
+        "PASSED" in run("-c", script, PROGRAM, VERDICTS, program="sh", input="", timeout=60).stderr
+    )
+
+
 def test_every_run_gets_the_same_standard_input():
     command = [*BOTH, "--", VERDICTS, "input"]
     text = " " * 200_000 + "21"
@@ -219,6 +279,10 @@ def test_json_takes_standard_output_and_moves_the_programs():
         (["--trace", "data", "--", "cat", "data"], "an input is never touched"),
         (["--report", "data", "--", "true", "--in=data"], "an input is never touched"),
         (["--trace", "script", "--", "./script"], "an input is never touched"),
+        (["--trace", "data", "--", "sh", "-c", "true; cat<data"], "an input is never touched"),
+        (["--report", "script", "--", "sh", "-c", "(./script x)"], "an input is never touched"),
+        (["--trace", "data", "--", "true"], "not a trace"),
+        (["--report", "data", "--", "true"], "not a JSON report"),
         ([], "COMMAND"),
     ],
 )
@@ -230,6 +294,16 @@ def test_bad_usage_is_refused_before_anything_runs(flags, words):
     assert Path("data").read_text() == Path("script").read_text() == "kept"
 
 
+@pytest.mark.parametrize(
+    ("program", "status"), [(VERDICTS.with_name("careless_static"), 3), ("./absent", 2)]
+)
+def test_a_program_that_is_not_started_leaves_no_older_pass(program, status):
+    judge("--trace", "t", "--", VERDICTS, "scratch", status=0)
+    report = judge("--trace", "t", "--", program, status=status)
+    assert (report["passed"], len(report["refusals"])) == (False, 1)
+    assert "has a refusal" in run("diff", "t", "t", status=3).stderr
+
+
 def test_a_step_that_cannot_be_recorded_is_no_pass():
     script = 'mv t kept; "$0" scratch; mv kept t; "$0" scratch; true'
     assert "cannot write the trace" in run("run", "--trace", "t", *shell(script), status=3).stderr
@@ -237,13 +311,17 @@ def test_a_step_that_cannot_be_recorded_is_no_pass():
 
 def test_an_interrupt_leaves_a_cut_trace_and_nothing_else(tmp_path):
     Path("tmp").mkdir()
-    command = [PROGRAM, "run", "--trace", "t", *shell('"$0" scratch; touch ran; exec sleep 600')]
+    script = (
+        '"$0" scratch; (sleep 600 & echo $! >pids); sleep 600 & echo $! >>pids; touch ran; wait'
+    )
+    command = [PROGRAM, "run", "--trace", "t", *shell(script)]
     with subprocess.Popen(command, env=environment({"TMPDIR": str(tmp_path / "tmp")})) as child:
         while not Path("ran").exists() and child.poll() is None:
             time.sleep(0.01)
         child.send_signal(signal.SIGTERM)
     assert child.returncode == 3
     assert not list(Path("tmp").iterdir())
+    assert [Path("/proc", pid).exists() for pid in Path("pids").read_text().split()] == [False] * 2
     assert "is cut after 8 steps" in run("diff", "t", "t", status=3).stderr
 
 

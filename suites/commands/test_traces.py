@@ -53,10 +53,16 @@ def test_a_trace_is_the_same_every_time():
 def test_traces_of_a_fault_or_of_nothing_are_not_equal():
     for program, status, words in [
         ("overrun", 1, "has a fault"),
+        ("killed", 1, "killed by signal 9"),
         ("idle", 3, "nothing to compare"),
     ]:
         run("run", "--trace", "t", "--", VERDICTS, program, status=status)
         assert words in run("diff", "t", "t", status=3).stderr
+
+
+def test_traces_without_a_result_from_the_device_say_so():
+    for program, is_said in [("unfetched", True), ("scratch", False)]:
+        assert ("No result came from" in run("diff", save("t", program), "t").stdout) == is_said
 
 
 def test_ops_part_at_the_first_that_differs():

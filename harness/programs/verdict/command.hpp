@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "harness/core/files.hpp"
+#include "harness/programs/process_marks.hpp"
 #include "harness/programs/settings.hpp"
 
 namespace samebits {
@@ -13,10 +14,12 @@ namespace samebits {
 /// Looks as a shell in `folder` would. Throws BadInput if there is no such executable.
 Path find_executable(const std::string& name, const Path& folder);
 
-/// Tells the FileLedger of the executable, and of each argument that names a file.
+/// Tells the FileLedger of the executable, and of each file that an argument names, even as one
+/// word of a script.
 void note_inputs_of(const std::vector<std::string>& command, const Path& folder);
 
-/// Gives several runs the standard input that this process has only once.
+/// Gives several runs the standard input that this process has only once. From a pipe it
+/// takes only what the first run reads, so that the rest is left for a shell's loop.
 class RepeatedInput {
  public:
   /// What comes through a pipe is kept in `copy` for the later runs.
@@ -27,12 +30,21 @@ class RepeatedInput {
 
   /// While a first run reads a pipe: what to poll for, and what to do then.
   [[nodiscard]] int awaited_descriptor() const;
-  [[nodiscard]] bool awaits_room() const { return !unsent_.empty(); }
+  [[nodiscard]] bool awaits_room() const { return !unsent_.empty() || lent_ > 0; }
   void pass_on();
 
+  /// After each run.
+  void close();
+
  private:
+  void lend();
+  void keep(int descriptor, std::size_t count);
+  void keep(std::string_view bytes);
+
   Path copy_;
   bool is_first_ = true;
+  bool is_pipe_ = false;
+  std::size_t lent_ = 0;  ///< bytes that the command was offered, and that are still in our pipe
   std::optional<off_t> start_;  ///< in a regular file
   Descriptor to_command_;
   Descriptor command_end_;  ///< kept open, so that a write never raises SIGPIPE
@@ -56,10 +68,11 @@ struct CommandEnding {
   std::string status;  ///< empty for success, or such as "exited with 1"
   std::uint64_t output_bytes = 0;
   std::string output_digest;
+  ProcessNames left_running;
 };
 
-/// Waits for the command, and for any child that still has its standard output. Ctrl-C kills the
-/// command. Throws CannotRun.
+/// Waits for the command, and for any child that still has its standard output. Other children
+/// get one more second. Ctrl-C kills them all. Throws CannotRun.
 CommandEnding run_to_end(const CommandRun& run);
 
 }  // namespace samebits

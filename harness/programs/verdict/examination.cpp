@@ -50,7 +50,8 @@ ProgramFinding finding_of_reruns(FinishedRun& run, FinishedRun& rerun) {
     finding.rows = differing_line(run.output(), rerun.output());
     return finding;
   }
-  finding.problem += ", as one that is seeded from the clock does";
+  finding.problem +=
+      "\nIt may use the clock, a random seed, an address, a file or the timing of its threads";
   if (const auto& origin = finding.divergence->origin)
     finding.problem += "\nThe first launch that it changes is of " + (*origin)[0].step.name;
   return finding;
@@ -67,6 +68,40 @@ std::optional<ElementDifferences> saved_differences(
                                find_dtype(output.dtype).value_or(plain));
 }
 
+/// Whether the order of its atomics and the poison could both explain how the origin differs.
+bool needs_orders_told_from_poison(const ProgramFinding& finding, const TraceStep& origin) {
+  using enum ProgramFinding::Kind;
+  return (origin.facts.contains("atomic") || origin.facts.contains("float_atomic")) &&
+         std::ranges::count(std::array{float_atomic, atomic_order, unwritten_memory},
+                            finding.kind) > 0;
+}
+
+/// Repeats each run in other orders that have its poison, until the origin's output changes. One
+/// shuffle is not enough, since a launch of two blocks has only two orders.
+Follows tell_order_from_poison(const std::array<FinishedRun*, 2>& runs,
+                               const std::array<StepOutput, 2>& origin, ProgramRunner& runner,
+                               std::uint64_t& reruns) {
+  constexpr unsigned max_tries = 6;
+  const auto poison_in = [&](std::size_t side) { return poison_of(runs[side]->settings.schedule); };
+  if (poison_in(0) == poison_in(1)) return Follows::order;
+  const auto can_be_saved = [](const StepOutput& side) {
+    return !side.output().digest.empty() && side.output().name != printed_output;
+  };
+  if (!std::ranges::all_of(origin, can_be_saved)) return Follows::either;
+  for (unsigned order = 0, tries = 0; order < max_orders && tries < max_tries; ++order) {
+    const auto schedule = static_cast<Schedule>(order);
+    const std::size_t side = poison_of(schedule) == poison_in(0) ? 0 : 1;
+    RunSettings settings = runs[side]->settings;
+    if (poison_of(schedule) != poison_in(side) || schedule == settings.schedule) continue;
+    settings.schedule = schedule;
+    settings.saved_digests = origin[side].output().digest;
+    ++tries;
+    ++reruns;
+    if (!exists(runner.run(settings)->folder / settings.saved_digests)) return Follows::order;
+  }
+  return Follows::poison;
+}
+
 /// Whichever cause a difference between orders seems to have, a race would explain it too.
 void look_for_race(ProgramFinding& finding, const FinishedRun& run, ProgramRunner& runner) {
   RunSettings settings = run.settings;
@@ -81,7 +116,7 @@ void look_for_race(ProgramFinding& finding, const FinishedRun& run, ProgramRunne
     finding.problem = found.problem;
   } else if (finding.kind == ProgramFinding::Kind::race) {
     finding.kind = ProgramFinding::Kind::unwritten_memory;
-    finding.problem = unwritten_in_block;
+    finding.problem = likely_because(unwritten_in_block);
   }
 }
 
@@ -109,14 +144,20 @@ std::uint64_t examine(ProgramFinding& finding, FinishedRun& a, FinishedRun& b,
     return side + 1;
   }
 
+  std::uint64_t count = reruns.size();
+  const bool in_order = a.settings.schedule != b.settings.schedule;
+  if (in_order && found.origin && needs_orders_told_from_poison(finding, (*found.origin)[0].step)) {
+    const Follows follows = tell_order_from_poison(runs, *found.origin, runner, count);
+    finding = finding_of_divergence(found, a.about(), b.about(), follows);
+  }
   if (is_about_output(found)) finding.rows = differing_line(a.output(), b.output());
   if (const auto& [in_a, in_b] = found.results; in_a && in_b)
     finding.result_elements = saved_differences(reruns, *in_a, *in_b);
-  if (!found.origin) return reruns.size();
+  if (!found.origin) return count;
   finding.written_elements = saved_differences(reruns, (*found.origin)[0], (*found.origin)[1]);
-  if (a.settings.detects_races || a.settings.schedule == b.settings.schedule) return reruns.size();
+  if (a.settings.detects_races || !in_order) return count;
   look_for_race(finding, b, runner);
-  return reruns.size() + 1;
+  return count + 1;
 }
 
 }  // namespace samebits

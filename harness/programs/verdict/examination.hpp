@@ -1,5 +1,6 @@
 // Reruns two runs that differ, to learn what their traces cannot tell: whether the program differs
-// by itself, which elements differ, and whether a kernel that was not checked for races has one.
+// by itself, which elements differ, whether the order or the poison is the cause, and whether a
+// kernel that was not checked for races has one.
 #pragma once
 
 #include <cstdint>

@@ -52,7 +52,14 @@ struct ProgramFinding {
 
 /// The cause that is left for a kernel whose result follows the order, if it has no race.
 inline constexpr std::string_view unwritten_in_block =
-    "it has no race, so it probably read shared memory or a variable that it never wrote";
+    "it read shared memory or a variable that it never wrote";
+
+/// Two orders also differ in the poison that fills unwritten memory. Only reruns can tell which of
+/// the two a result follows.
+enum class Follows { either, order, poison };
+
+/// The problem of a finding whose cause was inferred.
+std::string likely_because(std::string_view cause);
 
 /// Such as "float-atomic".
 std::string_view name_of(ProgramFinding::Kind kind);
@@ -65,6 +72,6 @@ ProgramFinding finding_of_remark(const TraceStep& remark, const TraceFacts& abou
 
 /// Names the likely cause, from how the two runs and the two launches differ.
 ProgramFinding finding_of_divergence(Divergence divergence, const TraceFacts& about_a,
-                                     const TraceFacts& about_b);
+                                     const TraceFacts& about_b, Follows follows = Follows::either);
 
 }  // namespace samebits

@@ -26,8 +26,10 @@ void add_output_rows(std::vector<Row>& rows, const std::string& title,
                      const std::optional<ElementDifferences>& elements) {
   rows.push_back({title, amount_text(a), amount_text(b)});
   if (!elements) return;
-  rows.back().push_back(
-      formatted("{} of {} differ", grouped(elements->differing), grouped(elements->common)));
+  const std::string common = grouped(elements->common);
+  rows.back().push_back(elements->differing == 0
+                            ? formatted("the {} in common agree", common)
+                            : formatted("{} of {} differ", grouped(elements->differing), common));
   const auto text = [&](std::uint64_t bits) {
     return formatted("{} ({})", value_text(bits, elements->dtype), hex_text(bits, elements->dtype));
   };

@@ -7,7 +7,7 @@
 
 namespace samebits {
 
-/// One line, such as "grid in sum (sum.cu:12): its grid followed the GPU".
+/// One line, such as "grid in sum (sum.cu:12): likely because its grid followed the GPU".
 std::string finding_headline(const ProgramFinding& finding);
 
 /// The lines under the headline, which set the two runs side by side.

@@ -27,8 +27,11 @@ std::string last_line(const ProgramVerdict& verdict, Palette palette) {
   if (!verdict.refusals.empty())
     return formatted("{}: {}", palette.caution("COULD NOT RUN"),
                      counted(verdict.refusals.size(), "refusal"));
-  if (const std::string why = verdict.why_inconclusive(); !why.empty())
-    return formatted("{}: {}", palette.caution("NOTHING CHECKED"), why);
+  if (const std::string why = verdict.why_inconclusive(); !why.empty()) {
+    const bool is_all_idle = verdict.idle_runs == verdict.runs();
+    return formatted("{}: {}", palette.caution(is_all_idle ? "NOTHING CHECKED" : "NOT ALL CHECKED"),
+                     why);
+  }
   if (!verdict.findings.empty())
     return formatted("{}: {} in {}", palette.bad("FAILED"),
                      counted(verdict.findings.size(), "finding"), runs);
@@ -104,6 +107,7 @@ std::vector<std::string> left_unchecked(const ProgramRequest& request,
   if (request.gpus.size() == 1) all.emplace_back("other GPUs");
   if (request.orders == 1) all.emplace_back("other orders");
   all.emplace_back(request.detects_races ? "races between streams" : "races");
+  all.emplace_back("the host's missing waits");
   if (request.ignores_output) all.emplace_back("standard output");
   if (verdict.findings.empty() && !verdict.gpus.empty() && verdict.gpus[0].summary.results == 0)
     all.emplace_back("what the kernels wrote (none of it reached the host)");

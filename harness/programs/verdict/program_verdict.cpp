@@ -60,6 +60,8 @@ class ProgramJudge {
     ++verdict_.gpus.back().orders;
     verdict_.is_equal = verdict_.is_equal && summary.has_all_results_of(verdict_.gpus[0].summary);
     verdict_.has_several_threads = verdict_.has_several_threads || summary.has_several_threads;
+    if (summary.launches == 0 && verdict_.idle_runs++ == 0)
+      verdict_.first_idle_run = run_label(run.about());
 
     bool is_sound = true;
     for (const TraceStep& remark : summary.remarks) {
@@ -128,11 +130,11 @@ std::uint64_t ProgramVerdict::runs() const {
 std::string ProgramVerdict::why_inconclusive() const {
   if (!refusals.empty())
     return formatted("{} was refused: {}", refusals[0].name, refusals[0].reason);
-  const bool has_launched =
-      std::ranges::any_of(gpus, [](const GpuRuns& each) { return each.summary.launches > 0; });
   const bool has_faulted =
       std::ranges::count(findings, ProgramFinding::Kind::fault, &ProgramFinding::kind) > 0;
-  return has_launched || has_faulted ? "" : "no kernel was launched";
+  if (has_faulted) return "";
+  if (idle_runs == runs()) return "no kernel was launched";
+  return idle_runs == 0 ? "" : "no kernel was launched in the run " + first_idle_run;
 }
 
 ProgramVerdict judge_program(const ProgramRequest& request) {

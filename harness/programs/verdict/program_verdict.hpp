@@ -27,14 +27,16 @@ struct ProgramVerdict {
   std::uint64_t reruns = 0;
   bool is_equal = true;  ///< whether every run had the first one's results
   bool has_several_threads = false;
+  std::uint64_t idle_runs = 0;  ///< in which no kernel was launched
+  std::string first_idle_run;
   std::vector<ProgramFinding> findings;
   std::vector<Refused> refusals;
   std::vector<std::string> notes;
 
   [[nodiscard]] std::uint64_t runs() const;
 
-  /// Why the program can neither pass nor fail: something was refused, or no kernel was launched.
-  /// Otherwise empty.
+  /// Why the program can neither pass nor fail: something was refused, or a run launched no
+  /// kernel. Otherwise empty.
   [[nodiscard]] std::string why_inconclusive() const;
 };
 

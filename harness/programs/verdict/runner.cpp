@@ -1,6 +1,7 @@
 #include "harness/programs/verdict/runner.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "harness/core/error.hpp"
@@ -13,13 +14,41 @@
 namespace samebits {
 namespace {
 
+TraceFacts facts_of_run(const ProgramRequest& request, const RunSettings& settings) {
+  return {{"command", join(request.command, " ", shell_word)},
+          {"gpu", std::string(settings.gpu->name)},
+          {"order", std::to_string(static_cast<unsigned>(settings.schedule))},
+          {"races", settings.detects_races ? "true" : "false"},
+          {"hardware", "false"}};
+}
+
+/// What the command's exit status does not tell about its children.
+void note_children(const SharedTrace& trace, const CommandEnding& ending, const Path& folder) {
+  const auto note = [&](std::string_view text, const ProcessNames& processes) {
+    std::set<std::string> names;
+    for (const auto& [id, name] : processes) names.insert(name);
+    if (names.empty()) return;
+    TraceStep step{.kind = std::string(step_kind::note),
+                   .name = std::string(step_kind::note),
+                   .facts = {{"problem", formatted("{}: {}.", text, join(names, ", "))}}};
+    trace.add(step);
+  };
+  note("The command left processes running, and what they do later is not checked",
+       ending.left_running);
+  if (!ending.status.empty()) return;
+  ProcessNames cut_short = marked_processes(folder);
+  for (const auto& [id, name] : ending.left_running) cut_short.erase(id);
+  note("A CUDA process died by a signal, or called _exit or exec, so it may have left work undone",
+       cut_short);
+}
+
 void end_trace(const SharedTrace& trace, const CommandEnding& ending, bool ignores_output) {
   TraceStep output{.kind = std::string(step_kind::output),
                    .name = "standard output",
                    .is_result = !ignores_output,
                    .outputs = {{.bytes = ending.output_bytes, .digest = ending.output_digest}}};
   trace.add(output);
-  const std::string status = ending.status.empty() ? "exited with 0" : ending.status;
+  const std::string status = ending.status.empty() ? std::string(successful_exit) : ending.status;
   TraceStep exit{.kind = std::string(step_kind::exit),
                  .name = "exit status",
                  .is_result = true,
@@ -44,6 +73,15 @@ std::vector<const Gpu*> parse_program_gpus(const std::vector<std::string>& lists
   return gpus;
 }
 
+std::string trace_of_refusal(const ProgramRequest& request, std::string_view reason) {
+  const RunSettings settings{.gpu = request.gpus.at(0), .detects_races = request.detects_races};
+  const TraceStep refusal{.kind = std::string(step_kind::refusal),
+                          .name = request.command.at(0),
+                          .facts = {{"problem", std::string(reason)}}};
+  return trace_header_line(facts_of_run(request, settings)) + trace_step_line(refusal) +
+         trace_end_line(1);
+}
+
 ProgramRunner::ProgramRunner(const ProgramRequest& request)
     : request_(request),
       executable_(find_executable(request.command.at(0), request.folder)),
@@ -56,11 +94,7 @@ std::shared_ptr<FinishedRun> ProgramRunner::run(RunSettings settings) {
   settings.folder = finished->folder.path();
   settings.trace = is_first && request_.trace ? *request_.trace : settings.folder / "trace";
   const SharedTrace trace(settings.folder, settings.trace);
-  trace.begin({{"command", join(request_.command, " ", shell_word)},
-               {"gpu", std::string(settings.gpu->name)},
-               {"order", std::to_string(static_cast<unsigned>(settings.schedule))},
-               {"races", settings.detects_races ? "true" : "false"},
-               {"hardware", "false"}});
+  trace.begin(facts_of_run(request_, settings));
 
   CommandRun command{.executable = executable_,
                      .words = request_.command,
@@ -77,6 +111,7 @@ std::shared_ptr<FinishedRun> ProgramRunner::run(RunSettings settings) {
     command.errors = finished->errors();
   }
   const CommandEnding ending = run_to_end(command);
+  note_children(trace, ending, settings.folder);
   end_trace(trace, ending, request_.ignores_output);
 
   try {

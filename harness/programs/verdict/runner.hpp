@@ -32,6 +32,9 @@ struct ProgramRequest {
 /// Takes lists such as "a100,h100-sxm", and gives an A100 if there are none. Throws BadInput.
 std::vector<const Gpu*> parse_program_gpus(const std::vector<std::string>& lists);
 
+/// The whole trace of a program that was never started.
+std::string trace_of_refusal(const ProgramRequest& request, std::string_view reason);
+
 /// A run that has ended. Its files go with it.
 struct FinishedRun {
   ScratchFolder folder;

@@ -13,6 +13,9 @@ std::string flaw_of(const RecordedRun& run) {
   for (const std::string_view kind : {step_kind::refusal, step_kind::fault, step_kind::race}) {
     if (run.summary.has(kind)) return formatted("has a {}, so its results mean nothing", kind);
   }
+  const std::string_view status = run.summary.exit ? fact(run.summary.exit->facts, "status") : "";
+  if (!status.empty() && status != successful_exit)
+    return "is of a command that " + printable(status);
   return run.summary.results + run.summary.launches == 0 ? "has nothing to compare" : "";
 }
 
@@ -57,6 +60,8 @@ TraceDiff diff_runs(RecordedRun& a, RecordedRun& b, const std::array<std::string
   if (a.summary.output && b.summary.output &&
       !(a.summary.output->is_result && b.summary.output->is_result))
     text += "Standard output was not compared.\n";
+  if (a.summary.results + b.summary.results == 0)
+    text += "No result came from the device, so what the kernels wrote was not compared.\n";
 
   const std::optional<Divergence> divergence = find_divergence(a, b);
   diff.differs = divergence.has_value();
