@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
 #include "harness/programs/step_kinds.hpp"
 

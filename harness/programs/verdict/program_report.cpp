@@ -1,5 +1,6 @@
 #include "harness/programs/verdict/program_report.hpp"
 
+#include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
 #include "harness/programs/verdict/finding_report.hpp"
 

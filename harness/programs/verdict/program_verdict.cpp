@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "harness/core/format.hpp"
 #include "harness/core/text.hpp"
 #include "harness/programs/stand_in.hpp"
 #include "harness/programs/step_kinds.hpp"
