@@ -15,6 +15,7 @@
 #include "harness/core/launch_report.hpp"
 #include "harness/core/text.hpp"
 #include "harness/gate/user_kernels/entry_names.hpp"
+#include "harness/gate/user_kernels/launch_rules.hpp"
 #include "harness/gate/user_kernels/lint.hpp"
 #include "harness/gate/user_kernels/observations.hpp"
 #include "harness/gate/user_kernels/source.hpp"
@@ -184,6 +185,15 @@ void bind_kernels(nb::module_& module) {
   nb::class_<Entry>(module, "Entry")
       .def("float_atomics",
            [](const Entry& self) { return places_breaking(float_atomic_rule, *self.kernel); })
+      .def("is_searched_for_races",
+           [](const Entry& self, std::uint8_t order) {
+             return is_searched_for_races(*self.kernel, Schedule{order});
+           })
+      .def("require_room",
+           [](const Entry& self, const LaunchConfig& launch, std::uint64_t multiprocessors,
+              std::uint64_t cap) {
+             require_room_for_grid(*self.kernel, launch, multiprocessors, cap);
+           })
       .def_prop_ro("name", [](const Entry& self) { return self.kernel->info.entry; })
       .def_prop_ro("ptx", [](const Entry& self) { return self.ptx().text(); })
       .def_prop_ro("shared_bytes", [](const Entry& self) { return self.kernel->info.shared_bytes; })

@@ -102,3 +102,14 @@ __global__ void aligned_sums(float* out, const float* in) {
   const bool is_aligned = reinterpret_cast<std::size_t>(row) % 16 == 0;
   out[blockIdx.x] = is_aligned ? row[0] + (row[1] + row[2]) : (row[0] + row[1]) + row[2];
 }
+
+/// Two blocks may both see the lock free, which none does if they run one after another.
+__global__ void tested_lock(int* out) {
+  while (*static_cast<volatile int*>(&out[1]) != 0) {
+  }
+  atomicExch(&out[1], 1);
+  __threadfence();
+  out[0] += 1;
+  __threadfence();
+  atomicExch(&out[1], 0);
+}

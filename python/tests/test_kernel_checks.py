@@ -109,6 +109,20 @@ def test_a_race_is_a_fault_although_every_order_gives_one_answer(kernel):
     assert report.unchecked[0] == "races, and outputs that are never stored"
 
 
+def test_a_broken_lock_is_a_race_in_the_first_shuffle(kernel):
+    words = np.zeros(2, np.int32)
+    with pytest.raises(RaceFault, match="in order 0: tested_lock: read-write race"):
+        kernel("tested_lock").check(words, outputs=words, grid=2, block=1, shuffles=1)
+
+
+def test_a_cooperative_launch_must_fit_its_gpu(kernel, out):
+    launch = {"block": 1, "cooperative": True}
+    values = np.zeros(32 * 108 + 1, np.float32)
+    kernel("atomic_sum").launch(out, values, grid=32 * 108, **launch)
+    with pytest.raises(KernelFault, match="108 SMs have room for at most 3,456"):
+        kernel("atomic_sum").launch(out, values, grid=32 * 108 + 1, **launch)
+
+
 def test_only_the_outputs_are_compared(kernel):
     tickets, count = np.zeros(8, np.int32), np.zeros(1, np.int32)
     launch = {"grid": 8, "block": 1}

@@ -86,7 +86,9 @@ def test_a_fault_names_the_python_line():
 def test_a_replicated_tile_races_in_place_only_if_the_spare_copies_are_used():
     x = np.ones(32, np.float32)
     from_triton(double).launch(x, False, False, grid=1)
-    with pytest.raises(RaceFault, match=r"test_triton.py:\d+.*test_triton.py:\d+"):
+    with pytest.raises(
+        RaceFault, match=r"test_triton.py:\d+.*test_triton.py:\d+.*\n(.*\n)?.*replicated"
+    ):
         from_triton(double).launch(x, True, False, grid=1)
     from_triton(double).launch(x, True, False, grid=1, num_warps=1)
     from_triton(double).launch(x, True, True, grid=1)

@@ -217,6 +217,17 @@ def test_a_race_is_named_although_no_order_shows_it(ptx):
     assert "Not checked for races" in run("check", *suite(*arguments, races=False)).stdout
 
 
+def test_a_broken_lock_is_a_race(ptx):
+    arguments = ptx, "tested_lock", output(2, dtype="i32", value=0)
+    assert "read-write race" in only_problem(suite(*arguments, grid=2, block=1, shuffles=1))
+
+
+def test_a_cooperative_launch_must_fit_its_gpu(ptx):
+    arguments = ptx, "neighbours", output(217, dtype="i32"), {"scratch": "i32", "shape": [217]}
+    flags = suite(*arguments, grid=217, block=1024, cooperative=True, gpus=["a100"])
+    assert "108 SMs have room for at most 216" in only_problem(flags)
+
+
 def test_blocks_of_a_cooperative_launch_meet(ptx):
     arguments = ptx, "neighbours", output(9, dtype="i32"), {"scratch": "i32", "shape": [9]}
     (values,) = dumped(suite(*arguments, grid=9, block=64, cooperative=True)).values()

@@ -44,7 +44,7 @@ AddressSpace shared_memory(const LaunchState& launch, Bytes& bytes) {
 
 }  // namespace
 
-BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves, WaitLoops* wait_loops)
+BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves, Pauses* pauses)
     : program_(launch.program),
       config_(launch.config),
       workspace_(launch.workspace),
@@ -82,7 +82,7 @@ BlockRunner::BlockRunner(const LaunchState& launch, bool interleaves, WaitLoops*
         .accesses =
             config_.report != nullptr && config_.schedule ? config_.report->accesses : nullptr};
     warps_.emplace_back(program_, warp, config_.step_limit,
-                        executed_.empty() ? nullptr : executed_.data(), wait_loops);
+                        executed_.empty() ? nullptr : executed_.data(), pauses);
   }
   const auto timer =
       std::ranges::find(program_.specials, Special::globaltimer, &SpecialRegister::which);

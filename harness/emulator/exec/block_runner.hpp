@@ -33,7 +33,7 @@ struct LaunchState {
 class BlockRunner {
  public:
   /// Unless `interleaves`, a warp that starts must run on to its end or to a barrier.
-  BlockRunner(const LaunchState& launch, bool interleaves, WaitLoops* wait_loops = nullptr);
+  BlockRunner(const LaunchState& launch, bool interleaves, Pauses* pauses = nullptr);
   BlockRunner(const BlockRunner&) = delete;
   BlockRunner& operator=(const BlockRunner&) = delete;
 

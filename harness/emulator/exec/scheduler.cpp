@@ -19,6 +19,10 @@ constexpr std::uint64_t steps_in_a_turn = 1 << 10;
 
 constexpr std::uint64_t shuffled_blocks_at_once = 3;
 
+/// The first shuffle keeps warps and blocks in step from one poll to the next. Chance would seldom
+/// put one thread's test of a lock between another's test and its taking of the lock.
+constexpr Schedule in_step{2};
+
 /// The blocks that have not started. The standard fixes the engine's numbers but not std::shuffle's
 /// use of them, so that is written out.
 class UnstartedBlocks {
@@ -69,7 +73,8 @@ class Scheduler {
         shuffles_(schedule_ > Schedule::backwards),
         random_(static_cast<std::uint64_t>(schedule_)),
         unstarted_(launch.config.grid.count(), schedule_),
-        usual_count_(std::min(unstarted_.count(), shuffles_ ? shuffled_blocks_at_once : 1)) {}
+        usual_count_(std::min(unstarted_.count(), shuffles_ ? shuffled_blocks_at_once : 1)),
+        pauses_{.at_new_polls = schedule_ == in_step} {}
 
   void run() {
     while (running_.size() < usual_count_) running_.push_back(spare_runner());
@@ -98,8 +103,7 @@ class Scheduler {
   BlockRunner* spare_runner() {
     if (spare_.empty()) {
       const bool interleaves = shuffles_ || launch_.program.communicates;
-      return runners_
-          .emplace_back(std::make_unique<BlockRunner>(launch_, interleaves, &wait_loops_))
+      return runners_.emplace_back(std::make_unique<BlockRunner>(launch_, interleaves, &pauses_))
           .get();
     }
     BlockRunner* const runner = spare_.back();
@@ -118,7 +122,11 @@ class Scheduler {
     const auto warp = static_cast<unsigned>(random_() % runner.warp_count());
     const std::uint64_t longest = 2ULL << (random_() % 10);
     const std::uint64_t steps = 1 + (random_() % longest);
-    runner.run(warp, steps, static_cast<unsigned>(random_() % warp_size));
+    const auto lane_order = static_cast<unsigned>(random_() % warp_size);
+    runner.run(warp, steps, lane_order);
+    if (!pauses_.at_new_polls || !runner.has_paused()) return;
+    for (unsigned other = 1; other < runner.warp_count() && !runner.is_stalled(); ++other)
+      runner.run((warp + other) % runner.warp_count(), steps_in_a_turn, lane_order);
   }
 
   /// Every block under way is stalled or has paused. They all go on, the paused ones last. Half as
@@ -167,7 +175,7 @@ class Scheduler {
   std::mt19937_64 random_;
   UnstartedBlocks unstarted_;
   std::uint64_t usual_count_;  ///< of the blocks under way, while none waits for another
-  WaitLoops wait_loops_;
+  Pauses pauses_;
   std::vector<std::unique_ptr<BlockRunner>> runners_;
   std::vector<BlockRunner*> running_;
   std::vector<BlockRunner*> stalled_;

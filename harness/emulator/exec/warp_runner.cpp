@@ -257,10 +257,12 @@ bool WarpRunner::step(const Instruction& instruction, LaneMask lanes, LaneMask a
       return false;
     case Flow::poll: {
       compute(instruction, active);
+      const std::size_t known_polls = polls_.size();
       const std::uint32_t repeats = repeats_of_poll();
       const bool spins = repeats == repeats_of_a_spin;
-      if (spins) wait_loops_->insert(pc_);
-      has_paused_ = repeats == 0 && warp_.polled != 0 && wait_loops_->contains(pc_);
+      if (spins) pauses_->wait_loops.insert(pc_);
+      has_paused_ = (repeats == 0 && warp_.polled != 0 && pauses_->wait_loops.contains(pc_)) ||
+                    (pauses_->at_new_polls && polls_.size() > known_polls);
       if (!spins && !has_paused_) break;
       park({.pc = pc_ + 1, .lanes = lanes, .waiting = false, .spinning = spins});
       return false;

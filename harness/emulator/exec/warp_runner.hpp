@@ -9,8 +9,11 @@
 
 namespace samebits::emulator {
 
-/// The instructions of Flow::poll at which some warp of a launch has spun.
-using WaitLoops = std::set<std::uint32_t>;
+/// The instructions of Flow::poll at which the warps of a launch pause.
+struct Pauses {
+  std::set<std::uint32_t> wait_loops;  ///< those at which some warp has spun
+  bool at_new_polls = false;           ///< and any that a warp runs for the first time
+};
 
 /// Lanes that branch apart form groups, and the group with the lowest program
 /// counter runs first, so they meet again where their paths join.
@@ -19,14 +22,14 @@ class WarpRunner {
   enum class State { ready, waiting, finished };
 
   /// `executed` is null, or has for each instruction how many from there on some lane has run.
-  /// `wait_loops` may be null unless the program communicates.
+  /// `pauses` may be null unless the program communicates.
   WarpRunner(const Program& program, const Warp& warp, std::uint64_t step_limit,
-             std::uint16_t* executed, WaitLoops* wait_loops)
+             std::uint16_t* executed, Pauses* pauses)
       : program_(&program),
         warp_(warp),
         step_limit_(step_limit),
         executed_(executed),
-        wait_loops_(wait_loops) {}
+        pauses_(pauses) {}
 
   /// Starts over from the first instruction.
   void reset(LaneMask lanes);
@@ -53,7 +56,8 @@ class WarpRunner {
 
   /// Whether the last run ended because the warp saw something new in a wait loop. Others that wait
   /// should look too before it goes on. Otherwise they would first see the flag after its next
-  /// write, which would order all that it does until then, and hide its races.
+  /// write, which would order all that it does until then, and hide its races. It may
+  /// also have ended at a new poll, so that all test a lock before any takes it.
   [[nodiscard]] bool has_paused() const { return has_paused_; }
 
   /// Of everything but the registers.
@@ -101,7 +105,7 @@ class WarpRunner {
   Warp warp_;
   std::uint64_t step_limit_;
   std::uint16_t* executed_;
-  WaitLoops* wait_loops_;
+  Pauses* pauses_;
   std::uint64_t steps_ = 0;
   std::uint64_t turns_given_ = 0;
   std::uint32_t pc_ = 0;

@@ -83,6 +83,7 @@ class BlockObserver final : public Observer {
   void lane_updates(const Warp& warp, const Instruction& instruction, unsigned lane,
                     ByteView bytes) override {
     if (is_private(warp, instruction, lane)) return;
+    divergence_.stores(warp, instruction);
     const Role role = roles_[instruction.statement];
     if (role.releases) order_.fence(warp.index, 1U << lane, role.scope);
     const Stamp stamp = stamp_of(role.use, warp, instruction, lane);
@@ -97,6 +98,7 @@ class BlockObserver final : public Observer {
 
   void warp_stores(const Warp& warp, const Instruction& instruction, const std::byte* bytes,
                    ByteView value) override {
+    divergence_.stores(warp, instruction);
     write(bytes, value, stamp_of_warp(Use::write, warp, instruction));
   }
 
@@ -227,7 +229,10 @@ class BlockObserver final : public Observer {
     if (stamp.use() == Use::read && shared_.holds(bytes.data()))
       return shared_.read(shared_.offset_of(bytes.data()), bytes.size(), stamp);
     const auto [shadow, offset] = target_of(bytes.data(), bytes.size(), stamp.use());
-    if (shadow != nullptr) shadow->access(order_, offset, bytes.size(), stamp);
+    if (shadow == nullptr) return;
+    if (roles_[stamp.statement()].is_noncoherent)
+      shadow->check_never_stored(order_, offset, bytes.size(), stamp);
+    shadow->access(order_, offset, bytes.size(), stamp);
   }
 
   void write(const std::byte* bytes, ByteView value, Stamp stamp) {
@@ -243,7 +248,12 @@ class BlockObserver final : public Observer {
       for (std::uint32_t& offset : footprint.offsets) offset += static_cast<std::uint32_t>(start);
       shared_.read(footprint.offsets, lanes, size, stamp);
     } else if (shadow != nullptr) {
-      spare_loads_.load(instruction, {shadow, start, footprint.offsets, size, stamp, lanes});
+      const GlobalLoad load{shadow, start, footprint.offsets, size, stamp, lanes};
+      for_each_lane(roles_[stamp.statement()].is_noncoherent ? lanes : 0, [&](unsigned lane) {
+        load.shadow->check_never_stored(order_, load.start + load.offsets[lane], size,
+                                        stamp.by(lane));
+      });
+      spare_loads_.load(instruction, load);
     }
   }
 

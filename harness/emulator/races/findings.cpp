@@ -56,7 +56,11 @@ RaceFault fault_for(const Program& program, const LaunchConfig& config, const Ti
   } else if (clash.earlier.warp() == clash.later.warp()) {
     remedy = "no __syncwarp() or barrier orders the two";
   }
-  if (clash.earlier.use() == Use::copy) {
+  if (clash.cause == Clash::Cause::stale_cache) {
+    remedy =
+        "a load through the read-only cache (__ldg, or const __restrict__) may miss any store of "
+        "its own launch";
+  } else if (clash.cause == Clash::Cause::unawaited_copy) {
     kind = RaceFault::Kind::missing_wait;
     remedy = "nothing has waited for the copy";
   }

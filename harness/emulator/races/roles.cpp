@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "harness/core/text.hpp"
+#include "harness/emulator/races/volatiles.hpp"
 
 namespace samebits::emulator {
 namespace {
@@ -13,8 +14,9 @@ namespace {
 /// What a kernel does with the result of an instruction.
 struct Fate {
   bool is_used = false;
-  bool steers = false;    ///< it decides whether an instruction runs
-  bool is_guess = false;  ///< a compare-and-swap compares memory with it
+  bool steers = false;                ///< it decides whether an instruction runs
+  bool is_guess = false;              ///< a compare-and-swap compares memory with it
+  std::vector<std::size_t> branches;  ///< the statements that it steers and that jump or return
 };
 
 /// Follows the value, and those computed from it, a short way along each path.
@@ -32,9 +34,13 @@ Fate fate_of(const Program& program, std::size_t origin) {
     if (fate.is_used) ++steps;
 
     const Instruction& instruction = program.code[pc];
-    if (instruction.guarded && holders.contains(instruction.guard)) fate.steers = true;
+    const bool leaves = instruction.flow == Flow::branch || instruction.flow == Flow::exit;
+    if (instruction.guarded && holders.contains(instruction.guard)) {
+      fate.steers = true;
+      if (leaves) fate.branches.push_back(instruction.statement);
+    }
     if (instruction.flow == Flow::branch) paths.emplace_back(instruction.offset, holders);
-    if (instruction.flow == Flow::branch || instruction.flow == Flow::exit) {
+    if (leaves) {
       if (!instruction.guarded) continue;
     } else if (instruction.def != nullptr && instruction.flow != Flow::poll) {
       const Opcode& opcode = opcode_of(program, instruction);
@@ -59,21 +65,9 @@ Fate fate_of(const Program& program, std::size_t origin) {
   return fate;
 }
 
-/// The end of the last loop that has a volatile load, or 0 if there is none.
-std::size_t end_of_waiting(const Program& program) {
-  std::size_t end = 0;
-  std::int64_t last_load = -1;
-  for (std::size_t pc = 0; pc + 1 < program.code.size(); ++pc) {
-    const Instruction& instruction = program.code[pc];
-    if (instruction.flow == Flow::poll &&
-        opcode_of(program, instruction).has_modifier({"volatile"}))
-      last_load = static_cast<std::int64_t>(pc);
-    if (instruction.flow == Flow::branch && instruction.offset <= last_load) end = pc;
-  }
-  return end;
-}
-
-Use use_of(const Program& program, std::size_t pc, bool kernel_swaps, bool may_wait) {
+/// Adds a volatile load to `branches` if it is taken for a poll only because it steers.
+Use use_of(const Program& program, std::size_t pc, bool kernel_swaps,
+           Volatiles::Branches& branches) {
   const Opcode& opcode = opcode_of(program, program.code[pc]);
   const bool is_atomic = opcode.has_modifier({"relaxed", "acquire", "release"});
   const bool is_volatile = opcode.has_modifier({"volatile"});
@@ -82,9 +76,11 @@ Use use_of(const Program& program, std::size_t pc, bool kernel_swaps, bool may_w
       if (is_atomic) return Use::poll;
       if (!is_volatile && !kernel_swaps) return Use::read;
       const Fate fate = fate_of(program, pc);
-      // Shared memory is often volatile only to steer the compiler, as in CUB's BlockStore.
-      const bool may_be_flag = is_volatile && (may_wait || program.code[pc].space != Space::shared);
-      return fate.is_guess || (may_be_flag && fate.steers) ? Use::poll : Use::read;
+      if (fate.is_guess) return Use::poll;
+      if (!is_volatile || !fate.steers) return Use::read;
+      std::vector<std::size_t>& decided = branches[program.code[pc].statement];
+      decided.insert(decided.end(), fate.branches.begin(), fate.branches.end());
+      return Use::poll;
     }
     case Decoder::store:
       if (is_atomic) return Use::reduction;
@@ -94,6 +90,32 @@ Use use_of(const Program& program, std::size_t pc, bool kernel_swaps, bool may_w
                                                                            : Use::reduction;
     default:
       return Use::none;
+  }
+}
+
+/// A volatile load is surely of a flag if a wait loop depends on it. A volatile store is if it
+/// comes straight after a fence, or if it puts a constant in global memory, as in `*found = 1`.
+void tell_data_from_flags(const Program& program, const Volatiles::Branches& branches,
+                          std::vector<Role>& roles) {
+  const Volatiles volatiles(program.kernel, branches);
+  bool follows_fence = false;
+  for (std::size_t pc = 0; pc + 1 < program.code.size(); ++pc) {
+    const Instruction& instruction = program.code[pc];
+    const std::size_t statement = instruction.statement;
+    Role& role = roles[statement];
+    follows_fence |= role.releases;
+    if (instruction.alignment == 0 || instruction.space == Space::param ||
+        instruction.space == Space::local)
+      continue;
+    const bool is_shared = instruction.space == Space::shared;
+    if (role.use == Use::volatile_write) {
+      role.may_be_data = !follows_fence && (is_shared || !volatiles.stores_constants(statement));
+    } else if (branches.contains(statement) && !volatiles.waits(statement)) {
+      role.may_be_data = true;
+      // Shared memory is often volatile only to steer the compiler, as in CUB's BlockStore.
+      if (is_shared && !volatiles.is_in_a_loop(statement)) role.use = Use::read;
+    }
+    if (is_in(role.use, set_of(Use::read, Use::poll, Use::write))) follows_fence = false;
   }
 }
 
@@ -109,7 +131,7 @@ KernelRoles::KernelRoles(const Program& program) : by_statement(program.kernel.s
   const bool swaps = program.communicates && std::ranges::any_of(statements, [](const auto& one) {
                        return one.opcode->has_modifier({"cas"});
                      });
-  const std::size_t last_wait = end_of_waiting(program);
+  Volatiles::Branches branches;
   for (std::size_t pc = 0; pc + 1 < program.code.size(); ++pc) {
     const Instruction& instruction = program.code[pc];
     const Opcode& opcode = opcode_of(program, instruction);
@@ -118,10 +140,19 @@ KernelRoles::KernelRoles(const Program& program) : by_statement(program.kernel.s
 
     Role& role = by_statement[instruction.statement];
     // The elements of a vector share a role, as a flag and its data may travel together.
-    role.use = std::max(role.use, use_of(program, pc, swaps, pc < last_wait));
+    role.use = std::max(role.use, use_of(program, pc, swaps, branches));
     role.scope = opcode.has_modifier({"cta", "cluster"}) ? Scope::block : Scope::grid;
     role.releases = is_fence ? !opcode.has_modifier({"proxy", "acquire", "mbarrier_init"})
                              : opcode.has_modifier({"release", "acq_rel"});
+    role.is_noncoherent = role.use == Use::read && opcode.has_modifier({"nc"});
+  }
+  try {
+    if (!branches.empty()) tell_data_from_flags(program, branches, by_statement);
+  } catch (const TooIntricate&) {
+    throw NotModelled("the loops of kernel {} are too intricate for the race detector",
+                      quote(readable_name(program.kernel.name)));
+  }
+  for (const Role& role : by_statement) {
     has_listeners |= is_in(role.use, set_of(Use::poll, Use::update));
     has_block_atomics |= role.use != Use::none && role.scope == Scope::block;
   }

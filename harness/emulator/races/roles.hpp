@@ -32,6 +32,12 @@ struct Role {
   Use use = Use::none;  ///< of a load, a store or an atomic
   Scope scope = Scope::grid;
   bool releases = false;  ///< it is a fence, or has one before it
+
+  /// A volatile load that decides a branch, or a volatile store, that may well be of data. Two such
+  /// accesses race, though neither races with an atomic or with the other half of a flag.
+  bool may_be_data = false;
+
+  bool is_noncoherent = false;  ///< a load through the read-only cache
 };
 
 struct KernelRoles {

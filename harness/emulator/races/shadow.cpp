@@ -36,13 +36,31 @@ constexpr UseSet rivals_of(Use use, bool is_out_of_scope) {
   return set_of(Use::read, Use::write, Use::copy);
 }
 
+const Role& role_of(const BlockOrder& order, Stamp stamp) {
+  return order.grid().roles.by_statement[stamp.statement()];
+}
+
+/// The further use that races with this access, if both may be of volatile data.
+UseSet rivals_as_data(const BlockOrder& order, Stamp stamp) {
+  if (!role_of(order, stamp).may_be_data) return 0;
+  return set_of(stamp.use() == Use::volatile_write ? Use::poll : Use::volatile_write);
+}
+
 bool are_rivals(const BlockOrder& order, Stamp earlier, Stamp later) {
+  if (role_of(order, earlier).may_be_data && is_in(earlier.use(), rivals_as_data(order, later)))
+    return true;
   const auto is_for_a_block = [&](Stamp stamp) {
-    return order.grid().roles.by_statement[stamp.statement()].scope == Scope::block;
+    return role_of(order, stamp).scope == Scope::block;
   };
   const bool is_out_of_scope =
       !order.is_own(earlier) && (is_for_a_block(earlier) || is_for_a_block(later));
   return is_in(earlier.use(), rivals_of(later.use(), is_out_of_scope));
+}
+
+/// Whether nothing orders even the start of the copy before the access, so a wait would not help.
+bool overlaps_start(const BlockOrder& order, Stamp copy, Stamp access) {
+  const Stamp start(copy.time(), Use::write, copy.warp(), copy.statement());
+  return order.unordered_lanes(start, 1U << copy.lane(), access) != 0;
 }
 
 /// Whether whatever would race with the earlier access also races with the later one.
@@ -105,6 +123,23 @@ void Shadow::access(const BlockOrder& order, std::size_t offset, std::size_t siz
   });
 }
 
+/// Stores that are not ordered before the load are left to the usual check.
+void Shadow::check_never_stored(const BlockOrder& order, std::size_t offset, std::size_t size,
+                                Stamp stamp) {
+  for_each_cell(offset, size, false, [&](const Cell& cell, std::size_t at, const Page&) {
+    const auto judge = [&](Stamp earlier, LaneMask lanes) {
+      if (!is_in(earlier.use(), storing_uses | atomic_writes)) return;
+      if (const LaneMask ordered = lanes & ~order.unordered_lanes(earlier, lanes, stamp))
+        clash(Clash::Cause::stale_cache, at, earlier.by(first_lane(ordered)), stamp);
+    };
+    judge(cell.store, 1U << cell.store.lane());
+    if ((uses_since(cell) & ~loading_uses) == 0) return;
+    if (cell.since.use() != Use::none) return judge(cell.since, 1U << cell.since.lane());
+    for (const auto& [earlier, lanes] : histories_[cell.since.time()].entries)
+      judge(earlier, lanes);
+  });
+}
+
 void Shadow::note(const BlockOrder& order, std::size_t offset, std::size_t size, Stamp stamp) {
   for_each_cell(offset, size, false,
                 [&](Cell& cell, std::size_t, Page&) { remember(order, cell, stamp); });
@@ -128,6 +163,7 @@ void Shadow::write_cells(const BlockOrder& order, std::size_t offset, ByteView v
 }
 
 void Shadow::land(const BlockOrder& order, std::size_t offset, std::size_t size, Stamp stamp) {
+  has_awaited_copies_ = true;
   const auto is_own_copy = [&](Stamp other) {
     return other.use() == Use::copy && other.thread() == stamp.thread();
   };
@@ -147,7 +183,8 @@ void Shadow::check(const BlockOrder& order, const Cell& cell, std::size_t offset
                    Stamp stamp) const {
   const bool is_load = is_in(stamp.use(), loading_uses);
   const UseSet suspects =
-      rivals_of(stamp.use(), !is_shared_ && order.grid().roles.has_block_atomics);
+      rivals_of(stamp.use(), !is_shared_ && order.grid().roles.has_block_atomics) |
+      rivals_as_data(order, stamp);
   const UseSet suspects_since = is_load ? suspects & ~storing_uses : suspects;
   const bool doubts_store = is_in(cell.store.use(), suspects) &&
                             order.unordered_lanes(cell.store, 1U << cell.store.lane(), stamp) != 0;
@@ -161,11 +198,11 @@ void Shadow::check(const BlockOrder& order, const Cell& cell, std::size_t offset
   const auto judge = [&](Stamp earlier) {
     if ((known & witnesses) != 0 && is_in(earlier.use(), flag_writes)) return;
     if (!are_rivals(order, earlier, stamp)) return;
-    const AddressSpace::Allocation allocation = space_.allocation_of(&bytes_[offset]);
-    throw Clash{formatted("offset {} of a {} allocation of {} bytes",
-                          &bytes_[offset] - allocation.bytes.data(),
-                          is_shared_ ? "shared" : "global", allocation.bytes.size()),
-                earlier, stamp};
+    // A pipeline that does wait, but refills a buffer too early, lacks a barrier.
+    const bool lacks_wait = earlier.use() == Use::copy &&
+                            !(has_awaited_copies_ && overlaps_start(order, earlier, stamp));
+    clash(lacks_wait ? Clash::Cause::unawaited_copy : Clash::Cause::unordered, offset, earlier,
+          stamp);
   };
   for (const auto& [earlier, lanes] :
        std::views::reverse(has_one ? std::span(&only, 1) : std::span(history.entries))) {
@@ -175,6 +212,15 @@ void Shadow::check(const BlockOrder& order, const Cell& cell, std::size_t offset
     if (unordered != lanes) known |= set_of(earlier.use());
   }
   if (doubts_store && (!is_load || (known & repeats) == 0)) judge(cell.store);
+}
+
+void Shadow::clash(Clash::Cause cause, std::size_t offset, Stamp earlier, Stamp later) const {
+  const AddressSpace::Allocation allocation = space_.allocation_of(&bytes_[offset]);
+  throw Clash{cause,
+              formatted("offset {} of a {} allocation of {} bytes",
+                        &bytes_[offset] - allocation.bytes.data(), is_shared_ ? "shared" : "global",
+                        allocation.bytes.size()),
+              earlier, later};
 }
 
 void Shadow::remember(const BlockOrder& order, Cell& cell, Stamp stamp) {
@@ -271,6 +317,7 @@ void Shadow::forget_since(Cell& cell) {
 }
 
 void Shadow::clear() {
+  has_awaited_copies_ = false;
   for (const std::unique_ptr<Page>& page : pages_) {
     if (!page) continue;
     if (vacant_histories_.size() + 1 < histories_.size()) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <memory>
 #include <span>
@@ -19,6 +20,9 @@ namespace samebits::emulator {
 
 /// Thrown for two accesses that race.
 struct Clash {
+  enum class Cause : std::uint8_t { unordered, unawaited_copy, stale_cache };
+
+  Cause cause;
   std::string memory;
   Stamp earlier;
   Stamp later;
@@ -42,6 +46,10 @@ class Shadow {
       access(order, offset, size, stamp);
     }
   }
+
+  /// A load through the read-only cache may miss even a store that is ordered before it.
+  void check_never_stored(const BlockOrder& order, std::size_t offset, std::size_t size,
+                          Stamp stamp);
 
   /// Records a load that needs no check.
   void note(const BlockOrder& order, std::size_t offset, std::size_t size, Stamp stamp);
@@ -122,6 +130,7 @@ class Shadow {
   void write_cells(const BlockOrder& order, std::size_t offset, ByteView value, Stamp stamp,
                    bool is_same);
   void check(const BlockOrder& order, const Cell& cell, std::size_t offset, Stamp stamp) const;
+  [[noreturn]] void clash(Clash::Cause cause, std::size_t offset, Stamp earlier, Stamp later) const;
   void remember(const BlockOrder& order, Cell& cell, Stamp stamp);
   void make_room(const BlockOrder& order, History& history, Use use) const;
 
@@ -133,6 +142,7 @@ class Shadow {
   const AddressSpace& space_;
   std::span<std::byte> bytes_;
   bool is_shared_;
+  bool has_awaited_copies_ = false;
   std::vector<std::unique_ptr<Page>> pages_;
   std::vector<History> histories_;  ///< the first is never used
   std::vector<Time> vacant_histories_;

@@ -11,6 +11,7 @@
 #include "harness/gate/cases/inputs.hpp"
 #include "harness/gate/ports/parameters.hpp"
 #include "harness/gate/ports/port.hpp"
+#include "harness/gate/user_kernels/launch_rules.hpp"
 
 namespace samebits {
 namespace {
@@ -274,10 +275,15 @@ Tensor UserKernelLaunch::run(Device& device, Schedule schedule, Observations& ob
   LaunchReport report;
   config.schedule = schedule;
   config.report = &report;
-  // Ordering does not depend on luck, but who gets a lock first does, so both directions are tried.
-  config.detects_races = kernel_.detects_races && schedule <= Schedule::backwards;
+  config.detects_races = kernel_.detects_races && is_searched_for_races(compiled, schedule);
   const std::vector<Bytes> given = arguments(addresses);
   emulator::check_launch(kernel, config, given);
+  if (user_case_.gpu != nullptr) {
+    const auto figure = [&](const char* name) {
+      return static_cast<std::uint64_t>(evaluate_integer(name, variables_));
+    };
+    require_room_for_grid(compiled, config, figure("sms"), figure("cap"));
+  }
   // Each run has a load of its own, so that it starts from fresh variables and shares them with
   // no other. The device reuses the compiled code.
   const emulator::Ptx& ptx = compiled.source->ptx();

@@ -131,8 +131,7 @@ class Check:
         self, launch: Launch, schedule: int, row: int | None = None, *, which: str
     ) -> Result:
         contents = [] if row is None else self._batch.row(row)
-        # Who gets a lock first depends on the direction, so both are searched for races.
-        races = self._races and schedule <= 1
+        races = self._races and launch.entry.is_searched_for_races(schedule)
         try:
             result = launch.run(schedule, steps=self._steps, races=races, contents=contents)
         except _native.KernelFault as fault:

@@ -94,6 +94,7 @@ class Launch:
     config: str | None = None
     has_other_configs: bool = False  # that the autotuner could choose instead
     may_be_empty: bool = False  # Triton skips a launch of no blocks, which CUDA refuses
+    replicates_tiles: bool = False  # as Triton does with those that are smaller than a block
 
     def __post_init__(self) -> None:
         self.name = _native.source_spelling(self.entry.name)
@@ -136,6 +137,7 @@ class Launch:
             unsigned("steps", steps),
             races,
         )
+        self.entry.require_room(config, self.setting.multiprocessors, self.setting.cap)
         try:
             if all(self.grid) or not self.may_be_empty:
                 result.run.launch(self._parameters(addresses), config, schedule)
@@ -218,6 +220,11 @@ class Launch:
             names = sorted(one.name for one, place in self.layout.items() if place.size == size)
             if names:
                 fault += f"\n  that allocation has the size of {' and of '.join(names)}"
+        if self.replicates_tiles and re.search("read-write .* global .* barrier orders", fault):
+            fault += (
+                f"\n  a tile of fewer than {self.block[0]} elements is replicated, and its spare "
+                "copies race with a store in place; if so, use fewer warps or tl.debug_barrier()"
+            )
         if printed:
             lines = map(_native.printable, printed.splitlines()[:_MAX_PRINTED_LINES])
             fault += "\n    ".join(["\n  before that, the kernel printed:", *lines])

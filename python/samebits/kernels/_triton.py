@@ -300,6 +300,7 @@ class TritonKernel(Kernel):
             metadata.launch_cooperative_grid,
             config=config and ", ".join(f"{k}={v}" for k, v in config.all_kwargs().items()),
             may_be_empty=True,
+            replicates_tiles=True,
         )
 
 

@@ -170,6 +170,75 @@ TEST_CASE("Races: volatile makes a flag, but does not make lanes run in step") {
   CHECK(race_in("st.volatile.global.u32 [%rd0], %r0;", 2) == "write-write");
 }
 
+TEST_CASE("Races: a branch on volatile data does not make it a flag") {
+  const auto last_block = [](std::string_view fence, std::string_view branch) {
+    const std::string read_all = formatted(R"(mov.u64 %rd2, %rd0; mov.u32 %r4, 0;
+        next: ld.volatile.global.u32 %r1, [%rd2+4]; setp.eq.u32 %p1, %r1, 99; @%p1 bra {};
+        st.global.u32 [%rd0+64], %r1;
+        step: add.u64 %rd2, %rd2, 4; add.u32 %r4, %r4, 1; setp.lt.u32 %p2, %r4, 4; @%p2 bra next;
+        done:)",
+                                           branch);
+    return race_in(formatted(R"(mad.wide.u32 %rd2, %block, 4, %rd0;
+        st.volatile.global.u32 [%rd2+4], %block; {} atom.global.inc.u32 %r3, [%rd0], 9;)",
+                             fence) +
+                       where("eq %r3, 3", read_all),
+                   1, 4);
+  };
+  for (const char* const branch : {"step", "done"}) {
+    CHECK(last_block("membar.gl;", branch) == "none");
+    CHECK(last_block("", branch) == "read-write");
+  }
+
+  const auto maximum = [](std::string_view sync) {
+    return race_in(formatted(R"(st.volatile.shared.u32 [%tile], %r0; bar.sync 0; mov.u32 %r4, 64;
+        next: setp.ge.u32 %p1, %r0, %r4; @%p1 bra step; mad.lo.u32 %r2, %r4, 4, %tile;
+        ld.volatile.shared.u32 %r1, [%r2]; ld.volatile.shared.u32 %r3, [%tile];
+        setp.le.u32 %p1, %r1, %r3; @%p1 bra step; st.volatile.shared.u32 [%tile], %r1;
+        step: {} shr.u32 %r4, %r4, 1; setp.ne.u32 %p2, %r4, 0; @%p2 bra next;)",
+                             sync),
+                   128);
+  };
+  CHECK(maximum("bar.sync 0;") == "none");
+  CHECK(maximum("bar.warp.sync -1;") == "read-write");
+  CHECK(maximum("") == "read-write");
+}
+
+TEST_CASE("Races: a flag may be looked at once, and may hold its own data") {
+  const std::string load = "ld.volatile.global.u32 %r5, [%rd0]";
+  const auto unless_set = [&](std::string_view code) {
+    return race_in(load + "; add.u32 %r1, %block, 1;" + where("eq %r5, 0", code), 1, 2);
+  };
+  CHECK(unless_set("red.global.max.u32 [%rd0], %r1;") == "none");
+  CHECK(unless_set("mov.u32 %r2, 1; st.volatile.global.u32 [%rd0], %r2;") == "none");
+
+  const auto message = [](const std::string& send, const std::string& receive) {
+    return race_in(
+        where("eq %block, 0", "add.u32 %r1, %block, 1;" + send) + where("eq %block, 1", receive), 1,
+        2);
+  };
+  const std::string set = "st.volatile.global.u32 [%rd0], %r1;";
+  const std::string look = load + ";" + where("eq %r5, 1", "ld.global.u32 %r2, [%rd0+4];");
+  CHECK(message("st.global.u32 [%rd0+4], 5; membar.gl;" + set, look) == "none");
+  CHECK(message(set, look) == "read-write");
+  CHECK(message(set, spin_until(load)) == "none");
+  CHECK(message(set, load + ";" + where("ne %r5, 1", spin_until(load))) == "none");
+}
+
+TEST_CASE("Races: the read-only cache sees no store of its own launch") {
+  const std::string own = "ld.global.nc.u32 %r1, [%rd1];";
+  const std::string store = "st.global.u32 [%rd1], %r0;";
+  CHECK(race_in(own + store, 64) == "none");
+  CHECK(race_in(own + store + "setp.lt.u32 %p1, %r0, 9; @%p1 st.global.u32 [%rd1+256], %r1;", 64) ==
+        "none");
+  CHECK(race_in(store + "ld.global.nc.u32 %r1, [%rd1+256];", 64) == "none");
+  CHECK_FAILS(RaceFault, run_watched(store + own, {}), "read-only cache");
+  for (const std::string& write : {store, std::string("red.global.add.u32 [%rd0+8], 1;")}) {
+    const std::string before = write + "membar.gl; bar.sync 0;";
+    CHECK(race_in(before + "ld.global.u32 %r1, [%rd0+8];", 64) == "none");
+    CHECK(race_in(before + "ld.global.nc.u32 %r1, [%rd0+8];", 64) == "read-write");
+  }
+}
+
 TEST_CASE("Races: a flag passes on what a fence of enough scope covered") {
   const auto message = [](const std::string& send, std::string_view load, bool spans_blocks) {
     const std::string who = spans_blocks ? "%block" : "%r0";
@@ -225,6 +294,19 @@ TEST_CASE("Races: a lock orders its holders if they fence before they let go") {
   CHECK(run_watched(locked("membar.gl;" + unlock), {.grid = {3}, .block = {3}}) == 9);
 }
 
+TEST_CASE("Races: the first shuffle lets two threads into a lock that is tested and then set") {
+  const std::string broken =
+      where("eq %laneid, 0", spin_until("ld.volatile.global.u32 %r5, [%rd0+4]", "0") + R"(
+      atom.global.exch.b32 %r2, [%rd0+4], 1; membar.gl;
+      ld.global.u32 %r1, [%rd0]; add.u32 %r1, %r1, 1; st.global.u32 [%rd0], %r1;
+      membar.gl; atom.global.exch.b32 %r2, [%rd0+4], 0;)");
+  for (std::uint32_t count = 2; count <= 16; ++count) {
+    CAPTURE(count);
+    CHECK(race_under(broken, {.grid = {count}, .schedule = Schedule{2}}) == "read-write");
+    CHECK(race_under(broken, {.block = {32 * count}, .schedule = Schedule{2}}) == "read-write");
+  }
+}
+
 TEST_CASE("Races: a barrier of the grid orders all its blocks") {
   const auto sync = [](std::string_view count) {
     return "bar.sync 0;" +
@@ -257,6 +339,10 @@ TEST_CASE("Races: a copy needs its wait, and then a barrier") {
   CHECK(race_in(copy + "st.shared.u32 [%tile], 9;", 1) == "missing-wait");
   CHECK(race_in(load + copy + wait, 64) != "none");
   CHECK(race_in(load + sync + copy + wait, 64) == "none");
+  const std::string refill =
+      "st.global.u32 [%rd1], 99; cp.async.ca.shared.global [%tile], [%rd1], 4;";
+  CHECK(race_in(copy + wait + sync + load + refill + sync + wait, 64) == "read-write");
+  CHECK(race_in(copy + wait + sync + refill + sync + load + wait, 64) == "missing-wait");
   CHECK(race_in(copy + sync + where("eq %r0, 0", "st.global.u32 [%rd0+128], 9;") + wait, 64) ==
         "read-write");
 
@@ -343,6 +429,11 @@ TEST_CASE("Races: all threads come to the same aligned barrier, or return") {
   CHECK(arms("bar.sync 0;") == "divergent-barrier");
   CHECK(arms("barrier.sync 0;") == "none");
   CHECK(race_in(where("lt %r0, " + count, "bar.sync 0;") + store, 64) == "divergent-barrier");
+  for (const char* const atomic :
+       {"red.global.add.u32 [%rd0], 1;", "atom.global.add.u32 %r1, [%rd0], 1;"}) {
+    CHECK(race_in(where("lt %r0, " + count, "bar.sync 0;") + atomic, 64) == "divergent-barrier");
+    CHECK(race_in(atomic + where("lt %r0, " + count, "bar.sync 0;"), 64) == "none");
+  }
   CHECK(race_in(some + "@%p1 bar.sync 0;" + store, 64) == "divergent-barrier");
   CHECK(race_in(where("ge %r0, " + count, store + "ret;") +
                     "bar.sync 0; ld.global.u32 %r1, [%rd0+252];" + store,
