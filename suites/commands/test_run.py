@@ -122,6 +122,11 @@ def test_a_matrix_product_that_no_recording_confirms_is_noted():
         assert ("no recording confirms the matrix product" in text) == is_noted
 
 
+def test_an_unsure_fusion_is_noted():
+    text = judge("--", VERDICTS, "unsure", status=0)["text"]
+    assert "What ptxas does is unsure at verdicts.cu:" in text
+
+
 def test_a_pass_says_what_it_left_out():
     report = judge("--no-races", "--", VERDICTS, "race", status=0)
     assert {"other GPUs", "other orders", "races", "the host's missing waits"} < set(

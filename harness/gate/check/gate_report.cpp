@@ -139,7 +139,7 @@ std::string skips_text(const Gate& gate) {
 }
 
 std::string dump_text(const Dump& dump, const Gate& gate) {
-  std::string text =
+  const std::string text =
       formatted("Wrote {} under {}", counted(dump.files(), "output"), quote_path(dump.folder()));
   if (dump.files() >= gate.cases().size()) return text + '\n';
   return text + formatted("; {} gave none, as a refusal, a recording, a fault or a skip does\n",

@@ -45,7 +45,7 @@ struct Remarks {
 template <class Item>
 std::string first_few(const std::vector<Item>& items, std::string_view noun, auto describe) {
   const std::size_t shown = std::min(items.size(), max_listed);
-  const std::string text = join(std::span(items).first(shown), "", describe);
+  std::string text = join(std::span(items).first(shown), "", describe);
   if (shown == items.size()) return text;
   return text + formatted("  and {}, which --json lists\n", counted(items.size() - shown, noun));
 }

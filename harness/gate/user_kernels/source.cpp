@@ -71,9 +71,9 @@ const CompiledKernel& KernelSource::kernel(const std::string& name, unsigned arc
   if (const auto known = source.kernels_.find(name); known != source.kernels_.end())
     return known->second;
   lock.unlock();
-  CompiledKernel found = source.find(name);
+  const CompiledKernel found = source.find(name);
   lock.lock();
-  return source.kernels_.try_emplace(name, std::move(found)).first->second;
+  return source.kernels_.try_emplace(name, found).first->second;
 }
 
 CompiledKernel KernelSource::find(const std::string& name) const {
