@@ -4,8 +4,10 @@ find_program(SAMEBITS_PYTHON python3 REQUIRED HINTS ${PROJECT_SOURCE_DIR}/build/
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # Stands in for libcuda.so.1 and libnvidia-ml.so.1.
-add_library(test_driver MODULE support/test_driver.cpp support/test_nvml.cpp)
-target_link_libraries(test_driver PRIVATE samebits_cuda_interface samebits_data)
+add_library(test_driver MODULE support/test_driver.cpp support/test_nvml.cpp
+            ../harness/frontends/cuda/link/no_files.cpp)
+target_link_libraries(test_driver PRIVATE samebits_cuda_interface)
+target_link_options(test_driver PRIVATE LINKER:--no-undefined)
 
 # Preloaded, it kills the process or fills the disk at a chosen system call.
 add_library(disk_faults MODULE support/disk_faults.cpp)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -124,7 +125,7 @@ def test_a_matrix_product_that_no_recording_confirms_is_noted():
 
 def test_an_unsure_fusion_is_noted():
     text = judge("--", VERDICTS, "unsure", status=0)["text"]
-    assert "What ptxas does is unsure at verdicts.cu:" in text
+    assert re.search(r"What ptxas does is unsure at .*verdicts\.cu:\d+", text)
 
 
 def test_a_pass_says_what_it_left_out():

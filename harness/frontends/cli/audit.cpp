@@ -96,15 +96,13 @@ Result audit(const AuditOptions& options) {
   const std::vector<AuditRecord> records = has_folder
                                                ? audit_into_folder(request, options.out)
                                                : run_audit(request, {.on_record = print_record});
-  Result result;
-  if (has_folder) result.report = audit_report(records, Palette::for_standard_output());
-  const AuditRecord& worst = *std::ranges::min_element(records, {}, &AuditRecord::health);
-  if (worst.health() != Health::ok)
-    result.exit = worst.health() == Health::error ? Exit::cannot_run : Exit::differs;
+  const Health worst = std::ranges::min(records, {}, &AuditRecord::health).health();
   const auto failed =
       std::ranges::find_if(records, [](const auto& record) { return !record.error.empty(); });
-  if (failed != records.end()) result.error = failed->error;
-  return result;
+  const Exit if_unhealthy = worst == Health::error ? Exit::cannot_run : Exit::differs;
+  return {has_folder ? audit_report(records, Palette::for_standard_output()) : Report(),
+          worst == Health::ok ? Exit::done : if_unhealthy,
+          failed == records.end() ? "" : failed->error};
 }
 
 }  // namespace
