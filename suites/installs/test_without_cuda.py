@@ -34,7 +34,7 @@ def test_diff_and_state_work(program):
         "audit --out records",
         "audit --out records --emulate a100",
         "sfu",
-        "run -- true",
+        "run -- /bin/true",
     ],
 )
 def test_what_needs_kernels_says_what_is_missing(program, words):
