@@ -123,7 +123,7 @@ std::string chain(int distance) {
                    distance, 4 * distance);
 }
 
-TEST_CASE("Blocks that wait for other blocks make progress in every order") {
+TEST_CASE("Blocks that wait for other blocks make progress in every order", "[slow]") {
   Words ascending(400);
   std::iota(ascending.begin(), ascending.end(), 1);
   for (std::uint8_t seed = 0; seed < 4; ++seed) {
