@@ -218,7 +218,7 @@ def test_a_race_is_named_although_no_order_shows_it(ptx):
 
 
 def test_a_broken_lock_is_a_race(ptx):
-    arguments = ptx, "tested_lock", output(2, dtype="i32", value=0)
+    arguments = ptx, "test_then_set", output(2, dtype="i32", value=0)
     assert "read-write race" in only_problem(suite(*arguments, grid=2, block=1, shuffles=1))
 
 
