@@ -22,6 +22,7 @@ def store(call_changes=None, **file_changes):
     Path("golden/binaries/mine.json").write_text(json.dumps(file))
 
 
+@pytest.mark.slow
 def test_a_pass_says_that_no_gpu_gave_the_result():
     store()
     assert "which the emulator gave and no GPU: 1 case" in run(*CHECK).stdout
@@ -49,6 +50,7 @@ def test_the_filter_for_recordings_leaves_them_out():
     assert sum(case["held_to"] == "binary" for case in cases) == stored
 
 
+@pytest.mark.slow
 def test_a_recording_outranks_a_binary():
     grades = {
         (op["name"], entry["rules"]): entry["evidence"]
@@ -60,6 +62,7 @@ def test_a_recording_outranks_a_binary():
     assert grades["multinomial", "torch-2.16"] == "from source"
 
 
+@pytest.mark.slow
 def test_each_whole_build_gave_every_op_and_dtype():
     ops = report("list", "ops")["ops"]
     builds = [file for name, file in STORED.items() if name.startswith("conda-forge")]

@@ -22,7 +22,10 @@ from suites.support.containers import (
 )
 from suites.support.harness import run
 
-SEEDS = range(30)
+SEEDS = [
+    pytest.param(range(3), id="first"),
+    pytest.param(range(3, 30), id="rest", marks=pytest.mark.slow),
+]
 ML_DTYPES = [ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, ml_dtypes.int4]
 NUMPY_DTYPES = [*NUMBERS, *ML_DTYPES, RECORD, "S3", "U2", "O", "M8[s]", "m8[ns]"]
 
@@ -102,9 +105,10 @@ WRITERS = {
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_one_changed_element_is_found_and_a_copy_is_equal(writer: str) -> None:
+@pytest.mark.parametrize("seeds", SEEDS)
+def test_one_changed_element_is_found_and_a_copy_is_equal(writer: str, seeds: range) -> None:
     dtypes, dress, write = WRITERS[writer]
-    for seed in SEEDS:
+    for seed in seeds:
         for name in ("original", "copy", "changed"):
             container = random_container(
                 seed, dtypes, dress, changed=name == "changed", only_dicts="pickle" not in writer

@@ -293,9 +293,12 @@ def test_what_hdf5_cannot_read_is_named_and_blocks_nothing_else(fill, words):
 
 def test_the_newest_hdf5_format_is_read_or_named():
     Path("file").write_bytes(hdf5_bytes(compressed("gzip"), libver="latest"))
-    done = run("diff", "file", "file", status=None)
+    # HDF5 1.10 leaks its own copy of the filters when it fails to open a dataset that is too new.
+    Path("known_leaks").write_text("leak:H5O_pline_copy\n")
+    env = {"LSAN_OPTIONS": "suppressions=known_leaks"}
+    done = run("diff", "file", "file", status=None, env=env)
     assert done.returncode == 0 or "libver='latest'" in done.stderr
-    run("diff", "file:w", "file:w")
+    run("diff", "file:w", "file:w", env=env)
 
 
 def test_safetensors_metadata_and_packed_dtypes_are_compared():
