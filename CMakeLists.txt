@@ -79,6 +79,9 @@ target_include_directories(samebits_data PRIVATE ${PROJECT_SOURCE_DIR})
 add_executable(samebits)
 target_link_libraries(samebits PRIVATE samebits_cli samebits_embedded)
 samebits_link_standalone(samebits)
+if(SAMEBITS_SANITIZE)
+  target_link_options(samebits PRIVATE -no-pie)  # relocating the sanitizers' data slows every start
+endif()
 
 include(cmake/Install.cmake)
 

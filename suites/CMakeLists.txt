@@ -44,6 +44,13 @@ function(samebits_add_pytest name file)
 endfunction()
 
 file(GLOB command_tests CONFIGURE_DEPENDS commands/test_*.py)
+if(SAMEBITS_SANITIZE)
+  # These are slow throughout, and other tests run the same commands under the sanitizers.
+  set(left_out diff_causes evidence fleet_evidence printouts program_suites releases
+               shipped_kernels suspended_plugin)
+  list(JOIN left_out | left_out)
+  list(FILTER command_tests EXCLUDE REGEX "/test_(${left_out})\\.py$")
+endif()
 foreach(file IN LISTS command_tests)
   get_filename_component(name ${file} NAME_WE)
   string(REPLACE test_ "command: " name ${name})

@@ -1,5 +1,7 @@
 #include "harness/frontends/cuda/hints.hpp"
 
+#include <cstring>
+
 namespace samebits::stand_in {
 namespace {
 
@@ -59,7 +61,9 @@ void check_attachment(Device& device, std::uint64_t address, std::uint64_t size,
     throw Misuse(cudaErrorInvalidValue, "managed memory has no flag {}", flags);
 }
 
-unsigned check_cache_preference(unsigned preference) {
+unsigned check_cache_preference(const void* enumerator) {
+  unsigned preference = 0;
+  std::memcpy(&preference, enumerator, sizeof preference);
   if (preference > CU_FUNC_CACHE_PREFER_EQUAL)
     throw Misuse(cudaErrorInvalidValue, "there is no such cache preference");
   return preference;

@@ -17,7 +17,8 @@ void check_advice(const Device& device, std::uint64_t address, std::uint64_t siz
 void check_attachment(Device& device, std::uint64_t address, std::uint64_t size, unsigned flags,
                       CUstream stream);
 
-/// Returns the preference.
-unsigned check_cache_preference(unsigned preference);
+/// Returns the preference. It takes an address, since a program may pass a value that the
+/// enumeration cannot hold.
+unsigned check_cache_preference(const void* enumerator);
 
 }  // namespace samebits::stand_in

@@ -263,7 +263,7 @@ CUresult cuCtxGetLimit(std::size_t* value, CUlimit which) {
 
 CUresult cuCtxSetCacheConfig(CUfunc_cache preference) {
   return driver_call(
-      [&](Device& device) { device.cache_preference = check_cache_preference(preference); });
+      [&](Device& device) { device.cache_preference = check_cache_preference(&preference); });
 }
 
 CUresult cuCtxGetCacheConfig(CUfunc_cache* preference) {

@@ -259,7 +259,7 @@ CUresult cuFuncGetParamInfo(CUfunction function, std::size_t index, std::size_t*
 CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache preference) {
   return driver_call([&](Device& /*device*/) {
     registry().kernel(function);
-    check_cache_preference(preference);
+    check_cache_preference(&preference);
   });
 }
 

@@ -108,7 +108,7 @@ cudaError_t cudaDeviceGetLimit(std::size_t* value, cudaLimit which) {
 
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache preference) {
   return runtime_call(
-      [&](Device& device) { device.cache_preference = check_cache_preference(preference); });
+      [&](Device& device) { device.cache_preference = check_cache_preference(&preference); });
 }
 
 cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* preference) {

@@ -154,7 +154,7 @@ cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribu
 cudaError_t cudaFuncSetCacheConfig(const void* kernel, cudaFuncCache preference) {
   return runtime_call([&](Device& /*device*/) {
     registry().kernel(kernel);
-    check_cache_preference(preference);
+    check_cache_preference(&preference);
   });
 }
 
